@@ -1,0 +1,20 @@
+"""The board game Power Grid, as pure JAX functions on fixed-shape arrays."""
+
+from powergrid_jax.batch import Batch, BatchEnv, Transition
+from powergrid_jax.env import Env, make
+from powergrid_jax.records import SavedGame, load_game, save_game
+from powergrid_jax.rules.table import PHASES
+from powergrid_jax.state import State
+
+__all__ = [
+    "PHASES",
+    "Batch",
+    "BatchEnv",
+    "Env",
+    "SavedGame",
+    "State",
+    "Transition",
+    "load_game",
+    "make",
+    "save_game",
+]

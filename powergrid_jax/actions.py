@@ -1,0 +1,120 @@
+"""The fixed list of actions: their names, their indices and their tree."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import jax.numpy as jnp
+
+from powergrid_jax.packed import Bits, Bool, Int
+from powergrid_jax.rules.figures import Figures
+from powergrid_jax.rules.plants import Run
+
+MAX_UNITS = 9
+MAX_URANIUM_UNITS = 6
+MAX_BID = 200
+
+
+class Group(NamedTuple):
+    """Neighbouring actions of one kind. A rule set that lacks the kind has an empty group."""
+
+    start: int
+    names: tuple[str, ...]
+    num_actions: int
+
+    def holds(self, action: Int) -> Bool:
+        if len(self.names) == 1:
+            return action == self.start
+        return (action >= self.start) & (action < self.start + len(self.names))
+
+    def option(self, action: Int) -> Int:
+        """Which of this group `action` is. Any other action gives a harmless one."""
+        return jnp.clip(action - self.start, 0, len(self.names) - 1)
+
+    def allow(self, condition: Bool, options: Bits | None = None) -> Bits:
+        """If `condition` holds, these options (by default all) as a set of actions."""
+        if options is None:
+            options = Bits.of(range(len(self.names)), len(self.names))
+        return options.only_if(condition).shifted(self.start, self.num_actions)
+
+
+class Actions(NamedTuple):
+    """The groups, in the order of their indices: that of the paper, then what it lacks."""
+
+    pass_round: Group
+    increase_bid: Group
+    pass_bid: Group
+    discard: Group
+    return_fuel: Group
+    buy: Group
+    build: Group
+    run: Group
+    auction: Group
+    bid: Group
+    pick_region: Group
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return _names(*self)
+
+    @property
+    def tree(self) -> dict[str, tuple[str, ...]]:
+        """Each inner node with its children."""
+        bidding = _names(self.increase_bid, self.pass_bid, self.discard, self.return_fuel)
+        nodes = {
+            "auction": ("start_auction", *bidding),
+            "start_auction": self.auction.names,
+            "resource_buy": self.buy.names,
+            "build": self.build.names,
+            "bureaucracy": self.run.names,
+        }
+        root: tuple[str, ...] = ("auction", "resource_buy", "build", "bureaucracy", "pass_round")
+        if self.bid.names:
+            nodes |= {"auction": (*nodes["auction"], "bid"), "bid": self.bid.names}
+        if self.pick_region.names:
+            root, nodes["draft"] = (*root, "draft"), self.pick_region.names
+        return {"root": root, **nodes}
+
+
+def _names(*groups: Group) -> tuple[str, ...]:
+    return tuple(name for group in groups for name in group.names)
+
+
+def purchases(fuels: Sequence[str]) -> list[tuple[int, int]]:
+    """The fuel and the number of units of each `buy` action."""
+    return [
+        (fuel, units)
+        for units in range(1, MAX_UNITS + 1)
+        for fuel, name in enumerate(fuels)
+        if name != "uranium" or units <= MAX_URANIUM_UNITS
+    ]
+
+
+def list_actions(
+    figures: Figures, *, printed: bool, any_bids: bool, num_cities: int, draft: Sequence[str]
+) -> Actions:
+    """`draft` names the regions if the players pick them, and is empty otherwise."""
+    fuels = figures.fuels
+    kinds: dict[str, Iterable[str]] = {
+        "pass_round": ["pass_round"],
+        "increase_bid": [] if any_bids else ["increase_bid"],
+        "pass_bid": ["pass_bid"],
+        "discard": (f"discard_{slot}" for slot in range(figures.most_plants)),
+        "return_fuel": (f"return_{fuels[fuel]}" for fuel in figures.hybrid_fuels if printed),
+        "buy": (f"buy_{fuels[fuel]}_{units}" for fuel, units in purchases(fuels)),
+        "build": (f"build_city_{city}" for city in range(num_cities)),
+        "run": (_run_name(run, fuels) for run in figures.runs),
+        "auction": (f"auction_plant_{number}" for number in figures.plant_numbers),
+        "bid": (f"bid_{amount}" for amount in range(1, MAX_BID + 1) if any_bids),
+        "pick_region": (f"pick_region_{region}" for region in draft),
+    }
+    names = {kind: tuple(members) for kind, members in kinds.items()}
+    groups, start = {}, 0
+    for kind, members in names.items():
+        groups[kind] = Group(start, members, sum(map(len, names.values())))
+        start += len(members)
+    return Actions(**groups)
+
+
+def _run_name(run: Run, fuels: Sequence[str]) -> str:
+    burnt = sorted(f"{name}{units}" for name, units in zip(fuels, run.burns, strict=True) if units)
+    return f"run_{run.plant}_{''.join(burnt)}".rstrip("_")

@@ -1,0 +1,137 @@
+"""Many games at once, each starting again when it ends."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import chex
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from powergrid_jax.entries import Entry
+from powergrid_jax.env import Env
+from powergrid_jax.fences import fence
+from powergrid_jax.packed import when
+from powergrid_jax.state import State
+
+MAX_GAMES = 1 << 24
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class Batch:
+    """The games in progress. Every leaf has the games as its first axis."""
+
+    states: State
+    _seeds: jax.Array  # uint32[B, 2]: with `_dealt`, the key of a slot's next game
+    _dealt: jax.Array  # uint32[B]
+    _spares: State  # the next games, dealt ahead
+    _spare_ready: jax.Array  # bool[B]
+
+    def with_states(self, states: State) -> "Batch":
+        """For those who step the games themselves, and call `restart` when it suits them."""
+        return dataclasses.replace(self, states=states)
+
+
+class Transition(NamedTuple):
+    """One move in every game."""
+
+    state: State
+    action: jax.Array
+    next_state: State  # before any restart, so it holds a finished game's result
+    extra: Any  # what the policy returned beside the action, or None
+
+
+def _summary(move: Transition) -> dict[str, Any]:
+    after = move.next_state
+    return {
+        "player": move.state.current_player,
+        "action": move.action,
+        "rewards": after.rewards,
+        "terminated": after.terminated,
+        "truncated": after.truncated,
+        "illegal": after.illegal,
+        "extra": move.extra,
+    }
+
+
+class BatchEnv:
+    """`num_envs` games of `env`. Its methods are pure: call them inside your own `jax.jit`."""
+
+    def __init__(self, env: Env, num_envs: int) -> None:
+        self.env = env
+        self.num_envs = Entry(num_envs, "num_envs").integer(1, MAX_GAMES)
+
+    def init(self, key: jax.Array) -> Batch:
+        """`key` decides all the games that this batch will ever deal, each an independent draw."""
+        seeds = jax.random.bits(key, (self.num_envs, 2), jnp.uint32)
+        none_yet = jnp.zeros_like(seeds[:, 0])
+        states = self._deal(seeds, none_yet)
+        spares = jax.tree.map(jnp.copy, states)  # so that a batch can be donated
+        return Batch(states, seeds, none_yet + 1, spares, none_yet.astype(bool))
+
+    def step(self, batch: Batch, actions: jax.Array) -> tuple[Batch, State]:
+        """Plays one action in each game.
+
+        Returns the batch, in which finished games have been replaced by new ones, and the states
+        that the actions led to, from which to read rewards, results and last observations.
+        """
+        chex.assert_shape(actions, (self.num_envs,), exception_type=ValueError)
+        reached = jax.vmap(self.env.step)(batch.states, actions)
+        finished = reached.terminated | reached.truncated
+        return self.restart(batch.with_states(reached), finished), reached
+
+    def restart(self, batch: Batch, where: jax.Array) -> Batch:
+        """Replaces the games marked in bool[num_envs] with new ones."""
+        chex.assert_shape(where, (self.num_envs,), exception_type=ValueError)
+        where = fence(where)
+
+        def deal_spares(_: Any = None) -> tuple[State, jax.Array]:
+            return self._deal(batch._seeds, batch._dealt), batch._spare_ready | True
+
+        def deal_when_short() -> tuple[State, jax.Array]:
+            # A deal costs many moves, so deal only when a slot needs a second spare. This loop runs
+            # once or not at all; unlike a conditional, it does not copy the spares in that case.
+            spares = batch._spares, batch._spare_ready
+            return lax.while_loop(lambda s: jnp.any(where & ~s[1]), deal_spares, spares)
+
+        # A GPU would stall on that test. The games are the same either way.
+        spares, ready = lax.platform_dependent(cpu=deal_when_short, default=deal_spares)
+        states = jax.vmap(when)(where, spares, batch.states)
+        return Batch(states, batch._seeds, batch._dealt + where, spares, ready & ~where)
+
+    def rollout(
+        self,
+        key: jax.Array,
+        batch: Batch,
+        act: Callable[[jax.Array, State], Any],
+        num_moves: int,
+        record: Callable[[Transition], Any] = _summary,
+    ) -> tuple[Batch, Any]:
+        """Plays `num_moves` moves in every game, in one scan.
+
+        Args:
+            key: used up for the policy alone.
+            batch: where to start.
+            act: `act(key, state)`, for one game, returns an action, or an action and any arrays.
+            num_moves: the length of the rollout.
+            record: what to keep of each move. By default a dict of `player`, `action`, `rewards`,
+                `terminated`, `truncated`, `illegal` and `extra`.
+
+        Returns:
+            The batch after the last move, and the records, stacked as [num_moves, num_envs, ...].
+        """
+
+        def move(batch: Batch, key: jax.Array) -> tuple[Batch, Any]:
+            chosen = jax.vmap(act)(jax.random.split(key, self.num_envs), batch.states)
+            actions, extra = chosen if isinstance(chosen, tuple) else (chosen, None)
+            following, reached = self.step(batch, actions)
+            return following, record(Transition(batch.states, actions, reached, extra))
+
+        length = Entry(num_moves, "num_moves").integer(1, 1 << 30)
+        return lax.scan(move, batch, jax.random.split(key, length))
+
+    def _deal(self, seeds: jax.Array, dealt: jax.Array) -> State:
+        keys = jax.random.wrap_key_data(seeds, impl="threefry2x32")
+        return jax.vmap(self.env.init)(jax.vmap(jax.random.fold_in)(keys, dealt))

@@ -1,0 +1,105 @@
+"""Finds a board file, and reads and checks its map. docs/boards.md gives the format."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from powergrid_jax.boards.board import Board, City, Connection
+from powergrid_jax.entries import Entry, distinct, fold, listing
+from powergrid_jax.files import read_text
+
+BoardSource = str | os.PathLike[str] | Mapping[str, Any]
+
+FORMAT_VERSION = 1
+MAX_FILE_BYTES = 1 << 20
+MAX_CITIES = 160
+MAX_REGIONS = 12
+MAX_CONNECTIONS = 1000
+MAX_COST = 400  # the longest route then still fits 16 bits
+
+_DATA = Path(__file__).parent / "data"
+
+
+def built_in() -> list[str]:
+    return sorted(path.stem for path in _DATA.glob("*.toml"))
+
+
+def open_board(board: BoardSource) -> tuple[Entry, str | None]:
+    """The content of a board file, and its name if it is built in."""
+    if isinstance(board, Mapping):
+        return Entry(board, "board"), None
+    if isinstance(board, os.PathLike) or (isinstance(board, str) and _is_path(board)):
+        return read_toml(Path(board).expanduser()), None
+    try:
+        name = Entry(board).choice("board", built_in())
+    except ValueError as error:
+        raise ValueError(f"{error}, or the path of a .toml file") from None
+    return read_toml(_DATA / f"{name}.toml", source=f"board {name}"), name
+
+
+def _is_path(board: str) -> bool:
+    return fold(board) not in built_in() and any(mark in board for mark in "./\\")
+
+
+def read_toml(path: Path, source: str | None = None) -> Entry:
+    try:
+        return Entry(tomllib.loads(read_text(path, MAX_FILE_BYTES)), source or str(path))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise ValueError(f"{path}: not valid TOML: {error}") from None
+
+
+def check_version(file: Entry) -> None:
+    """Comes before all else, since a later format may have keys that this one lacks."""
+    version = Entry(file.value.get("version", FORMAT_VERSION), file.source, "version")
+    if version.integer(1, 1 << 30) > FORMAT_VERSION:
+        version.fail(f"board format {version.value} needs a newer powergrid-jax than this one")
+
+
+def read_map(entries: Mapping[str, Entry]) -> Board:
+    """Reads `name`, `regions`, `cities` and `connections`."""
+    listed = entries["regions"].items(1, MAX_REGIONS)
+    regions = tuple(entry.text() for entry in listed)
+    distinct("region", listed, [fold(region) for region in regions])
+
+    cities = _read_cities(entries["cities"], regions)
+    for region, entry in enumerate(listed):
+        if all(city.region != region for city in cities):
+            entry.fail(f"the region {regions[region]!r} has no city")
+
+    connections = _read_connections(entries["connections"], [city.name for city in cities])
+    board = Board(entries["name"].text(), regions, cities, connections)
+    if cut_off := board.cut_off(range(len(regions))):
+        names = listing(cities[city].name for city in cut_off)
+        entries["connections"].fail(f"the map is disconnected: no route leads to {names}")
+    return board
+
+
+def _read_cities(entry: Entry, regions: tuple[str, ...]) -> tuple[City, ...]:
+    cities, names = [], []
+    for item in entry.items(2, MAX_CITIES):
+        fields = item.table(["lat", "lon"], required=["name", "region"])
+        if ("lat" in fields) != ("lon" in fields):
+            item.fail("give both lat and lon, or neither")
+        latitude = fields["lat"].number(-90, 90) if "lat" in fields else None
+        longitude = fields["lon"].number(-180, 180) if "lon" in fields else None
+        region = fields["region"].index("region", regions)
+        cities.append(City(fields["name"].text(), region, latitude, longitude))
+        names.append(fields["name"])
+    distinct("city", names, [fold(city.name) for city in cities])
+    return tuple(cities)
+
+
+def _read_connections(entry: Entry, names: list[str]) -> tuple[Connection, ...]:
+    items = entry.items(1, MAX_CONNECTIONS)
+    connections = []
+    for item in items:
+        first, second, cost = item.items(3, 3)
+        a, b = sorted(end.index("city", names) for end in (first, second))
+        if a == b:
+            item.fail(f"{names[a]} is connected to itself")
+        named = Entry(cost.value, cost.source, f"{item.path}, the cost of {names[a]} to {names[b]}")
+        connections.append(Connection(a, b, named.integer(0, MAX_COST)))
+    distinct("connection", items, [connection[:2] for connection in connections])
+    return tuple(connections)

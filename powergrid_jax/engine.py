@@ -1,0 +1,102 @@
+"""Starts and steps a game: what all rule sets do around their own `play`."""
+
+import dataclasses
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from powergrid_jax.fences import fence, fenced
+from powergrid_jax.packed import Bits, Bool, Int, when
+from powergrid_jax.rewards import Reward
+from powergrid_jax.rules import deal, moves, setup
+from powergrid_jax.rules.paper import auction as paper_auction
+from powergrid_jax.rules.paper import round as paper_round
+from powergrid_jax.rules.printed import auction as printed_auction
+from powergrid_jax.rules.printed import round as printed_round
+from powergrid_jax.rules.ruleset import Rules
+from powergrid_jax.rules.table import NOBODY, Table, Task
+from powergrid_jax.state import State
+
+NO_ACTION = -1
+
+
+@jax.jit(static_argnums=(0, 1))
+def init(rules: Rules, reward: Reward, key: jax.Array) -> State:
+    return start(rules, reward, deal.deal(rules, key))
+
+
+@jax.jit(static_argnums=(0, 1))
+def start(rules: Rules, reward: Reward, dealt: deal.Deal) -> State:
+    @fenced
+    def first_state(dealt: deal.Deal) -> State:
+        table = jax.tree.map(_as_stored, setup.set_up(rules, dealt))
+        no = jnp.bool_(False)
+        return State(table, _legal(rules, table), no, jnp.int32(NOBODY), no, rules, reward)
+
+    return first_state(dealt)
+
+
+@jax.jit
+def step(state: State, action: jax.Array) -> State:
+    return _step(state, fence(action))
+
+
+@fenced
+def _step(state: State, action: jax.Array) -> State:
+    rules, table = state._rules, state._table
+    legal = state._legal.has(action)
+    moved = legal & ~_finished(table)
+    # No rule matches NO_ACTION, which is cheaper than choosing between two whole tables.
+    action = when(moved, action, NO_ACTION)
+    finishes_round = (table.task == Task.RUN) & rules.actions.pass_round.holds(action)
+    after = (printed_round if rules.printed else paper_round).play(rules, table, action)
+    after = jax.tree.map(_as_stored, after)
+    return dataclasses.replace(
+        state,
+        _table=after,
+        _legal=_legal(rules, after),
+        _moved=moved,
+        _finished_round=when(finishes_round, table.mover, NOBODY),
+        illegal=~legal,
+    )
+
+
+@jax.jit
+def random_action(key: jax.Array, state: State) -> jax.Array:
+    return _nth_legal(fence(jax.random.bits(key, dtype=jnp.uint32)), state._legal)
+
+
+@fenced
+def _nth_legal(noise: jax.Array, legal: Bits) -> jax.Array:
+    # 23 bits of noise times a count of up to 512 fit a word. No chance is off by more than 2**-23.
+    n = (noise >> 9) * legal.count().astype(jnp.uint32) >> 23
+    return _as_stored(legal.nth(n.astype(jnp.int32)))
+
+
+@jax.jit
+def resample_hidden(key: jax.Array, state: State) -> State:
+    table = jax.tree.map(_as_stored, deal.redeal(state._rules, key, state._table))
+    # A finished game shows its money, which decided it.
+    table = table._replace(money=when(state.terminated, state._table.money, table.money))
+    return dataclasses.replace(state, _table=table)
+
+
+def _finished(table: Table) -> Bool:
+    return (table.task == Task.NONE) | table.truncated
+
+
+def _legal(rules: Rules, table: Table) -> Bits:
+    auction = printed_auction if rules.printed else paper_auction
+    legal = moves.legal(rules, table) | auction.legal(rules, table)
+    legal = when(_finished(table), rules.actions.pass_round.allow(True), legal)
+    stored: Bits = jax.tree.map(_as_stored, legal)
+    return stored
+
+
+def _as_stored(value: Int | Bool) -> jax.Array:
+    """Gives constants a firm type, so that `init` and `step` return the very same types."""
+    array = jnp.asarray(value)
+    signed = jnp.issubdtype(array.dtype, np.signedinteger)
+    return lax.convert_element_type(array, jnp.int32 if signed else array.dtype)

@@ -1,0 +1,132 @@
+"""Reads values that people wrote, with errors that name the file, the entry and the choices."""
+
+import dataclasses
+import difflib
+import math
+import numbers
+import unicodedata
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any, NoReturn, TypeVar
+
+import numpy as np
+
+T = TypeVar("T")
+
+MAX_NAME_LENGTH = 80
+# Letters whose mark Unicode does not treat as an accent.
+_PLAIN_LETTERS = str.maketrans({"ł": "l", "ø": "o", "đ": "d", "æ": "ae", "œ": "oe", "’": "'"})
+
+
+def fold(name: str) -> str:
+    """The form in which names are compared: without case, accents or stray spaces."""
+    letters = unicodedata.normalize("NFKD", name.casefold()).translate(_PLAIN_LETTERS)
+    plain = (
+        c for c in letters if not "\u0300" <= c <= "\u036f" and unicodedata.category(c) != "Cf"
+    )
+    return " ".join("".join(plain).split())
+
+
+def shown(value: object) -> str:
+    text = repr(value)
+    return text if len(text) <= 100 else text[:97] + "..."
+
+
+def listing(choices: Iterable[object]) -> str:
+    return ", ".join(map(str, choices)) or "none"
+
+
+@dataclasses.dataclass(frozen=True)
+class Entry:
+    """A value, and where it was found. Each method checks it, or raises a ValueError."""
+
+    value: Any
+    source: str = ""
+    path: str = ""
+
+    def fail(self, problem: str) -> NoReturn:
+        raise ValueError(": ".join(part for part in (self.source, self.path, problem) if part))
+
+    def _expected(self, kind: str) -> NoReturn:
+        self.fail(f"expected {kind}, not {shown(self.value)}")
+
+    def _unknown(self, kind: str, name: str, choices: Collection[str]) -> NoReturn:
+        close = difflib.get_close_matches(name, choices, n=1)
+        hint = f" (did you mean {close[0]!r}?)" if close else ""
+        self.fail(f"unknown {kind} {shown(name)}{hint}; valid choices: {listing(choices)}")
+
+    def integer(self, lowest: int, highest: int) -> int:
+        whole = isinstance(self.value, numbers.Integral) and not isinstance(self.value, bool)
+        if not whole or not lowest <= self.value <= highest:
+            self._expected(f"a whole number from {lowest} to {highest}")
+        return int(self.value)
+
+    def number(self, lowest: float, highest: float) -> float:
+        real = isinstance(self.value, numbers.Real) and not isinstance(self.value, bool)
+        if not real or not lowest <= self.value <= highest or math.isnan(self.value):
+            self._expected(f"a number from {lowest} to {highest}")
+        return float(self.value)
+
+    def flag(self) -> bool:
+        if not isinstance(self.value, bool | np.bool_):
+            self._expected("true or false")
+        return bool(self.value)
+
+    def text(self, limit: int = MAX_NAME_LENGTH) -> str:
+        if not isinstance(self.value, str) or not fold(self.value) or len(self.value) > limit:
+            self._expected(f"a text of 1 to {limit} characters")
+        return " ".join(unicodedata.normalize("NFC", self.value).split())
+
+    def index(self, kind: str, names: Sequence[str]) -> int:
+        """The place of this name among `names`."""
+        if not isinstance(self.value, str):
+            self.fail(f"unknown {kind} {shown(self.value)}; valid choices: {listing(names)}")
+        if self.value in names:
+            return names.index(self.value)
+        folded = [fold(name) for name in names]
+        if fold(self.value) not in folded:
+            self._unknown(kind, self.value, names)
+        return folded.index(fold(self.value))
+
+    def choice(self, kind: str, names: Sequence[str]) -> str:
+        return names[self.index(kind, names)]
+
+    def indices(self, kind: str, names: Sequence[str]) -> tuple[int, ...]:
+        """The places of a list of different names."""
+        items = self.items(most=max(len(names), 1) * 2)
+        return distinct(kind, items, [item.index(kind, names) for item in items])
+
+    def items(self, least: int = 0, most: int = 1000) -> list["Entry"]:
+        values = self.value.tolist() if isinstance(self.value, np.ndarray) else self.value
+        if not isinstance(values, list | tuple):
+            self._expected("a list")
+        if not least <= len(values) <= most:
+            wanted = least if least == most else f"{least} to {most}"
+            self.fail(f"expected {wanted} entries, not {len(values)}: {shown(self.value)}")
+        return [Entry(value, self.source, f"{self.path}[{i}]") for i, value in enumerate(values)]
+
+    def table(
+        self, optional: Sequence[str] = (), *, required: Sequence[str] = (), kind: str = "key"
+    ) -> dict[str, "Entry"]:
+        """The entries of a table, under the given spellings of its keys."""
+        if not isinstance(self.value, Mapping):
+            self._expected("a table of keys and values")
+        found: dict[str, Entry] = {}
+        for written, value in self.value.items():
+            key = Entry(str(written), self.source, self.path).choice(kind, [*required, *optional])
+            if key in found:
+                self.fail(f"duplicate {kind} {shown(written)}")
+            found[key] = Entry(value, self.source, f"{self.path}.{key}".lstrip("."))
+        for key in required:
+            if key not in found:
+                self.fail(f"the {kind} {key!r} is missing")
+        return found
+
+
+def distinct(kind: str, entries: Sequence[Entry], values: Sequence[T]) -> tuple[T, ...]:
+    """`values`, which were read from `entries`, after checking that no two are equal."""
+    first: dict[T, Entry] = {}
+    for entry, value in zip(entries, values, strict=True):
+        if value in first:
+            entry.fail(f"duplicate {kind} {shown(entry.value)}, also at {first[value].path}")
+        first[value] = entry
+    return tuple(values)

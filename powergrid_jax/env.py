@@ -1,0 +1,255 @@
+"""`make`, and the environment that it returns."""
+
+import copy
+import functools
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from powergrid_jax import engine, observations, positions
+from powergrid_jax.boards.load import BoardSource, open_board
+from powergrid_jax.entries import Entry, shown
+from powergrid_jax.rewards import REWARDS, Reward
+from powergrid_jax.rules.load import RULE_SETS, load_rules
+from powergrid_jax.rules.ruleset import Rules
+from powergrid_jax.rules.table import Table, Task
+from powergrid_jax.state import State
+
+MAX_ROUNDS = 1_000_000  # money then still fits 32 bits
+
+
+def make(
+    rules: str = "paper",
+    board: BoardSource | None = None,
+    num_players: int = 4,
+    *,
+    observation: str = "full",
+    reward: str = "win",
+    bids: str = "increment",
+    max_rounds: int = 200,
+    hidden_money: bool = False,
+    regions: str | Sequence[str] = "random",
+    alpha: float = 0.4,
+    beta: float = 0.6,
+) -> "Env":
+    """Makes a game of Power Grid. A bad argument raises a ValueError.
+
+    Args:
+        rules: "paper", "classic" or "recharged".
+        board: a name, the path of a board file, or such a file's content as a dict. The default
+            is north-america under the paper's rules, and usa under the printed ones.
+        num_players: 3 to 6 under the paper's rules, and 2 to 6 under the printed ones.
+        observation: "full", or under the paper's rules "paper".
+        reward: "win", "paper" or "pytag".
+        bids: "increment", or under the printed rules "any".
+        max_rounds: a game is truncated after this many rounds.
+        hidden_money: whether players keep their money secret.
+        regions: "random", "draft" to have the players pick them, or a list of names.
+        alpha: the weight of powered cities in the reward "paper".
+        beta: the weight of income in that reward.
+    """
+    rules = Entry(rules, "rules").choice("rule set", RULE_SETS)
+    paper = rules == "paper"
+    observation = Entry(observation, "observation").choice(
+        "choice", list(observations.OBSERVATIONS)
+    )
+    if observation == "paper" and not paper:
+        raise ValueError(f"observation 'paper' needs the paper rules; valid for {rules!r}: full")
+    bids = Entry(bids, "bids").choice("choice", ["increment", "any"])
+    if bids == "any" and paper:
+        raise ValueError("bids 'any' needs the printed rules; valid for 'paper': increment")
+    paid = Reward(
+        Entry(reward, "reward").choice("choice", REWARDS),
+        Entry(alpha, "alpha").number(0, 1),
+        Entry(beta, "beta").number(0, 1),
+    )
+    if board is None:
+        board = "north-america" if paper else "usa"
+    file, built_in = open_board(board)
+    game = load_rules(
+        rules,
+        file,
+        num_players=Entry(num_players, "num_players"),
+        regions=Entry(regions, "regions"),
+        any_bids=bids == "any",
+        hidden_money=Entry(hidden_money, "hidden_money").flag(),
+        max_rounds=Entry(max_rounds, "max_rounds").integer(1, MAX_ROUNDS),
+    )
+    if not isinstance(regions, str):
+        regions = game.board.region_names(game.region_sets[0])
+    settings = {
+        "rules": rules,
+        "board": built_in or copy.deepcopy(file.value),
+        "num_players": game.num_players,
+        "observation": observation,
+        "reward": paid.name,
+        "bids": bids,
+        "max_rounds": game.max_rounds,
+        "hidden_money": game.hidden_money,
+        "regions": regions,
+        "alpha": paid.alpha,
+        "beta": paid.beta,
+    }
+    return Env(_shared(game), paid, settings)
+
+
+@functools.lru_cache(maxsize=256)
+def _shared(rules: Rules) -> Rules:
+    """One object for equal rules, so that jit finds them equal at once."""
+    return rules
+
+
+class Env:
+    """A game of Power Grid, from `make`. It holds no state.
+
+    `init`, `step`, `observe`, `random_action` and `resample_hidden` are pure, jitted functions of
+    one game, to be batched with `jax.vmap`. The other methods work on plain Python values.
+    """
+
+    def __init__(self, rules: Rules, reward: Reward, settings: Mapping[str, Any]) -> None:
+        self._rules, self._reward, self._settings = rules, reward, settings
+
+    def __repr__(self) -> str:
+        arguments = {**self._settings, "board": self.board_name}
+        return f"Env({', '.join(f'{key}={value!r}' for key, value in arguments.items())})"
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Arguments with which `make` gives this game again, a user's board included. Fit for JSON."""
+        return copy.deepcopy(dict(self._settings))
+
+    @property
+    def num_players(self) -> int:
+        return self._rules.num_players
+
+    @property
+    def board_name(self) -> str:
+        return self._rules.board.name
+
+    @property
+    def cities(self) -> list[dict[str, Any]]:
+        """By city id: `name`, `region`, and `lat` and `lon` (None if the board has none)."""
+        board = self._rules.board
+        return [
+            {"name": name, "region": board.regions[region], "lat": latitude, "lon": longitude}
+            for name, region, latitude, longitude in board.cities
+        ]
+
+    @property
+    def connections(self) -> list[tuple[int, int, int]]:
+        """The lower city id, the higher one, and the cost."""
+        return [(a, b, cost) for a, b, cost in self._rules.board.connections]
+
+    @property
+    def fuels(self) -> tuple[str, ...]:
+        return self._rules.figures.fuels
+
+    @functools.cached_property
+    def action_names(self) -> tuple[str, ...]:
+        return self._rules.actions.names
+
+    @property
+    def num_actions(self) -> int:
+        return len(self.action_names)
+
+    @property
+    def action_tree(self) -> dict[str, list[str]]:
+        """The paper's action tree: the children of each inner node, starting from "root"."""
+        return {node: list(children) for node, children in self._rules.actions.tree.items()}
+
+    @functools.cached_property
+    def observation_names(self) -> tuple[str, ...]:
+        first = jax.eval_shape(lambda: self.init(jax.random.key(0)))
+        return observations.feature_names(self._settings["observation"], self._rules, first._table)
+
+    @property
+    def observation_size(self) -> int:
+        return len(self.observation_names)
+
+    def init(self, key: jax.Array) -> State:
+        """A new game. All chance is drawn here, so `step` needs no key."""
+        state: State = engine.init(self._rules, self._reward, key)
+        return state
+
+    def step(self, state: State, action: jax.Array | int) -> State:
+        """Plays an index into `action_names`. An illegal one only sets `state.illegal`."""
+        after: State = engine.step(self._one_game(state), _index("action", action))
+        return after
+
+    def observe(self, state: State, seat: jax.Array | int) -> jax.Array:
+        """float32[observation_size]: what `seat` sees. A traced seat out of range is clipped."""
+        if isinstance(seat, int | np.integer):
+            Entry(seat, "seat").integer(0, self.num_players - 1)
+        name, table = self._settings["observation"], self._one_game(state)._table
+        seen: jax.Array = observations.observe(name, self._rules, table, _index("seat", seat))
+        return seen
+
+    def random_action(self, key: jax.Array, state: State) -> jax.Array:
+        """Uniform over the legal actions."""
+        action: jax.Array = engine.random_action(key, self._one_game(state))
+        return action
+
+    def resample_hidden(self, key: jax.Array, state: State) -> State:
+        """The same table, with a fresh draw of all that the player to move cannot see."""
+        resampled: State = engine.resample_hidden(key, self._one_game(state))
+        return resampled
+
+    def from_setup(self, setup: Mapping[str, Any]) -> State:
+        """The first state of the game with this set-up."""
+        dealt = positions.read_setup(self._rules, Entry(setup, "setup"))
+        state: State = engine.start(self._rules, self._reward, dealt)
+        return state
+
+    def setup(self, state: State) -> dict[str, Any]:
+        """All that chance decided, read from a game's first state."""
+        table = self._on_host(state)
+        untouched = table.round == 1 and len(table.waiting.members()) == self.num_players
+        drafting = table.task == Task.DRAFT and not table.regions.members()
+        if not (drafting if self._rules.draft else untouched and table.task == Task.CHOOSE):
+            raise ValueError("setup needs the first state of a game, and moves have been played")
+        return positions.write_setup(self._rules, table)
+
+    def position(self, state: State) -> dict[str, Any]:
+        """What lies on the table, with everybody's true money."""
+        return positions.position(self._rules, self._on_host(state))
+
+    def winners(self, state: State) -> list[int]:
+        """The seats in first place. Empty unless the game has terminated."""
+        return [int(seat) for seat in np.flatnonzero(self._one_game(state).winners)]
+
+    def standings(self, state: State) -> list[dict[str, int]]:
+        """A row for each seat of a terminated game, best first, with all the tie-breaks."""
+        if not self._one_game(state).terminated:
+            raise ValueError("standings need a game that has terminated")
+        return positions.standings(self._rules, state._table)
+
+    def _one_game(self, state: State) -> State:
+        if not isinstance(state, State):
+            raise ValueError(f"expected a State, not {shown(state)}")
+        if state._rules is not self._rules and state._rules != self._rules:
+            raise ValueError(f"this state comes from another game than {self!r}")
+        if shape := np.shape(state.illegal):
+            raise ValueError(f"expected one game, not a batch of shape {shape}; use jax.vmap")
+        return state
+
+    def _on_host(self, state: State) -> Table:
+        table: Table = jax.tree.map(
+            lambda leaf: leaf if leaf.ndim else leaf.item(), self._one_game(state)._table
+        )
+        return table
+
+
+def _index(name: str, value: Any) -> jax.Array | np.int32:
+    """An int32 scalar. A number too large for that stays out of range, and does not wrap."""
+    limit = np.iinfo(np.int32).max
+    if isinstance(value, int | np.integer) and not isinstance(value, bool):
+        return np.int32(max(-1, min(int(value), limit)))
+    if getattr(value, "shape", None) != () or not jnp.issubdtype(value.dtype, jnp.integer):
+        raise ValueError(f"{name}: expected one whole number, not {shown(value)}")
+    if value.dtype.itemsize > 4:
+        value = value.clip(0 if value.dtype.kind == "u" else -1, limit)
+    index: jax.Array = value if value.dtype == jnp.int32 else value.astype(jnp.int32)
+    return index

@@ -1,0 +1,48 @@
+"""Reads text files as people save them, and writes files whole or not at all."""
+
+import codecs
+import gzip
+import os
+import uuid
+import zlib
+from pathlib import Path
+
+
+def read_text(path: Path, max_bytes: int) -> str:
+    """The text of a UTF-8 or UTF-16 file, gzipped or not, with plain line ends."""
+    try:
+        with path.open("rb") as file:
+            zipped = file.peek(2).startswith(b"\x1f\x8b")
+            data = (gzip.GzipFile(fileobj=file) if zipped else file).read(max_bytes + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise ValueError(f"{path}: cannot be read: {reason}") from None
+    if len(data) > max_bytes:
+        raise ValueError(f"{path}: larger than the limit of {max_bytes >> 20} MB")
+
+    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = data.decode("utf-16" if utf16 else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise ValueError(f"{path}: line {line} is not UTF-8; save the file as UTF-8") from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def write_atomically(path: Path, data: bytes, *, overwrite: bool) -> None:
+    """After a crash or a full disk, `path` holds either all of `data` or what it held before."""
+    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
+    try:
+        with draft.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        if not overwrite and path.exists():
+            raise FileExistsError(f"{path} exists already, and is left as it is")
+        draft.replace(path)
+    except OSError as error:
+        if error.errno is None:
+            raise
+        raise type(error)(error.errno, error.strerror, str(path)) from None
+    finally:
+        draft.unlink(missing_ok=True)

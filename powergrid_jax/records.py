@@ -1,0 +1,126 @@
+"""Saved games. docs/saved-games.md gives the format."""
+
+import dataclasses
+import inspect
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from powergrid_jax.boards.load import built_in
+from powergrid_jax.entries import Entry, shown
+from powergrid_jax.env import Env, make
+from powergrid_jax.files import read_text, write_atomically
+from powergrid_jax.replay import Replay
+from powergrid_jax.state import State
+
+FORMAT_VERSION = 1
+MAX_FILE_BYTES = 1 << 28
+MAX_MOVES = 1_000_000
+_GAME_KEYS = ("rules", "board", "num_players")
+_SPACE = re.compile(r"\s*")
+
+
+@dataclasses.dataclass(frozen=True)
+class SavedGame:
+    """A game that has been checked, move by move."""
+
+    env: Env
+    setup: dict[str, Any]
+    actions: tuple[str, ...]  # forced moves included
+    last_state: State
+
+    def states(self) -> Iterator[State]:
+        """The first state, and the state after each action."""
+        replay = Replay(self.env, self.setup)
+        yield replay.state
+        for action in self.actions:
+            replay.play(Entry(action))
+            yield replay.state
+
+
+def save_game(
+    path: str | os.PathLike[str],
+    env: Env,
+    first_state: State,
+    actions: Iterable[Any],
+    *,
+    overwrite: bool = False,
+) -> None:
+    """Writes a game, finished or not, as JSON. `actions` are names or indices, and must be legal."""
+    setup = env.setup(first_state)
+    replay = Replay(env, setup)
+    for number, action in enumerate(actions, start=1):
+        move = Entry(action.item() if hasattr(action, "item") else action, f"move {number}")
+        if not isinstance(move.value, str):
+            move = Entry(env.action_names[move.integer(0, env.num_actions - 1)], move.source)
+        replay.play(move)
+
+    options = env.settings
+    game = {"version": FORMAT_VERSION, **{key: options.pop(key) for key in _GAME_KEYS}}
+    game |= {"options": options, "setup": setup, "moves": replay.actions}
+    game["result"] = {"position": env.position(replay.state), "winners": env.winners(replay.state)}
+    fields = (f" {json.dumps(k)}: {json.dumps(v, ensure_ascii=False)}" for k, v in game.items())
+    text = "{\n" + ",\n".join(fields) + "\n}\n"
+    write_atomically(Path(path), text.encode(), overwrite=overwrite)
+
+
+def load_game(path: str | os.PathLike[str], index: int = 0) -> SavedGame:
+    """Reads and checks a saved game, or game `index` of a JSON Lines file.
+
+    A ValueError names the first move that is illegal or disagrees with the file.
+    """
+    games = read_games(Path(path))
+    return check_game(games[Entry(index, "index").integer(0, len(games) - 1)])
+
+
+def read_games(path: Path) -> list[Entry]:
+    """The games of a file, not yet checked."""
+    text, decoder = read_text(path, MAX_FILE_BYTES).rstrip(), json.JSONDecoder()
+    games, end = [], 0
+    while end < len(text) or not games:
+        space = _SPACE.match(text, end)
+        try:
+            game, end = decoder.raw_decode(text, space.end() if space else end)
+        except (json.JSONDecodeError, RecursionError) as error:
+            raise ValueError(f"{path}: not valid JSON: {error}") from None
+        games.append(game)
+    if len(games) == 1:
+        return [Entry(games[0], str(path))]
+    return [Entry(game, f"{path}, game {index}") for index, game in enumerate(games)]
+
+
+def check_game(game: Entry) -> SavedGame:
+    if isinstance(game.value, Mapping):
+        version = Entry(game.value.get("version", FORMAT_VERSION), game.source, "version")
+        if version.integer(1, 1 << 30) > FORMAT_VERSION:
+            version.fail(f"game format {version.value} needs a newer powergrid-jax than this one")
+    optional = ("version", "options", "forced_moves", "result")
+    fields = game.table(optional, required=(*_GAME_KEYS, "setup", "moves"))
+    forced = fields.get("forced_moves", Entry("recorded")).choice("value", ["recorded", "omitted"])
+    options = _read_options(fields)
+    try:
+        env = make(**options)
+        replay = Replay(env, fields["setup"].value, omits_forced=forced == "omitted")
+    except ValueError as error:
+        game.fail(str(error))
+
+    for number, move in enumerate(fields["moves"].items(most=MAX_MOVES), start=1):
+        replay.play(Entry(move.value, game.source, f"move {number}"))
+    replay.finish(fields.get("result"))
+    return SavedGame(env, fields["setup"].value, tuple(replay.actions), replay.state)
+
+
+def _read_options(fields: Mapping[str, Entry]) -> dict[str, Any]:
+    options = {key: fields[key] for key in _GAME_KEYS}
+    if "options" in fields:
+        options |= fields["options"].table([*inspect.signature(make).parameters][len(_GAME_KEYS) :])
+    # A saved game carries a user's board in full, and so never makes us open another file.
+    board = fields["board"]
+    if isinstance(board.value, str):
+        board.choice("board", built_in())
+    elif not isinstance(board.value, Mapping):
+        board.fail(f"expected a built-in board's name or a whole board, not {shown(board.value)}")
+    return {key: entry.value for key, entry in options.items()}

@@ -1,0 +1,1 @@
+"""What the paper's engine does its own way, faults included. docs/rules.md lists the departures."""

@@ -1,0 +1,75 @@
+"""The draw pile."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from powergrid_jax.packed import Bits, Int, Row, when
+from powergrid_jax.rules.plants import CARDS
+from powergrid_jax.rules.ruleset import Rules
+from powergrid_jax.rules.table import Pile
+
+_RANK_BITS = 6
+
+
+def ring_length(rules: Rules) -> int:
+    """Room for all the cards outside the market, and for one that goes under before a draw."""
+    cards = len(rules.figures.plant_numbers) + 1
+    return -(-(cards - rules.stack.market_size + 1) // 4) * 4
+
+
+def pack_ring(cards: jax.Array) -> Row:
+    words = jax.lax.bitcast_convert_type(cards.astype(jnp.uint8).reshape(-1, 4), jnp.int32)
+    return Row(tuple(words), len(cards), 8)
+
+
+def pack_ranks(ranks: jax.Array) -> tuple[Bits, ...]:
+    """From each card's rank (int32[CARDS]) to `Pile.reshuffle`, highest bit first."""
+    return tuple(Bits.pack(ranks >> bit & 1, CARDS) for bit in reversed(range(_RANK_BITS)))
+
+
+def in_reshuffle_order(pile: Pile, plants: list[int]) -> list[int]:
+    """For a pile that is not traced."""
+    return sorted(plants, key=lambda plant: [bool(bit.has(plant)) for bit in pile.reshuffle])
+
+
+def ring_cards(pile: Pile) -> list[int]:
+    """The cards in the ring, top first, for a pile that is not traced."""
+    return [int(card) for card in np.roll(list(pile.ring), -pile.top)[: pile.size]]
+
+
+def top_card(pile: Pile) -> Int:
+    """The next card to be drawn, or NO_PLANT."""
+    first = pile.under
+    for bit in pile.reshuffle:
+        lower = first - bit
+        first = when(lower.any(), lower, first)
+    return jnp.where(pile.size > 0, pile.ring[pile.top], first.lowest())
+
+
+def draw(pile: Pile) -> tuple[Pile, Int]:
+    card = top_card(pile)
+    shorter = pile._replace(top=_wrap(pile, pile.top + 1), size=pile.size - 1)
+    pile = when(pile.size > 0, shorter, pile)
+    under = pile.under.remove(card) if pile.reshuffle else pile.under
+    return pile._replace(unseen=pile.unseen.remove(card), under=under), card
+
+
+def put_under(pile: Pile, plant: Int) -> Pile:
+    if pile.reshuffle:
+        return pile._replace(under=pile.under.add(plant))
+    ring = pile.ring.set(_wrap(pile, pile.top + pile.size), plant)
+    return pile._replace(ring=ring, size=pile.size + 1)
+
+
+def put_on_top(pile: Pile, plant: Int) -> Pile:
+    top = _wrap(pile, pile.top + pile.ring.length - 1)
+    return pile._replace(ring=pile.ring.set(top, plant), top=top, size=pile.size + 1)
+
+
+def num_cards(pile: Pile) -> Int:
+    return pile.size + pile.under.count()
+
+
+def _wrap(pile: Pile, place: Int) -> Int:
+    return jnp.where(place >= pile.ring.length, place - pile.ring.length, place)

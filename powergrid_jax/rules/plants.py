@@ -1,0 +1,83 @@
+"""The power plant cards. A plant is known by its number."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from powergrid_jax.packed import Bits, Catalogue, Int, Row, when
+
+NO_PLANT = 0
+STEP3_CARD = 63
+CARDS = 64  # the size of a set of cards
+NUM_FUELS = 4
+HYBRID = NUM_FUELS  # in a row of needs, the entry for plants that burn either of two fuels
+
+
+class Plant(NamedTuple):
+    number: int
+    fuels: tuple[int, ...]
+    needs: int
+    powers: int
+    region: int | None = None  # set for a card that replaces the usual one when in play
+
+    @property
+    def runs(self) -> list["Run"]:
+        if len(self.fuels) < 2:
+            mixes = [dict.fromkeys(self.fuels, self.needs)]
+        else:
+            a, b = self.fuels
+            mixes = [{a: units, b: self.needs - units} for units in range(self.needs + 1)]
+        return [Run(self.number, tuple(mix.get(f, 0) for f in range(NUM_FUELS))) for mix in mixes]
+
+
+class Run(NamedTuple):
+    """One way to run a plant."""
+
+    plant: int
+    burns: tuple[int, ...]  # units of each fuel
+
+
+class Card(NamedTuple):
+    """What a plant's card says, in the forms that the rules ask for. All zero for `NO_PLANT`."""
+
+    powers: Int
+    fuels: Bits
+    units: Int  # burnt in one run
+    needs: Row  # those units, under its fuel or under HYBRID
+    runs: Bits
+
+
+class Cards:
+    """Looks up cards while a game is traced. `regions` are the regions in play."""
+
+    def __init__(self, plants: Sequence[Plant], runs: Sequence[Run]) -> None:
+        self._plants = plants
+        self._regional = [(p.region, p.number) for p in plants if p.region is not None]
+        cards = [_card(Plant(NO_PLANT, (), 0, 0), runs)] * 2 * CARDS
+        for plant in plants:
+            cards[plant.number + CARDS * (plant.region is not None)] = _card(plant, runs)
+        self._catalogue = Catalogue(cards)
+
+    def card(self, regions: Bits, plant: Int) -> Card:
+        if self._regional:
+            plant = when(regions.moved(self._regional, CARDS).has(plant), plant + CARDS, plant)
+        return self._catalogue[plant]
+
+    def burning(self, regions: Bits, fuel: int) -> Bits:
+        burners = [plant for plant in self._plants if fuel in plant.fuels]
+        usual = Bits.of((plant.number for plant in burners if plant.region is None), CARDS)
+        regional = Bits.of((plant.number for plant in burners if plant.region is not None), CARDS)
+        replaced = regions.moved(self._regional, CARDS)
+        return usual - replaced | regional & replaced
+
+
+def _card(plant: Plant, runs: Sequence[Run]) -> Card:
+    needs = [0] * (NUM_FUELS + 1)
+    if plant.fuels:
+        needs[plant.fuels[0] if len(plant.fuels) == 1 else HYBRID] = plant.needs
+    return Card(
+        powers=plant.powers,
+        fuels=Bits.of(plant.fuels, NUM_FUELS),
+        units=plant.needs,
+        needs=Row.of(needs, width=6),
+        runs=Bits.of((i for i, run in enumerate(runs) if run in plant.runs), len(runs)),
+    )

@@ -1,0 +1,112 @@
+"""A move under the printed rules, and what follows when it ends a phase."""
+
+from powergrid_jax.packed import Bool, Int, union, when
+from powergrid_jax.rules import bureaucracy, fuel, moves, turns
+from powergrid_jax.rules.plants import NO_PLANT
+from powergrid_jax.rules.printed import auction, market
+from powergrid_jax.rules.printed.draws import CYCLE, REPLACE, Before, Draw
+from powergrid_jax.rules.ruleset import Rules
+from powergrid_jax.rules.table import Table, Task
+
+
+def play(rules: Rules, table: Table, action: Int) -> Table:
+    figures, actions, cities = rules.figures, rules.actions, turns.most_cities(table)
+    in_auction, passes = table.task <= Task.RETURN, actions.pass_round.holds(action)
+    paid = bureaucracy.pay_income(rules, table, table.mover)
+    table = when(passes & (table.task == Task.RUN), paid, table)
+    table = moves.play(rules, table, action)
+    table, bought = auction.play(rules, table, action)
+    draws = _only_if(bought, _after_sale(rules, table))
+    draws += _only_if(passes & in_auction, _on_declining(rules, table))
+    draws += _only_if(actions.build.holds(action), _after_building(rules, table))
+    table, ended = turns.end_turn(rules, table, passes | bought)
+
+    step2_begins = ended.build & (table.step == 1) & (cities >= figures.step2_cities)
+    game_ends = ended.build & (cities >= figures.end_cities)
+    bureaucracy_opens = ended.build & ~game_ends
+    table = when(step2_begins, _begin_step2(rules, table), table)
+    table = when(ended.bureaucracy, fuel.refill(rules, table), table)
+    draws += _only_if(ended.auction, _end_of_auction(rules, table))
+    draws += _only_if(step2_begins, [CYCLE])
+    draws += _only_if(bureaucracy_opens, _before_bureaucracy(rules, table))
+    draws += _only_if(ended.bureaucracy, _end_of_round(rules, table))
+    table = market.carry_out(rules, table, draws, in_auction)
+
+    for special in rules.special:
+        table = when(bureaucracy_opens, special.bureaucracy_opens(rules, table), table)
+    step3_begins = table.market.step3_drawn & union(ended) & ~game_ends
+    table = when(step3_begins, _begin_step3(table, in_auction), table)
+    table = when(
+        _turn_order_changes(rules, table, ended), turns.sort_turn_order(rules, table), table
+    )
+    table = when(ended.bureaucracy, _begin_round(rules, table), table)
+    return table._replace(
+        mover=when(passes | bought, turns.head_of_waiting_list(table), table.mover),
+        task=when(game_ends, Task.NONE, table.task),
+    )
+
+
+def _only_if(event: Bool, draws: list[Draw]) -> list[Draw]:
+    return [draw.only_if(event) for draw in draws]
+
+
+def _after_sale(rules: Rules, table: Table) -> list[Draw]:
+    draws = [REPLACE]
+    for special in rules.special:
+        draws = special.after_sale(rules, table, draws)
+    return draws
+
+
+def _on_declining(rules: Rules, table: Table) -> list[Draw]:
+    return [draw for special in rules.special for draw in special.on_declining(rules, table)]
+
+
+def _after_building(rules: Rules, table: Table) -> list[Draw]:
+    plants = table.market.plants
+    outgrown = plants.any() & (plants.lowest() <= table.num_cities[table.mover])
+    return [CYCLE.only_if(outgrown)] if rules.figures.obsolete_plants else []
+
+
+def _end_of_auction(rules: Rules, table: Table) -> list[Draw]:
+    draws = []
+    if times := rules.figures.scrapped_if_unsold:
+        draws.append(CYCLE._replace(times=times).only_if(~table.buyers.any()))
+    if rules.figures.discount:
+        draws.append(CYCLE._replace(wanted=lambda market: market.discount != NO_PLANT))
+    return draws
+
+
+def _before_bureaucracy(rules: Rules, table: Table) -> list[Draw]:
+    return [draw for special in rules.special for draw in special.before_bureaucracy(rules, table)]
+
+
+def _end_of_round(rules: Rules, table: Table) -> list[Draw]:
+    early = [Draw(Before.HIGHEST_UNDER_PILE, wanted=lambda market: ~market.step3_drawn)]
+    for special in rules.special:
+        early = special.end_of_early_round(rules, table, early)
+    return [*_only_if(table.step < 3, early), CYCLE.only_if(table.step == 3)]
+
+
+def _begin_step2(rules: Rules, table: Table) -> Table:
+    for special in rules.special:
+        table = special.step2_begins(rules, table)
+    return table._replace(step=2)
+
+
+def _begin_step3(table: Table, after_auction: Bool) -> Table:
+    plants = when(after_auction, market.scrap_lowest(table.market), table.market)
+    return table._replace(step=3, market=plants._replace(step3_drawn=False))
+
+
+def _turn_order_changes(rules: Rules, table: Table, ended: turns.Ended) -> Bool:
+    changes = ended.bureaucracy | ended.auction & (table.round == 1)
+    for special in rules.special:
+        changes = special.turn_order_changes(ended, changes)
+    return changes
+
+
+def _begin_round(rules: Rules, table: Table) -> Table:
+    if rules.figures.discount:
+        token = table.market._replace(discount=table.market.plants.lowest(), discount_unsold=False)
+        table = table._replace(market=token)
+    return turns.next_round(rules, table)

@@ -1,0 +1,113 @@
+"""The frozen description of one game, and the constant tables that follow from it."""
+
+import dataclasses
+import functools
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from powergrid_jax.actions import MAX_UNITS, Actions, list_actions
+from powergrid_jax.boards.board import Board
+from powergrid_jax.boards.regions import RegionSet
+from powergrid_jax.packed import WORD, Bits, Catalogue, Int, Row, lookup
+from powergrid_jax.rules.figures import Figures
+from powergrid_jax.rules.plants import Card, Cards
+from powergrid_jax.rules.stack import Stack
+from powergrid_jax.rules.table import Table
+
+if TYPE_CHECKING:
+    from powergrid_jax.rules.special.base import SpecialRule
+
+MAX_PLAYERS = 6
+
+
+@dataclasses.dataclass(frozen=True)
+class Rules:
+    """Resolved while tracing, so a game pays only for the rules that it uses."""
+
+    name: str
+    board: Board
+    num_players: int
+    figures: Figures
+    special: tuple["SpecialRule", ...]
+    stack: Stack
+    region_sets: tuple[RegionSet, ...]  # all that can be in play
+    region_chances: tuple[float, ...]  # of being drawn; empty if the players draft them
+    any_bids: bool
+    hidden_money: bool
+    max_rounds: int
+
+    def __hash__(self) -> int:
+        # Every call of a jitted function hashes the state's rules.
+        return hash((self.name, self.board.name, self.num_players))
+
+    def __repr__(self) -> str:
+        return f"Rules({self.name!r}, {self.board.name!r}, num_players={self.num_players})"
+
+    @property
+    def printed(self) -> bool:
+        return self.name != "paper"
+
+    @property
+    def draft(self) -> bool:
+        return not self.region_chances
+
+    @property
+    def seats(self) -> range:
+        return range(self.num_players)
+
+    @property
+    def num_cities(self) -> int:
+        return len(self.board.cities)
+
+    @property
+    def padded_cities(self) -> int:
+        return -(-self.num_cities // WORD) * WORD
+
+    @functools.cached_property
+    def actions(self) -> Actions:
+        return list_actions(
+            self.figures,
+            printed=self.printed,
+            any_bids=self.any_bids,
+            num_cities=self.num_cities,
+            draft=self.board.regions if self.draft else (),
+        )
+
+    @functools.cached_property
+    def cards(self) -> Cards:
+        return Cards(self.figures.plants, self.figures.runs)
+
+    def card(self, table: Table, plant: Int) -> Card:
+        return self.cards.card(table.regions, plant)
+
+    @functools.cached_property
+    def ladders(self) -> tuple[Catalogue[Row], ...]:
+        """For each fuel, by units on sale: the price of the first 1, 2, ... of them."""
+
+        def sums(on_sale: tuple[int, ...]) -> Row:
+            return Row.of([sum(on_sale[:units]) for units in range(1, MAX_UNITS + 1)])
+
+        return tuple(
+            Catalogue([sums(prices[first:]) for first in range(len(prices), -1, -1)])
+            for prices in self.figures.fuel_prices
+        )
+
+    def region_set(self, table: Table) -> Int:
+        """An index into `region_sets`; one past the end while the draft goes on."""
+        index = np.full(1 << len(self.board.regions), len(self.region_sets), np.int32)
+        for i, regions in enumerate(self.region_sets):
+            index[sum(1 << region for region in regions)] = i
+        return lookup(index, table.regions.words[0])
+
+    def cities_in_play(self, table: Table) -> Bits:
+        sets = [Bits.of(self.board.cities_in(s), self.num_cities) for s in (*self.region_sets, ())]
+        return Catalogue(sets)[self.region_set(table)]
+
+    @functools.cached_property
+    def routes(self) -> np.ndarray:
+        """[region set, city, padded city]: cheapest routes, in a type that fits a house too."""
+        routes = np.stack([self.board.cheapest_routes(regions) for regions in self.region_sets])
+        dearest = int(routes.max()) + max(self.figures.house_costs)
+        padding = ((0, 0), (0, 0), (0, self.padded_cities - self.num_cities))
+        return np.pad(routes, padding).astype(np.min_scalar_type(dearest))

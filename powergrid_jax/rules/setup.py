@@ -1,0 +1,62 @@
+"""Laying out the table for a deal."""
+
+import jax.numpy as jnp
+import numpy as np
+
+from powergrid_jax.packed import Bits, PerSeat, Row
+from powergrid_jax.rules import pile as piles
+from powergrid_jax.rules import turns
+from powergrid_jax.rules.auction import no_auction
+from powergrid_jax.rules.deal import Deal
+from powergrid_jax.rules.plants import CARDS, NO_PLANT, NUM_FUELS
+from powergrid_jax.rules.ruleset import Rules
+from powergrid_jax.rules.table import Market, Pile, Table, Task
+
+
+def set_up(rules: Rules, deal: Deal) -> Table:
+    figures, players = rules.figures, rules.num_players
+    market = Bits.pack(deal.market, CARDS)
+    size = (deal.ring != NO_PLANT).sum(dtype=jnp.int32)
+    pile = Pile(
+        ring=piles.pack_ring(deal.ring),
+        top=len(deal.ring) - size,
+        size=size,
+        unseen=Bits.of(rules.stack.cards, CARDS) - market,
+        under=Bits.of((), CARDS),
+        reshuffle=piles.pack_ranks(deal.reshuffle) if rules.printed else (),
+    )
+    table = Table(
+        round=1,
+        step=1,
+        task=Task.DRAFT if rules.draft else Task.CHOOSE,
+        mover=deal.turn_order[0],
+        turn_order=Row.of(list(deal.turn_order), turns.SEAT_WIDTH),
+        waiting=turns.everybody(rules),
+        regions=deal.regions,
+        market=Market(
+            plants=market,
+            pile=pile,
+            discount=market.lowest() if figures.discount else NO_PLANT,
+            lower_row=figures.on_offer,
+            step3_drawn=False,
+            discount_unsold=False,
+        ),
+        auction=no_auction(rules),
+        buyers=Bits.of((), players),
+        fuel_market=Row.of(figures.fuel_start),
+        houses=jnp.zeros(rules.padded_cities, np.uint8),
+        routes=jnp.zeros((players, rules.padded_cities), rules.routes.dtype),
+        money=PerSeat((figures.start_money,) * players),
+        plants=PerSeat((Row.of([NO_PLANT] * (figures.max_plants + 1), width=6),) * players),
+        fuel=PerSeat((Row.of([0] * NUM_FUELS),) * players),
+        cities=PerSeat((Bits.of((), rules.num_cities),) * players),
+        num_cities=Row.of([0] * players),
+        slots_run=Bits.of((), figures.max_plants),
+        powered=Row.of([0] * players),
+        income=Row.of([0] * players),
+        memory={name: False for special in rules.special for name in special.remembers},
+        truncated=False,
+    )
+    for special in rules.special:
+        table = special.set_up(rules, table)
+    return table

@@ -1,0 +1,73 @@
+"""China's plant market."""
+
+import dataclasses
+from typing import Self
+
+from powergrid_jax.entries import Entry
+from powergrid_jax.packed import Bits, Int, when
+from powergrid_jax.rules.figures import Figures, by_players
+from powergrid_jax.rules.plants import STEP3_CARD
+from powergrid_jax.rules.printed.draws import Before, Draw
+from powergrid_jax.rules.ruleset import Rules
+from powergrid_jax.rules.special.base import Context, SpecialRule
+from powergrid_jax.rules.stack import Section, Stack
+from powergrid_jax.rules.table import Market, Table
+
+LAST_IN_ORDER = 30
+LAST_WITH_STEP3_CARD = 35
+LARGEST_MARKET = 6
+
+
+@dataclasses.dataclass(frozen=True)
+class PlannedEconomy(SpecialRule):
+    """Plants come in order, all are on offer, and before Step 3 they come only in a restock."""
+
+    restock_at_least: int
+    restock_to: int
+    step3_market_size: int
+
+    @classmethod
+    def read(cls, entry: Entry, context: Context) -> Self:
+        def size(field: Entry) -> int:
+            found = by_players(field, context.num_players, lambda e: e.integer(1, LARGEST_MARKET))
+            return found or field.fail(f"no value for {context.num_players} players")
+
+        fields = entry.table(required=[field.name for field in dataclasses.fields(cls)])
+        return cls(**{name: size(field) for name, field in fields.items()})
+
+    def own_stack(self, figures: Figures, num_players: int) -> Stack:
+        plants = [plant for plant in figures.plant_numbers if plant not in figures.left_out]
+        in_order = [Section.of(plant) for plant in plants if plant <= LAST_IN_ORDER]
+        if len(in_order) < num_players:
+            raise ValueError(f"left_out leaves too few plants up to {LAST_IN_ORDER} for a market")
+        middle = [plant for plant in plants if LAST_IN_ORDER < plant <= LAST_WITH_STEP3_CARD]
+        last = [plant for plant in plants if plant > LAST_WITH_STEP3_CARD]
+        sections = (*in_order, Section.of(*middle, STEP3_CARD), Section.of(*last))
+        return Stack(removed=(), sections=sections, market_size=num_players)
+
+    def on_offer(self, rules: Rules, table: Table, offer: Bits) -> Bits:
+        return table.market.plants
+
+    def after_sale(self, rules: Rules, table: Table, draws: list[Draw]) -> list[Draw]:
+        return [draw.only_if(table.step == 3) for draw in draws]
+
+    def end_of_early_round(self, rules: Rules, table: Table, draws: list[Draw]) -> list[Draw]:
+        return []
+
+    def before_bureaucracy(self, rules: Rules, table: Table) -> list[Draw]:
+        draws = [
+            Draw(Before.NOTHING, self.restock_at_least, lambda market: ~market.step3_drawn),
+            Draw(Before.NOTHING, 2 * LARGEST_MARKET + 1, lambda market: self._surplus(market) < 0),
+        ]
+        return [draw.only_if(table.step < 3) for draw in draws]
+
+    def bureaucracy_opens(self, rules: Rules, table: Table) -> Table:
+        plants, surplus = table.market.plants, self._surplus(table.market)
+        largest = max(rules.num_players, self.restock_to) + 1 + self.restock_at_least
+        for scrapped in range(largest - min(self.restock_to, self.step3_market_size)):
+            plants = when((table.step < 3) & (scrapped < surplus), plants.without_lowest(), plants)
+        return table._replace(market=table.market._replace(plants=plants))
+
+    def _surplus(self, market: Market) -> Int:
+        size = when(market.step3_drawn, self.step3_market_size, self.restock_to)
+        return market.plants.count() - size

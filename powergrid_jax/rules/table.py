@@ -1,0 +1,76 @@
+"""Everything on the table, in the packed form that the rules work on."""
+
+from typing import NamedTuple
+
+import jax
+
+from powergrid_jax.packed import Bits, Bool, Int, PerSeat, Row
+
+NOBODY = -1
+PHASES = ("auction", "fuel", "build", "bureaucracy", "over", "draft")
+
+
+class Task:
+    """What the mover has to decide. Plain ints, since an enum would not stay int32."""
+
+    CHOOSE, BID, DISCARD, RETURN, BUY, BUILD, RUN, NONE, DRAFT = range(9)
+    NAMES = ("choose", "bid", "discard", "return", "buy", "build", "run", "none", "draft")
+    PHASE = (0, 0, 0, 0, 1, 2, 3, 4, 5)  # an index into PHASES
+
+
+class Pile(NamedTuple):
+    ring: Row  # the cards are `size` entries from `top`, wrapping round
+    top: Int
+    size: Int
+    unseen: Bits  # cards that nobody has seen: still in the ring, or taken out in the set-up
+    # Printed rules only. Plants put under the pile are shuffled before any is drawn, so a set
+    # is enough. They come up in the order of ranks drawn at set-up, held one bit to a set.
+    under: Bits
+    reshuffle: tuple[Bits, ...]
+
+
+class Market(NamedTuple):
+    plants: Bits
+    pile: Pile
+    discount: Int  # the discounted plant, or NO_PLANT
+    lower_row: Int  # paper rules only: how many plants lie in the lower row
+    step3_drawn: Bool  # printed rules only: Step 3 begins when this phase is over
+    discount_unsold: Bool  # printed rules only: this round's discounted plant was scrapped
+
+
+class Auction(NamedTuple):
+    plant: Int  # NO_PLANT between sales
+    bid: Int  # 0 before the first bid
+    leader: Int  # the high bidder, or NOBODY
+    bidders: Bits  # seats still in the sale
+
+
+class Table(NamedTuple):
+    """P: seats. C: cities, padded to a multiple of 32."""
+
+    round: Int
+    step: Int
+    task: Int
+    mover: Int
+    turn_order: Row  # seats, first player first
+    waiting: Bits  # seats that have not finished this phase
+    regions: Bits
+
+    market: Market
+    auction: Auction
+    buyers: Bits  # seats that bought a plant this round
+    fuel_market: Row  # units on sale
+    houses: jax.Array  # uint8[C], see building.py
+    routes: jax.Array  # [P, C], the cheapest route from the seat's network; 0 without one
+
+    money: PerSeat[Int]
+    plants: PerSeat[Row]  # in the order of purchase, with one spare slot for a new plant
+    fuel: PerSeat[Row]
+    cities: PerSeat[Bits]
+    num_cities: Row
+    slots_run: Bits  # the mover's slots whose plants ran in this turn
+    powered: Row  # cities powered in the present or the latest bureaucracy
+    income: Row  # the latest that each seat was paid
+
+    memory: dict[str, Bool]  # what special rules have to remember
+    truncated: Bool

@@ -1,0 +1,95 @@
+"""Who moves: the turn order, the waiting list, and the way from phase to phase."""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+
+from powergrid_jax.packed import Bits, Bool, Int, Row, as_int, largest, total, when
+from powergrid_jax.rules.ruleset import Rules
+from powergrid_jax.rules.table import Table, Task
+
+SEAT_WIDTH = 4
+
+
+class Ended(NamedTuple):
+    """Which phase, if any, this move has ended."""
+
+    auction: Bool
+    fuel: Bool
+    build: Bool
+    bureaucracy: Bool
+
+
+def everybody(rules: Rules) -> Bits:
+    return Bits.of(rules.seats, rules.num_players)
+
+
+def clockwise(rules: Rules) -> Row:
+    return Row.of(rules.seats, SEAT_WIDTH)
+
+
+def most_cities(table: Table) -> Int:
+    return largest(table.num_cities)
+
+
+def sort_turn_order(rules: Rules, table: Table) -> Table:
+    """Most cities first, then the highest plant, then the lowest seat."""
+    keys = [table.num_cities[seat] << 6 | largest(table.plants[seat]) for seat in rules.seats]
+    order = Row.of([0] * rules.num_players, SEAT_WIDTH)
+    for seat, key in enumerate(keys):
+        ahead = [other >= key for other in keys[:seat]] + [k > key for k in keys[seat + 1 :]]
+        order = order.add(total(map(as_int, ahead)), seat)
+    return table._replace(turn_order=order)
+
+
+def first_of(order: list[Int], seats: Bits) -> Int:
+    """The first of `seats` in this order; the last of the order if there is none."""
+    first = order[-1]
+    for seat in reversed(order[:-1]):
+        first = jnp.where(seats.has(seat), seat, first)
+    return first
+
+
+def next_after(order: Row, seat: Int, seats: Bits) -> Int:
+    """The next of `seats` after `seat` in this order, wrapping round."""
+    places, later, passed = list(order), Bits.of((), seats.size), False
+    for other in places:
+        later |= Bits.single(other, seats.size).only_if(passed)
+        passed |= other == seat
+    return first_of(places, when((later & seats).any(), later & seats, seats))
+
+
+def in_reverse(table: Table) -> Bool:
+    return (table.task == Task.BUY) | (table.task == Task.BUILD)
+
+
+def head_of_waiting_list(table: Table) -> Int:
+    order = list(table.turn_order)
+    backwards = first_of(order[::-1], table.waiting)
+    return when(in_reverse(table), backwards, first_of(order, table.waiting))
+
+
+def end_turn(rules: Rules, table: Table, done: Bool) -> tuple[Table, Ended]:
+    """Takes a mover who is `done` off the waiting list. After the last, the next phase begins."""
+    waiting = when(done, table.waiting.remove(table.mover), table.waiting)
+    last = ~waiting.any()
+    tasks = (Task.CHOOSE, Task.BUY, Task.BUILD, Task.RUN)
+    ended = Ended(*(last & (table.task == task) for task in tasks))
+    task = table.task
+    for now, following in zip(ended, (*tasks[1:], Task.CHOOSE), strict=True):
+        task = jnp.where(now, following, task)
+    table = table._replace(
+        task=task,
+        waiting=when(last, everybody(rules), waiting),
+        slots_run=table.slots_run.only_if(~done),
+        powered=when(ended.build, Row.of([0] * rules.num_players), table.powered),
+    )
+    return table, ended
+
+
+def next_round(rules: Rules, table: Table) -> Table:
+    return table._replace(
+        round=table.round + 1,
+        buyers=Bits.of((), rules.num_players),
+        truncated=table.round >= rules.max_rounds,
+    )

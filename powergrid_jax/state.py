@@ -1,0 +1,165 @@
+"""The state of a game, as users see it."""
+
+import dataclasses
+import functools
+from collections.abc import Callable
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from powergrid_jax.fences import fenced
+from powergrid_jax.packed import Bits, Bool, Int, lookup
+from powergrid_jax.rewards import Reward
+from powergrid_jax.rules import auction, scoring
+from powergrid_jax.rules.ruleset import Rules
+from powergrid_jax.rules.table import Table, Task
+
+
+def _derived(of_one_game: Callable[["State"], jax.Array]) -> Callable[["State"], jax.Array]:
+    """Makes a function of one game read any batch. It costs nothing unless it is read."""
+
+    @functools.wraps(of_one_game)
+    def of_batch(state: "State") -> jax.Array:
+        function = fenced(of_one_game)
+        for _ in range(jnp.ndim(state.illegal)):
+            function = jax.vmap(function)
+        return function(state)
+
+    return jax.jit(of_batch)
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, repr=False, eq=False)
+class State:
+    """A pytree of fixed-shape arrays. Its packed fields may change; its properties are stable.
+
+    In a batch of states, every shape below follows the batch axes.
+    P: seats. A: actions. C: cities. F: fuels.
+    """
+
+    _table: Table
+    _legal: Bits
+    _moved: Bool  # the last step changed the game
+    _finished_round: Int  # the seat whose turn in the bureaucracy that step ended, or NOBODY
+    illegal: jax.Array  # bool: the last action was not legal, and changed nothing
+    _rules: Rules = dataclasses.field(metadata={"static": True})
+    _reward: Reward = dataclasses.field(metadata={"static": True})
+
+    def __repr__(self) -> str:
+        return f"State({self._rules!r}, round={self.round}, current_player={self.current_player})"
+
+    @property
+    def current_player(self) -> jax.Array:
+        """int32: the seat to move."""
+        return jnp.asarray(self._table.mover)
+
+    @property
+    @_derived
+    def legal_action_mask(self) -> jax.Array:
+        """bool[A]. In a finished game only `pass_round` is legal, and changes nothing."""
+        return self._legal.unpack()
+
+    @property
+    @_derived
+    def num_legal_actions(self) -> jax.Array:
+        """int32: 1 for a forced move. Much cheaper than summing the mask."""
+        return jnp.asarray(self._legal.count())
+
+    @property
+    @_derived
+    def rewards(self) -> jax.Array:
+        """float32[P]: what the last step paid each seat."""
+        return self._reward.pay(self._rules, self._table, self._moved, self._finished_round)
+
+    @property
+    def terminated(self) -> jax.Array:
+        """bool: the game has ended by its rules."""
+        return jnp.asarray(self._table.task == Task.NONE)
+
+    @property
+    def truncated(self) -> jax.Array:
+        """bool: the game was stopped after `max_rounds` rounds, and has no winner."""
+        return jnp.asarray(self._table.truncated)
+
+    @property
+    @_derived
+    def winners(self) -> jax.Array:
+        """bool[P]: all false unless terminated."""
+        return (jnp.stack(scoring.places(self._rules, self._table)) == 0) & self.terminated
+
+    @property
+    def round(self) -> jax.Array:
+        """int32, from 1."""
+        return jnp.asarray(self._table.round)
+
+    @property
+    def step(self) -> jax.Array:
+        """int32: the Step of the game, from 1 to 3."""
+        return jnp.asarray(self._table.step)
+
+    @property
+    @_derived
+    def phase(self) -> jax.Array:
+        """int32: an index into `PHASES`."""
+        return lookup(np.array(Task.PHASE, np.int32), self._table.task)
+
+    @property
+    @_derived
+    def turn_order(self) -> jax.Array:
+        """int32[P]: seats, first player first."""
+        return self._table.turn_order.unpack()
+
+    @property
+    @_derived
+    def money(self) -> jax.Array:
+        """int32[P]. These are the true amounts, also with `hidden_money`."""
+        return jnp.stack(list(self._table.money))
+
+    @property
+    @_derived
+    def plants(self) -> jax.Array:
+        """int32[P, slots]: plant numbers, or 0. The last slot is used only before a discard."""
+        return jnp.stack([plants.unpack() for plants in self._table.plants])
+
+    @property
+    @_derived
+    def capacity(self) -> jax.Array:
+        """int32[P]: how many cities the seat's plants can power, given fuel."""
+        return jnp.stack([scoring.capacity(self._rules, self._table, s) for s in self._rules.seats])
+
+    @property
+    @_derived
+    def fuel(self) -> jax.Array:
+        """int32[P, F]: units held."""
+        return jnp.stack([held.unpack() for held in self._table.fuel])
+
+    @property
+    @_derived
+    def cities(self) -> jax.Array:
+        """bool[P, C]: where each seat has a house."""
+        return jnp.stack([cities.unpack() for cities in self._table.cities])
+
+    @property
+    @_derived
+    def num_cities(self) -> jax.Array:
+        """int32[P]."""
+        return self._table.num_cities.unpack()
+
+    @property
+    @_derived
+    def powered(self) -> jax.Array:
+        """int32[P]: cities powered in the present or the latest bureaucracy."""
+        return self._table.powered.unpack()
+
+    @property
+    @_derived
+    def market(self) -> jax.Array:
+        """int32[8]: plant numbers, ascending, then zeros."""
+        return jnp.stack(auction.on_display(self._table))
+
+    @property
+    @_derived
+    def fuel_market(self) -> jax.Array:
+        """int32[F]: units on sale."""
+        return self._table.fuel_market.unpack()
