@@ -3,11 +3,12 @@
 from powergrid_jax.batch import Batch, BatchEnv, Transition
 from powergrid_jax.env import Env, make
 from powergrid_jax.records import SavedGame, load_game, save_game
-from powergrid_jax.rules.table import PHASES
+from powergrid_jax.rules.table import PHASES, TASKS
 from powergrid_jax.state import State
 
 __all__ = [
     "PHASES",
+    "TASKS",
     "Batch",
     "BatchEnv",
     "Env",

@@ -18,6 +18,13 @@ from powergrid_jax.state import State
 MAX_GAMES = 1 << 24
 
 
+class _Spares(NamedTuple):
+    """Games dealt ahead. One is used up once its number is below its slot's count of games."""
+
+    states: State
+    numbers: jax.Array  # uint32[B]
+
+
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
 class Batch:
@@ -26,8 +33,7 @@ class Batch:
     states: State
     _seeds: jax.Array  # uint32[B, 2]: with `_dealt`, the key of a slot's next game
     _dealt: jax.Array  # uint32[B]
-    _spares: State  # the next games, dealt ahead
-    _spare_ready: jax.Array  # bool[B]
+    _spares: _Spares
 
     def with_states(self, states: State) -> "Batch":
         """For those who step the games themselves, and call `restart` when it suits them."""
@@ -69,7 +75,7 @@ class BatchEnv:
         none_yet = jnp.zeros_like(seeds[:, 0])
         states = self._deal(seeds, none_yet)
         spares = jax.tree.map(jnp.copy, states)  # so that a batch can be donated
-        return Batch(states, seeds, none_yet + 1, spares, none_yet.astype(bool))
+        return Batch(states, seeds, none_yet + 1, _Spares(spares, none_yet))
 
     def step(self, batch: Batch, actions: jax.Array) -> tuple[Batch, State]:
         """Plays one action in each game.
@@ -87,19 +93,22 @@ class BatchEnv:
         chex.assert_shape(where, (self.num_envs,), exception_type=ValueError)
         where = fence(where)
 
-        def deal_spares(_: Any = None) -> tuple[State, jax.Array]:
-            return self._deal(batch._seeds, batch._dealt), batch._spare_ready | True
+        def deal_spares(spares: _Spares) -> _Spares:
+            # Reading the old numbers keeps XLA from moving the deal out of the loop below.
+            numbers = jnp.maximum(spares.numbers, batch._dealt)
+            return _Spares(self._deal(batch._seeds, numbers), numbers)
 
-        def deal_when_short() -> tuple[State, jax.Array]:
+        def deal_when_short(spares: _Spares) -> _Spares:
             # A deal costs many moves, so deal only when a slot needs a second spare. This loop runs
             # once or not at all; unlike a conditional, it does not copy the spares in that case.
-            spares = batch._spares, batch._spare_ready
-            return lax.while_loop(lambda s: jnp.any(where & ~s[1]), deal_spares, spares)
+            return lax.while_loop(
+                lambda spares: jnp.any(where & (spares.numbers < batch._dealt)), deal_spares, spares
+            )
 
         # A GPU would stall on that test. The games are the same either way.
-        spares, ready = lax.platform_dependent(cpu=deal_when_short, default=deal_spares)
-        states = jax.vmap(when)(where, spares, batch.states)
-        return Batch(states, batch._seeds, batch._dealt + where, spares, ready & ~where)
+        spares = lax.platform_dependent(batch._spares, cpu=deal_when_short, default=deal_spares)
+        states = jax.vmap(when)(where, spares.states, batch.states)
+        return Batch(states, batch._seeds, batch._dealt + where, spares)
 
     def rollout(
         self,

@@ -49,7 +49,7 @@ def _step(state: State, action: jax.Array) -> State:
     legal = state._legal.has(action)
     moved = legal & ~_finished(table)
     # No rule matches NO_ACTION, which is cheaper than choosing between two whole tables.
-    action = when(moved, action, NO_ACTION)
+    action = jnp.where(moved, action, NO_ACTION)
     finishes_round = (table.task == Task.RUN) & rules.actions.pass_round.holds(action)
     after = (printed_round if rules.printed else paper_round).play(rules, table, action)
     after = jax.tree.map(_as_stored, after)
@@ -65,14 +65,22 @@ def _step(state: State, action: jax.Array) -> State:
 
 @jax.jit
 def random_action(key: jax.Array, state: State) -> jax.Array:
-    return _nth_legal(fence(jax.random.bits(key, dtype=jnp.uint32)), state._legal)
+    return _draw_legal(fence(jax.random.bits(key, dtype=jnp.uint32)), state._legal)
 
 
 @fenced
-def _nth_legal(noise: jax.Array, legal: Bits) -> jax.Array:
+def _draw_legal(noise: jax.Array, legal: Bits) -> jax.Array:
     # 23 bits of noise times a count of up to 512 fit a word. No chance is off by more than 2**-23.
     n = (noise >> 9) * legal.count().astype(jnp.uint32) >> 23
     return _as_stored(legal.nth(n.astype(jnp.int32)))
+
+
+@jax.jit
+def nth_legal_action(state: State, n: jax.Array) -> jax.Array:
+    def nth(legal: Bits, n: jax.Array) -> jax.Array:
+        return _as_stored(legal.nth(n.clip(0, legal.count() - 1)))
+
+    return fenced(nth)(state._legal, fence(n))
 
 
 @jax.jit

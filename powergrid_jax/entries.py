@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 MAX_NAME_LENGTH = 80
 # Letters whose mark Unicode does not treat as an accent.
-_PLAIN_LETTERS = str.maketrans({"ł": "l", "ø": "o", "đ": "d", "æ": "ae", "œ": "oe", "’": "'"})
+_PLAIN_LETTERS = str.maketrans({"ł": "l", "ø": "o", "đ": "d", "æ": "ae", "œ": "oe", "\u2019": "'"})
 
 
 def fold(name: str) -> str:

@@ -12,8 +12,10 @@ import numpy as np
 from powergrid_jax import engine, observations, positions
 from powergrid_jax.boards.load import BoardSource, open_board
 from powergrid_jax.entries import Entry, shown
+from powergrid_jax.packed import lookup
 from powergrid_jax.rewards import REWARDS, Reward
 from powergrid_jax.rules.load import RULE_SETS, load_rules
+from powergrid_jax.rules.plants import Faces
 from powergrid_jax.rules.ruleset import Rules
 from powergrid_jax.rules.table import Table, Task
 from powergrid_jax.state import State
@@ -105,8 +107,8 @@ def _shared(rules: Rules) -> Rules:
 class Env:
     """A game of Power Grid, from `make`. It holds no state.
 
-    `init`, `step`, `observe`, `random_action` and `resample_hidden` are pure, jitted functions of
-    one game, to be batched with `jax.vmap`. The other methods work on plain Python values.
+    The methods from `init` to `resample_hidden` are pure functions of one game, to be batched with
+    `jax.vmap`. Those after them work on plain Python values.
     """
 
     def __init__(self, rules: Rules, reward: Reward, settings: Mapping[str, Any]) -> None:
@@ -118,7 +120,7 @@ class Env:
 
     @property
     def settings(self) -> dict[str, Any]:
-        """Arguments with which `make` gives this game again, a user's board included. Fit for JSON."""
+        """The arguments of `make` for this game, fit for JSON. A user's board is there in full."""
         return copy.deepcopy(dict(self._settings))
 
     @property
@@ -147,6 +149,12 @@ class Env:
     def fuels(self) -> tuple[str, ...]:
         return self._rules.figures.fuels
 
+    @property
+    def figures(self) -> dict[str, Any]:
+        """The numbers that a player looks up, for this board and number of players."""
+        names = ("start_money", "income", "house_costs", "step2_cities", "end_cities", "max_plants")
+        return {name: getattr(self._rules.figures, name) for name in (*names, "hybrid_fuels")}
+
     @functools.cached_property
     def action_names(self) -> tuple[str, ...]:
         return self._rules.actions.names
@@ -171,37 +179,45 @@ class Env:
 
     def init(self, key: jax.Array) -> State:
         """A new game. All chance is drawn here, so `step` needs no key."""
-        state: State = engine.init(self._rules, self._reward, key)
-        return state
+        return engine.init(self._rules, self._reward, key)
 
     def step(self, state: State, action: jax.Array | int) -> State:
         """Plays an index into `action_names`. An illegal one only sets `state.illegal`."""
-        after: State = engine.step(self._one_game(state), _index("action", action))
-        return after
+        return engine.step(self._one_game(state), _index("action", action))
 
     def observe(self, state: State, seat: jax.Array | int) -> jax.Array:
         """float32[observation_size]: what `seat` sees. A traced seat out of range is clipped."""
         if isinstance(seat, int | np.integer):
             Entry(seat, "seat").integer(0, self.num_players - 1)
         name, table = self._settings["observation"], self._one_game(state)._table
-        seen: jax.Array = observations.observe(name, self._rules, table, _index("seat", seat))
-        return seen
+        return observations.observe(name, self._rules, table, _index("seat", seat))
 
     def random_action(self, key: jax.Array, state: State) -> jax.Array:
         """Uniform over the legal actions."""
-        action: jax.Array = engine.random_action(key, self._one_game(state))
-        return action
+        return engine.random_action(key, self._one_game(state))
+
+    def nth_legal_action(self, state: State, n: jax.Array | int) -> jax.Array:
+        """The legal action with `n` legal actions before it, or the last. Cheap, for search."""
+        return engine.nth_legal_action(self._one_game(state), _index("n", n))
+
+    def plant_cards(self, state: State) -> Faces:
+        """`needs`, `powers` and `fuels`, by plant number. They can depend on the regions."""
+        return self._rules.cards.faces(self._one_game(state)._table.regions)
+
+    def routes_from(self, state: State, city: jax.Array | int) -> jax.Array:
+        """int32[cities]: the cheapest route from `city` to each other; 0 if out of play."""
+        rules, table = self._rules, self._one_game(state)._table
+        routes = lookup(rules.routes, rules.region_set(table), _index("city", city))
+        return routes[: rules.num_cities].astype(jnp.int32)
 
     def resample_hidden(self, key: jax.Array, state: State) -> State:
         """The same table, with a fresh draw of all that the player to move cannot see."""
-        resampled: State = engine.resample_hidden(key, self._one_game(state))
-        return resampled
+        return engine.resample_hidden(key, self._one_game(state))
 
     def from_setup(self, setup: Mapping[str, Any]) -> State:
         """The first state of the game with this set-up."""
         dealt = positions.read_setup(self._rules, Entry(setup, "setup"))
-        state: State = engine.start(self._rules, self._reward, dealt)
-        return state
+        return engine.start(self._rules, self._reward, dealt)
 
     def setup(self, state: State) -> dict[str, Any]:
         """All that chance decided, read from a game's first state."""
@@ -236,10 +252,9 @@ class Env:
         return state
 
     def _on_host(self, state: State) -> Table:
-        table: Table = jax.tree.map(
+        return jax.tree.map(
             lambda leaf: leaf if leaf.ndim else leaf.item(), self._one_game(state)._table
         )
-        return table
 
 
 def _index(name: str, value: Any) -> jax.Array | np.int32:

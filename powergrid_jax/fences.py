@@ -20,13 +20,10 @@ from jax.interpreters import batching, mlir
 
 T = TypeVar("T")
 
-# What a kernel pays to read a stored value and to store one, in arithmetic operations.
-# Chosen with benchmarks.steps_per_second; speed is flat around them.
-import os
-
-LOAD_COST = int(os.environ.get("LC", 3))
-STORE_COST = int(os.environ.get("SC", 30))
-LOOKUP_COST = int(os.environ.get("GC", 30))
+# What a kernel pays to read a value, to store one and to look one up, in arithmetic operations.
+LOAD_COST = 3
+STORE_COST = 30
+LOOKUP_COST = 30
 
 
 def _stop_fusion(*values: jax.Array) -> list[jax.Array]:
@@ -50,7 +47,7 @@ mlir.register_lowering(_fence_p, mlir.lower_fun(_stop_fusion), platform="cpu")
 def fence(tree: T) -> T:
     """Returns `tree`, which the CPU computes once and stores."""
     leaves, structure = jax.tree.flatten(tree)
-    stored: T = structure.unflatten(_fence_p.bind(*leaves))
+    stored: T = jax.tree.unflatten(structure, _fence_p.bind(*leaves))
     return stored
 
 

@@ -122,11 +122,13 @@ class Bits:
         nibbles = [(fours[i] * 0x01020408 >> 24) << 4 * (i % 8) for i in range(-(-size // 4))]
         return Bits(tuple(union(nibbles[i : i + 8]) for i in range(0, len(nibbles), 8)), size)
 
-    def unpack(self) -> jax.Array:
-        """bool[..., size]. Also right for a batch."""
-        words = jnp.stack(self.words, axis=-1)
-        flags = words[..., None] >> np.arange(WORD, dtype=np.int32) & 1
-        return flags.reshape(*words.shape[:-1], -1)[..., : self.size] != 0
+    def unpack(self, dtype: Any = bool) -> jax.Array:
+        """[size]: 1 for each member."""
+        words = fence(jnp.stack([jnp.asarray(word, jnp.int32) for word in self.words]))
+        flags = words[:, None] >> np.arange(WORD, dtype=np.int32) & 1
+        # XLA is quick to write words and to narrow them, but slow to do both in one kernel.
+        flags = fence(flags) if dtype is bool else flags.astype(dtype)
+        return flags.reshape(-1)[: self.size].astype(dtype)
 
     def members(self) -> list[int]:
         """Plain Python values, for a set that is not traced."""
@@ -268,8 +270,8 @@ class Row:
         return dataclasses.replace(self, words=tuple(map(operator.sub, self.words, other.words)))
 
     def unpack(self) -> jax.Array:
-        """int32[..., length]. Also right for a batch."""
-        return jnp.stack(list(self), axis=-1)
+        """int32[length]."""
+        return jnp.stack(list(self))
 
 
 @jax.tree_util.register_dataclass
@@ -288,7 +290,7 @@ class PerSeat(Generic[T]):
     def set(self, seat: Int, value: T) -> "PerSeat[T]":
         return PerSeat(tuple(when(seat == i, value, old) for i, old in enumerate(self.values)))
 
-    def add(self, seat: Int, amount: Int) -> "PerSeat[T]":
+    def add(self: "PerSeat[Int]", seat: Int, amount: Int) -> "PerSeat[Int]":
         return PerSeat(tuple(old + jnp.where(seat == i, amount, 0) for i, old in enumerate(self)))
 
 

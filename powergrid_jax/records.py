@@ -49,7 +49,7 @@ def save_game(
     *,
     overwrite: bool = False,
 ) -> None:
-    """Writes a game, finished or not, as JSON. `actions` are names or indices, and must be legal."""
+    """Writes a game, finished or not, as JSON. `actions` are legal, as names or indices."""
     setup = env.setup(first_state)
     replay = Replay(env, setup)
     for number, action in enumerate(actions, start=1):
@@ -79,7 +79,8 @@ def load_game(path: str | os.PathLike[str], index: int = 0) -> SavedGame:
 def read_games(path: Path) -> list[Entry]:
     """The games of a file, not yet checked."""
     text, decoder = read_text(path, MAX_FILE_BYTES).rstrip(), json.JSONDecoder()
-    games, end = [], 0
+    games: list[Any] = []
+    end = 0
     while end < len(text) or not games:
         space = _SPACE.match(text, end)
         try:

@@ -96,7 +96,7 @@ class Replay:
                 )
 
     def _check_legal(self, entry: Entry, legal: list[str]) -> None:
-        recorded = set()
+        recorded: set[str] = set()
         for item in entry.items():
             name = item.value if isinstance(item.value, str) else item.text()
             if bids := _BID_RANGE.fullmatch(name):

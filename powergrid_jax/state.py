@@ -11,7 +11,8 @@ import numpy as np
 from powergrid_jax.fences import fenced
 from powergrid_jax.packed import Bits, Bool, Int, lookup
 from powergrid_jax.rewards import Reward
-from powergrid_jax.rules import auction, scoring
+from powergrid_jax.rules import auction, building, scoring
+from powergrid_jax.rules.fuel import FUELS, price_list
 from powergrid_jax.rules.ruleset import Rules
 from powergrid_jax.rules.table import Table, Task
 
@@ -105,10 +106,21 @@ class State:
         return lookup(np.array(Task.PHASE, np.int32), self._table.task)
 
     @property
+    def task(self) -> jax.Array:
+        """int32: an index into `TASKS`, for what the player to move has to decide."""
+        return jnp.asarray(self._table.task)
+
+    @property
     @_derived
     def turn_order(self) -> jax.Array:
         """int32[P]: seats, first player first."""
         return self._table.turn_order.unpack()
+
+    @property
+    @_derived
+    def waiting(self) -> jax.Array:
+        """bool[P]: the seats that have not finished this phase."""
+        return self._table.waiting.unpack()
 
     @property
     @_derived
@@ -127,6 +139,19 @@ class State:
     def capacity(self) -> jax.Array:
         """int32[P]: how many cities the seat's plants can power, given fuel."""
         return jnp.stack([scoring.capacity(self._rules, self._table, s) for s in self._rules.seats])
+
+    @property
+    @_derived
+    def fuelled_capacity(self) -> jax.Array:
+        """int32[P]: how many they can power together with the fuel that the seat holds."""
+        rules = self._rules
+        return jnp.stack([scoring.could_power(rules, self._table, seat) for seat in rules.seats])
+
+    @property
+    @_derived
+    def plants_run(self) -> jax.Array:
+        """bool[slots - 1]: the slots of the player to move whose plants have run in this turn."""
+        return self._table.slots_run.unpack()
 
     @property
     @_derived
@@ -154,12 +179,65 @@ class State:
 
     @property
     @_derived
+    def last_income(self) -> jax.Array:
+        """int32[P]: the latest income that each seat was paid; 0 in round 1."""
+        return self._table.income.unpack()
+
+    @property
+    @_derived
+    def routes(self) -> jax.Array:
+        """int32[P, C]: the cheapest route from each seat's cities; 0 before its first house."""
+        return self._table.routes[:, : self._rules.num_cities].astype(jnp.int32)
+
+    @property
+    @_derived
+    def house_prices(self) -> jax.Array:
+        """int32[C]: the price of the next house, or 0 if the city is out of play or now closed."""
+        rules, table = self._rules, self._table
+        has_room = building.num_houses(table.houses) < table.step
+        prices = jnp.where(has_room, building.house_prices(rules, table), 0)[: rules.num_cities]
+        return prices.astype(jnp.int32) * rules.cities_in_play(table).unpack(jnp.int32)
+
+    @property
+    @_derived
     def market(self) -> jax.Array:
         """int32[8]: plant numbers, ascending, then zeros."""
         return jnp.stack(auction.on_display(self._table))
+
+    @property
+    def discount(self) -> jax.Array:
+        """int32: the discounted plant, or 0."""
+        return jnp.asarray(self._table.market.discount)
+
+    @property
+    def auction_plant(self) -> jax.Array:
+        """int32: the plant under the hammer, or 0."""
+        return jnp.asarray(self._table.auction.plant)
+
+    @property
+    def auction_bid(self) -> jax.Array:
+        """int32: the standing bid, or 0."""
+        return jnp.asarray(self._table.auction.bid)
+
+    @property
+    def high_bidder(self) -> jax.Array:
+        """int32: a seat, or -1."""
+        return jnp.asarray(self._table.auction.leader)
+
+    @property
+    @_derived
+    def bidders(self) -> jax.Array:
+        """bool[P]: the seats that are still in the sale."""
+        return self._table.auction.bidders.unpack()
 
     @property
     @_derived
     def fuel_market(self) -> jax.Array:
         """int32[F]: units on sale."""
         return self._table.fuel_market.unpack()
+
+    @property
+    @_derived
+    def fuel_prices(self) -> jax.Array:
+        """int32[F, 9]: what the player to move would pay for 1 to 9 units, or -1 if too few."""
+        return jnp.stack([price_list(self._rules, self._table, kind) for kind in FUELS])

@@ -59,7 +59,8 @@ class Board:
                 part += left & self.neighbours[city].keys()
                 left.difference_update(self.neighbours[city])
             parts.append(part)
-        return sorted(set(cities).difference(max(parts, key=len)))
+        largest = max(parts, key=len)
+        return sorted(set(cities).difference(largest))
 
     def cheapest_routes(self, regions: Collection[int]) -> np.ndarray:
         """int32[cities, cities]: all-pairs costs inside a connected set of regions, 0 outside."""

@@ -13,20 +13,13 @@ import numpy as np
 from jax import lax
 
 from powergrid_jax.fences import fence
-from powergrid_jax.packed import WORD, Bits, Bool, Int, Row, union
+from powergrid_jax.packed import Bits, Bool, Int, Row, union
 
 
 def _spread_bytes(words: Sequence[Int]) -> jax.Array:
     """float32[4 * len(words)]."""
     stacked = fence(jnp.stack([jnp.asarray(word, jnp.int32) for word in words]))
     return lax.bitcast_convert_type(stacked, jnp.uint8).reshape(-1).astype(jnp.float32)
-
-
-def spread_flags(flags: Bits) -> jax.Array:
-    """float32[flags.size]."""
-    stacked = fence(jnp.stack([jnp.asarray(word, jnp.int32) for word in flags.words]))
-    bits = stacked[:, None] >> np.arange(WORD, dtype=np.int32) & 1
-    return bits.astype(jnp.float32).reshape(-1)[: flags.size]
 
 
 class Features:
@@ -81,5 +74,7 @@ class Features:
             parts.append(_spread_bytes(Row.of(values).words)[: len(values)] * scales)
         parts += [row for _, row in self._rows]
         if size := len(self._flag_names):
-            parts.append(spread_flags(union(bits.shifted(i, size) for i, bits in self._flags)))
+            parts.append(
+                union(bits.shifted(i, size) for i, bits in self._flags).unpack(jnp.float32)
+            )
         return jnp.concatenate(parts)

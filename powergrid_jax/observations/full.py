@@ -10,7 +10,7 @@ from powergrid_jax.rules import auction, building, fuel, scoring
 from powergrid_jax.rules import pile as piles
 from powergrid_jax.rules.plants import NO_PLANT
 from powergrid_jax.rules.ruleset import MAX_PLAYERS, Rules
-from powergrid_jax.rules.table import Table, Task
+from powergrid_jax.rules.table import TASKS, Table, Task
 
 _UNLIMITED_MONEY = np.iinfo(np.int32).max
 
@@ -35,8 +35,8 @@ def _progress(seen: Features, rules: Rules, table: Table) -> None:
     figures = rules.figures
     seen.number("round", table.round, 20)
     seen.flags([f"step_{step}" for step in (1, 2, 3)], Bits.single(table.step - 1, 3))
-    tasks = Bits.single(table.task, len(Task.NAMES))
-    seen.flags([f"task_{name}" for name in Task.NAMES], tasks)
+    tasks = Bits.single(table.task, len(TASKS))
+    seen.flags([f"task_{name}" for name in TASKS], tasks)
     seen.flag("phase_auction", table.task <= Task.RETURN)
     seen.byte("step2_cities", figures.step2_cities, 20)
     seen.byte("end_cities", figures.end_cities, 20)

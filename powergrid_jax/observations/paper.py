@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from powergrid_jax.observations.features import Features, spread_flags
+from powergrid_jax.observations.features import Features
 from powergrid_jax.packed import Bits, Int, as_int, lookup, pick, total, when
 from powergrid_jax.rules import auction, building, scoring, turns
 from powergrid_jax.rules.ruleset import MAX_PLAYERS, Rules
@@ -103,4 +103,4 @@ def _map(rules: Rules, table: Table, observer: Int) -> tuple[list[str], jax.Arra
             add(f"city_{i}.neighbour_{j}.cost", np.where(both, 0.8 * cost / dearest, 1))
 
     fixed = lookup(np.stack(columns, axis=1).astype(np.float32), rules.region_set(table))
-    return names, fixed + spread_flags(Bits.where(occupied, len(names)))
+    return names, fixed + Bits.where(occupied, len(names)).unpack(jnp.float32)

@@ -27,11 +27,15 @@ def owns_house(table: Table, seat: Int, city: int, slot: int) -> Bool:
     return (num_houses(houses) > slot) & (first, second, third)[slot]
 
 
+def house_prices(rules: Rules, table: Table) -> Int:
+    """[padded cities]: the price of the next house in each city that is not full."""
+    costs = [rules.routes.dtype.type(cost) for cost in rules.figures.house_costs]
+    return pick(costs, num_houses(table.houses))
+
+
 def prices(rules: Rules, table: Table, seat: Int) -> jax.Array:
     """[padded cities]: the price of the next house in each city, plus the route to it."""
-    costs = [rules.routes.dtype.type(cost) for cost in rules.figures.house_costs]
-    routes: jax.Array = pick(list(table.routes), seat)
-    return routes + pick(costs, num_houses(table.houses))
+    return pick(list(table.routes), seat) + house_prices(rules, table)
 
 
 def open_cities(rules: Rules, table: Table, seat: Int, money: Int) -> Bits:

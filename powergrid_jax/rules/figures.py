@@ -134,7 +134,8 @@ def read_figures(layers: Sequence[Layer], regions: Sequence[str], num_players: i
     )
     if regional:
         plants += _read_regional_plants(regional, plants, fuels, regions)
-    lists = {key: find(key, lambda e: read_plant_numbers(e, numbers), ()) for key in _PLANT_LISTS}
+    none: tuple[int, ...] = ()
+    lists = {key: find(key, lambda e: read_plant_numbers(e, numbers), none) for key in _PLANT_LISTS}
     most_cities = base.get("max_cities", 21)
     max_plants = base["max_plants"]
 

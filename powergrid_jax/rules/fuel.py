@@ -1,8 +1,10 @@
 """The fuel market: prices, purchases and the refill."""
 
+import jax
 import jax.numpy as jnp
+import numpy as np
 
-from powergrid_jax.actions import purchases
+from powergrid_jax.actions import MAX_UNITS, purchases
 from powergrid_jax.packed import Bits, Catalogue, Int, Row, pick, total
 from powergrid_jax.rules import storage
 from powergrid_jax.rules.plants import NUM_FUELS
@@ -31,6 +33,13 @@ def price(rules: Rules, table: Table, fuel: int, units: Int) -> Int:
     for special in rules.special:
         amount = special.fuel_price(rules, table, fuel, units, amount)
     return amount
+
+
+def price_list(rules: Rules, table: Table, fuel: int) -> jax.Array:
+    """int32[MAX_UNITS]: `price` for 1, 2, ... units, or -1 where they are not available."""
+    units = np.arange(1, MAX_UNITS + 1, dtype=np.int32)
+    amounts = price(rules, table, fuel, jnp.asarray(units))
+    return jnp.where(units <= available(rules, table, fuel), amounts, -1)
 
 
 def possible_purchases(rules: Rules, table: Table) -> Bits:

@@ -4,8 +4,8 @@ import functools
 from collections.abc import Sequence
 from pathlib import Path
 
-from powergrid_jax.boards.load import check_version, read_map, read_toml
 from powergrid_jax.boards.board import Board
+from powergrid_jax.boards.load import check_version, read_map, read_toml
 from powergrid_jax.boards.regions import RegionSet, chances, contiguous_sets
 from powergrid_jax.entries import Entry, listing
 from powergrid_jax.rules.figures import BOARD_KEYS, RULE_SET_KEYS, Figures, Layer, read_figures
@@ -62,8 +62,18 @@ def load_rules(
     sets, drawn = _region_sets(name, board, figures, regions)
     _check_playable(file, board, figures, players, sets)
     return Rules(
-        name, board, players, figures, special, stack, sets, drawn, any_bids, hidden_money, max_rounds
-    )  # fmt: skip
+        name,
+        board,
+        players,
+        figures,
+        special,
+        stack,
+        sets,
+        drawn,
+        any_bids,
+        hidden_money,
+        max_rounds,
+    )
 
 
 def _supported_rules(top: Layer) -> list[str]:

@@ -3,6 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import jax
+import jax.numpy as jnp
+import numpy as np
+
 from powergrid_jax.packed import Bits, Catalogue, Int, Row, when
 
 NO_PLANT = 0
@@ -46,6 +50,14 @@ class Card(NamedTuple):
     runs: Bits
 
 
+class Faces(NamedTuple):
+    """What the cards say, as arrays by plant number. All zero for a number that no plant has."""
+
+    needs: jax.Array  # int32[CARDS]
+    powers: jax.Array  # int32[CARDS]
+    fuels: jax.Array  # bool[CARDS, F]
+
+
 class Cards:
     """Looks up cards while a game is traced. `regions` are the regions in play."""
 
@@ -61,6 +73,18 @@ class Cards:
         if self._regional:
             plant = when(regions.moved(self._regional, CARDS).has(plant), plant + CARDS, plant)
         return self._catalogue[plant]
+
+    def faces(self, regions: Bits) -> Faces:
+        """Constants, unless the board has regional plants."""
+        sides = np.zeros((2, CARDS, 2 + NUM_FUELS), np.int32)
+        for plant in self._plants:
+            burns = [fuel in plant.fuels for fuel in range(NUM_FUELS)]
+            sides[int(plant.region is not None), plant.number] = plant.needs, plant.powers, *burns
+        table = jnp.asarray(sides[0])
+        if self._regional:
+            replaced = regions.moved(self._regional, CARDS).unpack()
+            table = jnp.where(replaced[:, None], sides[1], table)
+        return Faces(table[:, 0], table[:, 1], table[:, 2:] > 0)
 
     def burning(self, regions: Bits, fuel: int) -> Bits:
         burners = [plant for plant in self._plants if fuel in plant.fuels]

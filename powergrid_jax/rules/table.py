@@ -8,13 +8,13 @@ from powergrid_jax.packed import Bits, Bool, Int, PerSeat, Row
 
 NOBODY = -1
 PHASES = ("auction", "fuel", "build", "bureaucracy", "over", "draft")
+TASKS = ("choose", "bid", "discard", "return", "buy", "build", "run", "none", "draft")
 
 
 class Task:
     """What the mover has to decide. Plain ints, since an enum would not stay int32."""
 
-    CHOOSE, BID, DISCARD, RETURN, BUY, BUILD, RUN, NONE, DRAFT = range(9)
-    NAMES = ("choose", "bid", "discard", "return", "buy", "build", "run", "none", "draft")
+    CHOOSE, BID, DISCARD, RETURN, BUY, BUILD, RUN, NONE, DRAFT = range(len(TASKS))
     PHASE = (0, 0, 0, 0, 1, 2, 3, 4, 5)  # an index into PHASES
 
 

@@ -29,7 +29,7 @@ class Context(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class SpecialRule:
-    """Each method leaves the usual rules as they are. A special rule overrides the ones it needs."""
+    """Each method leaves the usual rules as they are. A special rule overrides what it needs."""
 
     remembers: ClassVar[Sequence[str]] = ()  # its flags in `Table.memory`, which all can see
 

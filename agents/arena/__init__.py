@@ -1,0 +1,1 @@
+"""Playing agents against each other, and the statistics of the results."""

@@ -1,0 +1,17 @@
+"""Confidence intervals."""
+
+import math
+from statistics import NormalDist
+
+CONFIDENCE = 0.95
+
+
+def wilson(wins: float, games: int) -> tuple[float, float]:
+    """Wilson's score interval for a win rate. Unlike SciPy's, it takes shared wins."""
+    z, rate = NormalDist().inv_cdf((1 + CONFIDENCE) / 2), wins / games
+    middle = rate + z**2 / (2 * games)
+    half = z * math.sqrt(rate * (1 - rate) / games + (z / (2 * games)) ** 2)
+    scale = 1 + z**2 / games
+    return max(0.0, min(rate, (middle - half) / scale)), min(
+        1.0, max(rate, (middle + half) / scale)
+    )

@@ -1,0 +1,99 @@
+"""A fixed number of whole games between a line-up of agents."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+import powergrid_jax as pg
+from agents.loading import Agent, load
+
+GAMES_AT_ONCE = 1024
+_MOVES_PER_CALL = 128  # short enough for a progress bar and for Ctrl-C
+
+
+class Results(NamedTuple):
+    """G: games. P: places in the line-up, not seats."""
+
+    wins: np.ndarray  # float[G, P]: those who share first place share the win
+    rounds: np.ndarray  # int[G]
+    truncated: np.ndarray  # bool[G]: nobody won
+
+
+def load_lineup(names: Sequence[str], env: pg.Env) -> list[Agent]:
+    """Equal names get one function, so that `act_in_turn` runs it once."""
+    agents = {name: load(name, env) for name in names}
+    return [agents[name] for name in names]
+
+
+def act_in_turn(lineup: Sequence[Agent], key: jax.Array, state: pg.State, place: Any) -> jax.Array:
+    """The action of `lineup[place]`."""
+    actions = {agent: agent(key, state) for agent in dict.fromkeys(lineup)}
+    action = actions[lineup[0]]
+    for other, agent in enumerate(lineup):
+        if agent is not lineup[0]:
+            action = jnp.where(place == other, actions[agent], action)
+    return action
+
+
+class Match:
+    """In game `g`, the first of the line-up has seat `g % P`, and the others follow clockwise.
+
+    `lineup(params)` gives the agents, so that a policy in training is compiled only once.
+    """
+
+    def __init__(self, env: pg.Env, lineup: Callable[[Any], Sequence[Agent]], games: int) -> None:
+        self._env, self._lineup, self._games = env, lineup, games
+        self._size = -(-games // -(-games // GAMES_AT_ONCE))
+        self._deal = jax.jit(jax.vmap(self._first_state, in_axes=(None, 0)))
+        self._play = jax.jit(self._play_some)
+
+    def play(
+        self, key: jax.Array, params: Any = None, progress: Callable[[int], Any] = lambda _: None
+    ) -> Results:
+        """Deals all games beforehand and finishes them all, or short games would be favoured.
+
+        `progress` is told how many have finished. An illegal move raises a ValueError.
+        """
+        deal_key, move_key = jax.random.split(key)
+        parts = []
+        for first in range(0, self._games, self._size):
+            numbers = np.arange(first, first + self._size, dtype=np.int32)
+            states, wanted = self._deal(deal_key, numbers), numbers < self._games
+            finished = ~wanted
+            while not finished[wanted].all():
+                move_key, key = jax.random.split(move_key)
+                states, illegal, results = self._play(key, params, states, numbers)
+                if illegal:
+                    raise ValueError("an agent played an illegal move")
+                results = jax.device_get(results)
+                finished = results.truncated | results.wins.any(axis=1)
+                progress(first + int(finished[wanted].sum()))
+            parts.append([field[wanted] for field in results])
+        return Results(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def _first_state(self, key: jax.Array, number: jax.Array) -> pg.State:
+        return self._env.init(jax.random.fold_in(key, number))
+
+    def _play_some(
+        self, key: jax.Array, params: Any, states: pg.State, numbers: jax.Array
+    ) -> tuple[pg.State, jax.Array, Results]:
+        lineup, players = self._lineup(params), self._env.num_players
+
+        def move(key: jax.Array, state: pg.State, number: jax.Array) -> pg.State:
+            place = (state.current_player - number) % players
+            return self._env.step(state, act_in_turn(lineup, key, state, place))
+
+        def move_all(states: pg.State, key: jax.Array) -> tuple[pg.State, jax.Array]:
+            states = jax.vmap(move)(jax.random.split(key, len(numbers)), states, numbers)
+            return states, states.illegal.any()
+
+        states, illegal = lax.scan(move_all, states, jax.random.split(key, _MOVES_PER_CALL))
+        seats = (numbers[:, None] + jnp.arange(players)) % players
+        won = jnp.take_along_axis(states.winners, seats, axis=1)
+        wins = won / jnp.maximum(won.sum(axis=1, keepdims=True), 1)
+        results: Any = wins, states.round - states.truncated, states.truncated
+        return states, illegal.any(), Results(*results)

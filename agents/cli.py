@@ -1,0 +1,72 @@
+"""What the commands share: the flags that choose a game, and errors without a traceback."""
+
+import argparse
+import decimal
+import sys
+from collections.abc import Callable
+from typing import Any
+
+# The arguments of `powergrid_jax.make`, with the help for their flags.
+_GAME_FLAGS: dict[str, dict[str, Any]] = {
+    "rules": {"help": "paper (the default), classic or recharged"},
+    "board": {"help": "a name or a board file (default: north-america for paper, else usa)"},
+    "num_players": {"metavar": "N", "help": "3 to 6 for paper, else 2 to 6"},
+    "bids": {"help": "increment (the default), or under the printed rules any"},
+    "max_rounds": {"metavar": "N", "help": "truncate a game after this many rounds (default: 200)"},
+    "hidden_money": {"action": argparse.BooleanOptionalAction, "help": "keep money secret"},
+    "regions": {"help": "random (the default), draft, or names joined by commas"},
+    "observation": {"help": "full (the default), or the paper's 671 numbers: paper"},
+    "reward": {"help": "win (the default), paper or pytag"},
+    "alpha": {"type": float, "help": "weight of powered cities in --reward paper (default: 0.4)"},
+    "beta": {"type": float, "help": "weight of income in --reward paper (default: 0.6)"},
+}
+TABLE_FLAGS = ("rules", "board", "num_players", "bids", "max_rounds", "hidden_money", "regions")
+LEARNING_FLAGS = ("observation", "reward", "alpha", "beta")
+MAX_SEED = 2**32 - 1
+
+
+def whole_number(text: str) -> int:
+    """Also reads 5e6 and 5_000_000."""
+    try:
+        number = decimal.Decimal(text)
+        if number.copy_abs() < 10**18 and number == number.to_integral_value():
+            return int(number)
+    except decimal.InvalidOperation:
+        pass
+    raise argparse.ArgumentTypeError(f"expected a whole number below 1e18, not {text!r}")
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def check_range(name: str, value: float, lowest: float, highest: float) -> None:
+    if not lowest <= value <= highest:
+        raise ValueError(f"{flag(name)} must be from {lowest:,} to {highest:,}, not {value:,}")
+
+
+def add_game_flags(parser: argparse.ArgumentParser, names: tuple[str, ...] = TABLE_FLAGS) -> None:
+    group = parser.add_argument_group("the game")
+    for name in names:
+        reads: dict[str, Any] = {"type": whole_number} if _GAME_FLAGS[name].get("metavar") else {}
+        group.add_argument(flag(name), **reads | _GAME_FLAGS[name])
+
+
+def game_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The arguments for `make` that were given as flags."""
+    options = {name: getattr(arguments, name, None) for name in _GAME_FLAGS}
+    if options["regions"] not in (None, "random", "draft"):
+        options["regions"] = arguments.regions.split(",")
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def run(command: Callable[[], int]) -> int:
+    """The exit status of `command`: 2 after bad input, 1 after a failure, 130 after Ctrl-C."""
+    try:
+        return command()
+    except (ValueError, OSError, FloatingPointError, MemoryError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2 if isinstance(error, ValueError) else 1
+    except KeyboardInterrupt:
+        print("interrupted", file=sys.stderr)
+        return 130

@@ -1,0 +1,100 @@
+"""`python -m agents.evaluate`: plays a line-up of agents, and reports their win rates."""
+
+import argparse
+import json
+import sys
+from typing import Any
+
+import jax
+from tqdm import tqdm
+
+import powergrid_jax as pg
+from agents import cli
+from agents.arena.intervals import CONFIDENCE, wilson
+from agents.arena.match import Match, Results, load_lineup
+from agents.loading import BUILT_IN, policy_file
+
+MAX_GAMES = 10_000_000
+
+
+def main(arguments: list[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="python -m agents.evaluate",
+        description="Plays whole games between agents, with seats rotated. The game is the one "
+        "that the first policy was trained on, unless flags say otherwise.",
+    )
+    add = parser.add_argument
+    add("agents", nargs="+", metavar="AGENT", help=f"one for each seat: {', '.join(BUILT_IN)}, "
+        "a run's folder, or RUN:sample=true to sample from its policy")  # fmt: skip
+    add("--games", type=cli.whole_number, default=1000, metavar="N", help="(default: 1000)")
+    add("--seed", type=cli.whole_number, default=0, metavar="N", help="(default: 0)")
+    add("--json", action="store_true", help="print the results as JSON")
+    cli.add_game_flags(parser)
+    options = parser.parse_intermixed_args(arguments)
+    return cli.run(lambda: _evaluate(options))
+
+
+def _evaluate(options: argparse.Namespace) -> int:
+    cli.check_range("games", options.games, 1, MAX_GAMES)
+    cli.check_range("seed", options.seed, 0, cli.MAX_SEED)
+    env = _make_game(options.agents, cli.game_options(options))
+    lineup = load_lineup(options.agents, env)
+    with tqdm(total=options.games, unit="game", leave=False) as bar:
+        match = Match(env, lambda _: lineup, options.games)
+        results = match.play(jax.random.key(options.seed), progress=lambda n: bar.update(n - bar.n))
+    report = _report(env, options.agents, options.seed, results)
+    print(json.dumps(report, indent=2) if options.json else _table(report))
+    return 0
+
+
+def _make_game(agents: list[str], flags: dict[str, Any]) -> pg.Env:
+    if flags.setdefault("num_players", len(agents)) != len(agents):
+        raise ValueError(
+            f"--num-players is {flags['num_players']}, but {len(agents)} agents are named"
+        )
+    settings = {}
+    if files := [file for file in map(policy_file, agents) if file]:
+        from agents.policy import Policy
+
+        trained = Policy.read(files[0]).env.settings
+        settings = {key: trained[key] for key in cli.TABLE_FLAGS if key != "max_rounds"}
+        if isinstance(trained["regions"], list) and trained["num_players"] != len(agents):
+            del settings["regions"]
+    return pg.make(**settings | flags)
+
+
+def _report(env: pg.Env, agents: list[str], seed: int, results: Results) -> dict[str, Any]:
+    games = len(results.rounds)
+    rows = [
+        {"agent": name, "wins": wins, "win_rate": wins / games, "interval": wilson(wins, games)}
+        for name, wins in zip(agents, results.wins.sum(axis=0, dtype=float).tolist(), strict=True)
+    ]
+    return {
+        "game": {key: env.settings[key] for key in cli.TABLE_FLAGS} | {"board": env.board_name},
+        "seed": seed,
+        "games": games,
+        "truncated": int(results.truncated.sum()),
+        "mean_rounds": float(results.rounds.mean()),
+        "confidence": CONFIDENCE,
+        "agents": rows,
+    }
+
+
+def _table(report: dict[str, Any]) -> str:
+    game, width = (
+        report["game"],
+        max(len("agent"), *(len(row["agent"]) for row in report["agents"])),
+    )
+    lines = [
+        f"{report['games']:,} games of {game['rules']} on {game['board']}, seats rotated: "
+        f"{report['mean_rounds']:.1f} rounds on average, {report['truncated']} truncated",
+        f"{'agent':{width}}  win rate  {CONFIDENCE:.0%} interval",
+    ]
+    for row in report["agents"]:
+        low, high = row["interval"]
+        lines.append(f"{row['agent']:{width}}  {row['win_rate']:8.1%}  {low:.1%} to {high:.1%}")
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,110 @@
+"""Scripted agents say what they want. This turns that into an action, and always a legal one."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+import powergrid_jax as pg
+from agents.view import View
+
+NO_CITY = -1
+_PLANT_NUMBERS = 64
+
+
+class Intentions(NamedTuple):
+    """An answer to every task. Only that for the present one is used. S: slots. F: fuels."""
+
+    plant: jax.Array  # int32: the plant to auction, or 0 to decline
+    bid_limit: jax.Array  # the most to pay for the plant under the hammer
+    discard: jax.Array  # int32: a slot
+    fuel: jax.Array  # int32[F]: units still to buy
+    city: jax.Array  # int32: where to build next, or NO_CITY
+    run: jax.Array  # bool[S]: the slots to run in this bureaucracy
+
+
+class ActionTable:
+    """The meaning of each action, read from its name."""
+
+    def __init__(self, env: pg.Env) -> None:
+        self._env, self.index = env, {name: i for i, name in enumerate(env.action_names)}
+        self.auction = np.array(
+            [self.index.get(f"auction_plant_{n}", -1) for n in range(_PLANT_NUMBERS)], np.int32
+        )
+        runs = [name for name in env.action_names if name.startswith("run_")]
+        self._runs = slice(self.index[runs[0]], self.index[runs[-1]] + 1)
+        self._run_plants = np.array([name.split("_")[1] for name in runs], np.int32)
+        self._run_burns = np.array(
+            [[re.findall(rf"{fuel}(\d)|$", name)[0] or 0 for fuel in env.fuels] for name in runs],
+            np.int32,
+        )
+        self._buy = np.array(
+            [[self.index.get(f"buy_{fuel}_{n}", -1) for n in range(1, 10)] for fuel in env.fuels]
+        )
+
+    def may_auction(self, view: View, plants: jax.Array) -> jax.Array:
+        """Whether the mover may now choose each of these plant numbers."""
+        return (plants > 0) & view.state.legal_action_mask[jnp.asarray(self.auction)[plants]]
+
+    def action(self, key: jax.Array, view: View, wants: Intentions) -> jax.Array:
+        """A wish that is not legal gives way to the first legal action: a pass, if there is one."""
+        state, index = view.state, self.index
+        legal = state.legal_action_mask
+        by_task = {
+            "choose": jnp.asarray(self.auction)[wants.plant],
+            "bid": self._bid(view, wants.bid_limit),
+            "discard": index["discard_0"] + wants.discard,
+            "return": self._return(view),
+            "buy": self._purchase(legal, wants.fuel),
+            "build": jnp.where(wants.city == NO_CITY, -1, index["build_city_0"] + wants.city),
+            "run": self._run(view, legal, wants.run),
+        }
+        if self._env.settings["regions"] == "draft":
+            by_task["draft"] = self._env.random_action(key, state)
+        wish = jnp.select([view.task_is(task) for task in by_task], list(by_task.values()), -1)
+        first = self._env.nth_legal_action(state, 0)
+        return jnp.where((wish >= 0) & legal[wish], wish, first).astype(jnp.int32)
+
+    def _bid(self, view: View, limit: jax.Array) -> jax.Array:
+        """The least possible raise. An opening bid is the first legal action."""
+        bid = view.state.auction_bid
+        more = self.index["bid_1"] + bid if "bid_1" in self.index else self.index["increase_bid"]
+        return jnp.where((bid < limit) & (bid < 200), more, self.index["pass_bid"])
+
+    def _return(self, view: View) -> jax.Array:
+        """Gives up the hybrid fuel that is cheaper to buy again."""
+        a, b = view.figures["hybrid_fuels"]
+        first = self.index.get(f"return_{self._env.fuels[a]}", -1)
+        return first + (view.fuel_prices[b, 1] < view.fuel_prices[a, 1])
+
+    def _purchase(self, legal: jax.Array, wanted: jax.Array) -> jax.Array:
+        """As many units as possible of the first fuel that is wanted."""
+        fits = legal[self._buy] & (self._buy >= 0) & (np.arange(1, 10) <= wanted[:, None])
+        best = jnp.where(fits, self._buy, -1).max(axis=1)
+        return best[jnp.argmax(best >= 0)]
+
+    def _run(self, view: View, legal: jax.Array, slots: jax.Array) -> jax.Array:
+        """Plants of one fuel run first, so that hybrids take what is left, and the cheaper."""
+        wanted = ((self._run_plants[:, None] == view.owned.numbers) & slots).any(axis=1)
+        hybrid = np.bincount(self._run_plants)[self._run_plants] > 1
+        cost = (self._run_burns * view.fuel_prices[:, 1].clip(max=20)).sum(axis=1) + 100 * hybrid
+        possible = wanted & legal[self._runs]
+        best = jnp.argmin(jnp.where(possible, cost, 1000))
+        return jnp.where(possible.any(), self._runs.start + best, -1)
+
+
+def scripted(
+    env: pg.Env, intend: Callable[[View, ActionTable], Intentions]
+) -> Callable[[jax.Array, pg.State], jax.Array]:
+    """The agent that acts on these intentions."""
+    table = ActionTable(env)
+
+    @jax.jit
+    def act(key: jax.Array, state: pg.State) -> jax.Array:
+        view = View(env, state)
+        return table.action(key, view, intend(view, table))
+
+    return act

@@ -1,0 +1,1 @@
+"""Masked PPO, compiled from the rollout to the last gradient step."""

@@ -1,0 +1,43 @@
+"""Generalised advantage estimation (Schulman et al., 2016) for each seat."""
+
+import chex
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+
+def advantages(
+    rewards: jax.Array,
+    values: jax.Array,
+    decided: jax.Array,
+    finished: jax.Array,
+    *,
+    gamma: float,
+    gae_lambda: float,
+) -> jax.Array:
+    """Advantages for one game's ticks. T: ticks. P: seats.
+
+    A seat's clock runs only when it decides. On other ticks gamma and lambda are 1, so that the
+    values cancel, and the seat is credited with all it is paid until its next decision.
+
+    Args:
+        rewards: float32[T, P], paid between a tick and the next.
+        values: float32[T + 1, P]. They are 0 for a terminated game, and not for a truncated one.
+        decided: bool[T, P], true for the seat that chose an action.
+        finished: bool[T], true on the last state of a game. The next tick is of another game.
+
+    Returns:
+        float32[T, P].
+    """
+    chex.assert_equal_shape([rewards, values[1:], decided])
+    chex.assert_shape(finished, rewards.shape[:1])
+    discounts = jnp.where(decided, gamma, 1.0)
+    goes_on = ~finished[:, None]
+    errors = jnp.where(goes_on, rewards + discounts * values[1:] - values[:-1], 0.0)
+    decays = jnp.where(goes_on, discounts * jnp.where(decided, gae_lambda, 1.0), 0.0)
+
+    def back(later: jax.Array, tick: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+        error, decay = tick
+        return (error + decay * later,) * 2
+
+    return lax.scan(back, jnp.zeros_like(errors[0]), (errors, decays), reverse=True)[1]

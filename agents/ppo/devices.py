@@ -1,0 +1,72 @@
+"""Where training runs, and whether it fits there."""
+
+import itertools
+import os
+from pathlib import Path
+
+import jax
+import psutil
+
+import powergrid_jax as pg
+from agents.ppo.config import Config
+
+_FEWEST_SAMPLES = 128  # in a device's share of a minibatch; below that, syncing costs more
+_PROGRAM_BYTES = 1 << 30  # JAX itself and the compiled programs
+
+
+def num_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def use_all_cores() -> None:
+    """Makes each core a JAX device, which is faster than XLA's own threads. Call it first."""
+    chosen = jax.config.values["jax_num_cpu_devices"] > 0
+    if not chosen and "device_count" not in os.environ.get("XLA_FLAGS", ""):
+        jax.config.update("jax_num_cpu_devices", num_cores())
+
+
+def choose_devices(config: Config) -> list[jax.Device]:
+    """As many of the local devices (GPUs, if there are any) as share the games evenly."""
+    devices = jax.local_devices()
+    most = min(len(devices), max(1, config.minibatch_size // _FEWEST_SAMPLES))
+    return devices[: max(n for n in range(1, most + 1) if config.num_envs % n == 0)]
+
+
+def bytes_needed(config: Config, env: pg.Env, num_devices: int) -> int:
+    """A generous estimate, for all devices together."""
+    features, actions, hidden = env.observation_size, env.num_actions, config.hidden
+    trunks = 1 if config.shared_trunk else 2
+    widths = (features, *hidden, actions)
+    weights = trunks * sum(a * b for a, b in itertools.pairwise(widths))
+    one_pass = 4 * (3 * features + 3 * trunks * sum(hidden) + 6 * actions)
+    samples = config.num_envs * config.rollout_length
+    return (
+        samples * (2 * features + actions + 256)
+        + (config.num_envs + min(config.minibatch_size, samples)) * one_pass
+        + config.num_envs * 16_384  # the states, the spare ones, and dealing
+        + num_devices * weights * 4 * 10
+    )
+
+
+def check_memory(config: Config, env: pg.Env, devices: list[jax.Device]) -> None:
+    needed = bytes_needed(config, env, len(devices))
+    if devices[0].platform == "cpu":
+        needed, free = needed + _PROGRAM_BYTES, _free_host_memory()
+    else:
+        free = sum((device.memory_stats() or {}).get("bytes_limit", needed) for device in devices)
+    if needed > free:
+        raise ValueError(
+            f"these settings need about {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB "
+            f"is free; lower --num-envs ({config.num_envs:,}), --rollout-length "
+            f"({config.rollout_length:,}) or --hidden"
+        )
+
+
+def _free_host_memory() -> int:
+    free: int = psutil.virtual_memory().available
+    for limit in ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"):
+        try:
+            return min(free, int(Path(limit).read_text()))
+        except (OSError, ValueError):
+            continue  # not in a container, or one without a limit
+    return free

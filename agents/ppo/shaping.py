@@ -1,0 +1,18 @@
+"""A first guess at who is ahead, for the value network to correct.
+
+Adding a potential to the values is the same as potential-based reward shaping: it speeds up the
+start of training, and leaves the best policy as it is.
+"""
+
+import jax
+import jax.numpy as jnp
+
+import powergrid_jax as pg
+
+
+def potential(states: pg.State) -> jax.Array:
+    """float32[..., P], summing to zero over the seats."""
+    cities, capacity = states.num_cities, states.capacity
+    powered = jnp.minimum(cities, capacity)
+    worth = 0.1 * powered + 0.03 * (cities + capacity) + 0.001 * states.money
+    return worth - worth.mean(axis=-1, keepdims=True)

@@ -1,0 +1,106 @@
+"""What the benchmark times. Each case gives a first carry, and a jitted way to play on from it."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+import powergrid_jax as pg
+
+# Longer than a random game, so that every timed call pays for its share of deals.
+MOVES_WITH_RESETS = 1024
+PGX_MOVES = 200
+
+
+class Workload(NamedTuple):
+    carry: Any
+    play: Any  # jitted: from a carry to the next one, and a result
+    count: Callable[[Any], int]  # from that result to the moves played
+    repeats_itself: bool = False  # each call starts from the first carry again
+
+
+def plain(game: dict[str, Any], size: int) -> Workload:
+    """`vmap` of `random_action` and `step`, from the start. Finished games do not count."""
+    env = pg.make(**game)
+
+    def move(states: pg.State, key: jax.Array) -> tuple[pg.State, jax.Array]:
+        actions = jax.vmap(env.random_action)(jax.random.split(key, size), states)
+        return jax.vmap(env.step)(states, actions), (~states.terminated & ~states.truncated).sum()
+
+    def play(states: pg.State) -> tuple[pg.State, jax.Array]:
+        return lax.scan(move, states, jax.random.split(jax.random.key(1), 128 * env.num_players))
+
+    first = jax.vmap(env.init)(jax.random.split(jax.random.key(0), size))
+    return Workload(first, jax.jit(play), lambda moves: sum(moves.tolist()), repeats_itself=True)
+
+
+def with_resets(game: dict[str, Any], size: int, observe: bool = False) -> Workload:
+    """`BatchEnv.step`. With `observe`, every move also writes out what a learner would read."""
+    env = pg.make(**game)
+    games = pg.BatchEnv(env, size)
+
+    def written(states: pg.State, reached: pg.State) -> tuple[jax.Array, ...]:
+        if not observe:
+            return ()
+        observations = jax.vmap(env.observe)(states, states.current_player)
+        return observations, states.legal_action_mask, reached.rewards
+
+    def move(_: jax.Array, carry: tuple[Any, ...]) -> tuple[Any, ...]:
+        key, batch, _written = carry
+        key, move_key = jax.random.split(key)
+        actions = jax.vmap(env.random_action)(jax.random.split(move_key, size), batch.states)
+        batch, reached = games.step(batch, actions)
+        return key, batch, written(batch.states, reached)
+
+    batch = games.init(jax.random.key(0))
+    shapes = jax.eval_shape(written, batch.states, batch.states)
+    carry = jax.random.key(1), batch, jax.tree.map(jnp.zeros_like, shapes)
+    play = jax.jit(lambda carry: (lax.fori_loop(0, MOVES_WITH_RESETS, move, carry), None))
+    return Workload(carry, play, lambda _: size * MOVES_WITH_RESETS)
+
+
+def training(game: dict[str, Any], size: int) -> Workload:
+    """One update of the trainer with its defaults."""
+    from agents.ppo.config import Config
+    from agents.ppo.trainer import Trainer
+
+    trainer = Trainer(Config(game=game, num_envs=size))
+    rate = np.float32(trainer.config.learning_rate)
+    play = jax.jit(lambda state: trainer.update(state, rate), donate_argnums=0)
+    return Workload(trainer.init(), play, lambda metrics: int(metrics["moves"]))
+
+
+def pgx_game(name: str, size: int) -> Workload:
+    """Random play in a game of Pgx. A finished game goes back to its first state.
+
+    The paper's engine was timed against exactly this way of playing: do not speed it up.
+    """
+    import pgx
+
+    env = pgx.make(name)
+    first = jax.jit(jax.vmap(env.init))(jax.random.split(jax.random.key(0), size))
+
+    @jax.vmap
+    def move(key: jax.Array, state: Any, first: Any) -> Any:
+        legal = state.legal_action_mask
+        state = env.step(state, jnp.where(legal, jax.random.uniform(key, legal.shape), -1).argmax())
+        return jax.tree.map(lambda old, new: jnp.where(state.terminated, old, new), first, state)
+
+    def play(key: jax.Array) -> tuple[Any, None]:
+        keys = jax.random.split(key, PGX_MOVES)
+        return lax.scan(lambda s, k: (move(jax.random.split(k, size), s, first), None), first, keys)
+
+    return Workload(
+        jax.random.key(1), jax.jit(play), lambda _: size * PGX_MOVES, repeats_itself=True
+    )
+
+
+def build(case: str, game: dict[str, Any], size: int) -> Workload:
+    if case.startswith("pgx:"):
+        return pgx_game(case.removeprefix("pgx:"), size)
+    if case in ("resets", "observe"):
+        return with_resets(game, size, observe=case == "observe")
+    return {"plain": plain, "training": training}[case](game, size)

@@ -1,0 +1,170 @@
+"""`python -m benchmarks.steps_per_second`: moves per second, beside the paper's engine and Pgx."""
+
+import argparse
+import importlib.metadata
+import importlib.util
+import json
+import os
+import platform
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+import psutil
+from tqdm import tqdm
+
+import powergrid_jax as pg
+from agents import cli
+from powergrid_jax.files import write_atomically
+
+CASES = {
+    "plain": "random play, plain vmap",
+    "resets": "random play with resets",
+    "observe": "with mask and observation",
+    "training": "training",
+}
+BATCH_SIZES = (1, 16, 256, 4096, 65536)
+STAND_IN, PGX_SIZE = "pgx:connect_four", 4096
+PGX_CASES = (STAND_IN, "pgx:tic_tac_toe", "pgx:othello")
+# The paper's Java engine cannot be installed from a registry. With four random players on one
+# core, it was timed beside the stand-in (pgx 2.6.0, jax 0.10): these are its shares of that rate.
+ENGINE_OVER_STAND_IN = {"bare": 0.15, "mask_and_observation": 0.036, "pytag": 0.019}
+PEERS = {"plain": "bare", "resets": "bare", "observe": "mask_and_observation"}
+
+
+def main(arguments: list[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks.steps_per_second",
+        description="Times random play on one core and training on all cores, or both on a GPU. "
+        "All cases and sizes take about ten minutes; leave the machine idle meanwhile.",
+    )
+    add = parser.add_argument
+    cases = "; ".join(f"{name}: {about}" for name, about in CASES.items())
+    add("--cases", nargs="+", choices=CASES, default=list(CASES), metavar="CASE", help=cases)
+    add("--batch-sizes", nargs="+", type=cli.whole_number, default=BATCH_SIZES, metavar="N",
+        help=f"games at once (default: {' '.join(map(str, BATCH_SIZES))})")  # fmt: skip
+    add("--pgx", action=argparse.BooleanOptionalAction, default=True,
+        help="also time Pgx, from which the paper's engine is estimated")  # fmt: skip
+    add("--json", action="store_true", help="print JSON, not a table")
+    add("--out", type=Path, metavar="FILE", help="also write the JSON to this new file")
+    cli.add_game_flags(parser, (*cli.TABLE_FLAGS, "observation"))
+    options = parser.parse_args(arguments)
+    return cli.run(lambda: _benchmark(options))
+
+
+def _benchmark(options: argparse.Namespace) -> int:
+    env = pg.make(**cli.game_options(options))
+    for size in options.batch_sizes:
+        cli.check_range("batch_sizes", size, 1, 1 << 20)
+    if options.out and (options.out.exists() or not options.out.parent.is_dir()):
+        raise ValueError(f"--out {options.out} must be a new file in a folder that exists")
+    wanted = [(case, size) for case in options.cases for size in options.batch_sizes]
+    if options.pgx and importlib.util.find_spec("pgx"):
+        wanted = [(case, PGX_SIZE) for case in PGX_CASES] + wanted
+
+    rows, status = [], 0
+    try:
+        for case, size in (bar := tqdm(wanted, unit="case", leave=False)):
+            bar.set_description(f"{case}, {size:,} games")
+            rows.append({"case": case, "games": size} | _measure(case, env, size))
+    except KeyboardInterrupt:
+        status = 130  # what has been measured is still reported
+    report = _report(env, rows)
+    print(json.dumps(report, indent=2) if options.json else table(report))
+    if options.out:
+        write_atomically(options.out, json.dumps(report, indent=2).encode(), overwrite=False)
+    return status or int(any("failed" in row for row in rows))
+
+
+def _measure(case: str, env: pg.Env, size: int) -> dict[str, Any]:
+    environment = os.environ | ({"JAX_PLATFORMS": "cpu"} if case == STAND_IN else {})
+    allowed = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
+    if allowed and case != "training":
+        os.sched_setaffinity(0, {min(allowed)})  # the child inherits it
+    try:
+        child = subprocess.run(
+            [sys.executable, "-m", "benchmarks.measure"],
+            input=json.dumps({"case": case, "game": env.settings, "size": size}),
+            env=environment,
+            capture_output=True,
+            text=True,
+        )
+    finally:
+        if allowed:
+            os.sched_setaffinity(0, allowed)
+    if child.returncode == 0:
+        return dict(json.loads(child.stdout))
+    reason = child.stderr.strip().rpartition("\n")[2] or f"exit status {child.returncode}"
+    return {"skipped" if child.returncode == 2 else "failed": reason.removeprefix("error: ")}
+
+
+def _report(env: pg.Env, rows: list[dict[str, Any]]) -> dict[str, Any]:
+    stand_in = next((row.get("moves_per_second") for row in rows if row["case"] == STAND_IN), None)
+    engine = None
+    if stand_in:
+        engine = {mode: round(stand_in * share) for mode, share in ENGINE_OVER_STAND_IN.items()}
+        for row in rows:
+            if row["case"] in PEERS and "moves_per_second" in row:
+                ratio = row["moves_per_second"] / engine[PEERS[row["case"]]]
+                row["times_paper_engine"] = round(ratio, 2)
+    packages = [name for name in ("jax", "jaxlib", "flax", "pgx") if importlib.util.find_spec(name)]
+    return {
+        "game": env.settings | {"board": env.board_name},
+        "hardware": {
+            "cpu": _cpu_name(),
+            "cores": os.cpu_count(),
+            "memory_gb": round(psutil.virtual_memory().total / 1e9),
+            "system": f"{platform.system()} {platform.machine()}",
+        },
+        "versions": {"python": platform.python_version()}
+        | {name: importlib.metadata.version(name) for name in packages},
+        "paper_engine": engine,
+        "results": rows,
+    }
+
+
+def _cpu_name() -> str:
+    cpuinfo = Path("/proc/cpuinfo")
+    lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
+    names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
+    return next(names, platform.processor())
+
+
+def table(report: dict[str, Any]) -> str:
+    game, hardware, engine = report["game"], report["hardware"], report["paper_engine"]
+    lines = [
+        f"{game['rules']} on {game['board']}, {game['num_players']} players, "
+        f"observation {game['observation']}",
+        "{cpu}, {cores} cores, {memory_gb} GB, {system}; ".format(**hardware)
+        + ", ".join(f"{name} {version}" for name, version in report["versions"].items()),
+        "",
+    ]
+    columns = "{:26} {:>7} {:>9} {:>12} {:>9} {:>10} {:>8}".format
+    lines.append(columns("case", "games", "on", "moves/s", "x engine", "compile s", "peak MB"))
+    for row in report["results"]:
+        start = CASES.get(row["case"], row["case"]), f"{row['games']:,}"
+        if "moves_per_second" not in row:
+            outcome = "skipped" if "skipped" in row else "failed"
+            lines.append(f"{start[0]:26} {start[1]:>7} {outcome}: {row[outcome]}")
+            continue
+        cores = f"{row['cores']} core{'s' * (row['cores'] > 1)}"
+        ratio = row.get("times_paper_engine")
+        figures = f"{row['moves_per_second']:,}", "" if ratio is None else f"{ratio:.2f}"
+        place = cores if row["device"] == "cpu" else row["device"]
+        lines.append(
+            columns(*start, place, *figures, row["compile_seconds"], row["peak_memory_mb"])
+        )
+    if not engine:
+        lines.append("\nNo baseline: it needs Pgx, which the `benchmark` extra installs.")
+    else:
+        lines.append(
+            "\nThe paper's engine on one core, estimated from connect four, in moves/s:\n"
+            "{bare:,} bare, {mask_and_observation:,} with mask and observation, "
+            "{pytag:,} through PyTAG".format(**engine)
+        )
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
