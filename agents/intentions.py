@@ -60,7 +60,7 @@ class ActionTable:
             "return": self._return(view),
             "buy": self._purchase(legal, wants.fuel),
             "build": jnp.where(wants.city == NO_CITY, -1, index["build_city_0"] + wants.city),
-            "run": self._run(view, legal, wants.run),
+            "run": self.run(view, wants.run),
         }
         if self._env.settings["regions"] == "draft":
             by_task["draft"] = self._env.random_action(key, state)
@@ -86,8 +86,12 @@ class ActionTable:
         best = jnp.where(fits, self._buy, -1).max(axis=1)
         return best[jnp.argmax(best >= 0)]
 
-    def _run(self, view: View, legal: jax.Array, slots: jax.Array) -> jax.Array:
-        """Plants of one fuel run first, so that hybrids take what is left, and the cheaper."""
+    def run(self, view: View, slots: jax.Array) -> jax.Array:
+        """The next action that runs one of bool[S] slots, or -1.
+
+        Plants of one fuel run first, so that hybrids take what is left, and the cheaper.
+        """
+        legal = view.state.legal_action_mask
         wanted = ((self._run_plants[:, None] == view.owned.numbers) & slots).any(axis=1)
         hybrid = np.bincount(self._run_plants)[self._run_plants] > 1
         cost = (self._run_burns * view.fuel_prices[:, 1].clip(max=20)).sum(axis=1) + 100 * hybrid

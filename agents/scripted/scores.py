@@ -1,0 +1,58 @@
+"""A score for every action, in Elektro. Passing scores nothing."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from agents.intentions import ActionTable
+from agents.scripted.survey import NEVER, Survey
+
+
+def of_actions(
+    survey: Survey,
+    table: ActionTable,
+    *,
+    plants: jax.Array,
+    raising: jax.Array,
+    purchases: jax.Array,
+    cities: jax.Array,
+    discards: jax.Array | None = None,
+) -> jax.Array:
+    """float32[A], from the scores of each kind of action. Other actions score nothing.
+
+    Args:
+        plants: [M], for choosing each plant of the market.
+        raising: for the least possible raise. Larger ones score less.
+        purchases: [F], for one unit of each fuel. Several at once score less.
+        cities: [C].
+        discards: [S].
+    """
+    state, index, fuels = survey.state, table.index, survey.env.fuels
+    scores = jnp.zeros(survey.env.num_actions, jnp.float32)
+
+    def put(first: str, values: jax.Array) -> jax.Array:
+        return scores.at[index[first] : index[first] + len(values)].set(values.astype(jnp.float32))
+
+    numbers = np.flatnonzero(table.auction >= 0)
+    by_number = sum(
+        (
+            jnp.where(numbers == plant, score, 0)
+            for plant, score in zip(state.market, plants, strict=True)
+        ),
+        jnp.float32(0),
+    )
+    scores = put(f"auction_plant_{numbers[0]}", by_number)
+    if "increase_bid" in index:
+        scores = put("increase_bid", raising[None])
+    else:
+        amounts = np.arange(1, sum(name.startswith("bid_") for name in index) + 1)
+        scores = put("bid_1", raising - (amounts - state.auction_bid - 1))
+    several = sum(name.startswith("buy_") for name in index) - len(fuels)
+    scores = put(f"buy_{fuels[0]}_1", jnp.pad(purchases, (0, several), constant_values=NEVER))
+    scores = put("build_city_0", cities)
+    return scores if discards is None else put("discard_0", discards)
+
+
+def best(survey: Survey, scores: jax.Array) -> jax.Array:
+    """The legal action with the highest score. Passes come first, so they win ties."""
+    return jnp.argmax(jnp.where(survey.state.legal_action_mask, scores, -jnp.inf)).astype(jnp.int32)

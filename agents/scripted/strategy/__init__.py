@@ -1,0 +1,28 @@
+"""How the expert decides. Its weights may be traced, so that a search compiles only once."""
+
+import jax
+import numpy as np
+
+from agents.intentions import ActionTable, Intentions
+from agents.scripted import knobs
+from agents.scripted.strategy import auction, building, ending, fuel
+from agents.scripted.survey import Survey
+
+
+def act(
+    key: jax.Array, survey: Survey, table: ActionTable, weights: jax.Array | np.ndarray
+) -> jax.Array:
+    """`weights` is float32[stages, knobs]."""
+    # A network within two cities of the end is as near to it as matters.
+    w = knobs.at_progress(weights, survey.most_cities / max(survey.end - 2, 1))
+    last_round = ending.chance_of_last_round(survey, w)
+    plant, bid_limit, discard = auction.decide(survey, table, w, last_round)
+    wants = Intentions(
+        plant=plant,
+        bid_limit=bid_limit,
+        discard=discard,
+        fuel=fuel.to_buy(survey, w, last_round),
+        city=building.next_city(survey, w, last_round),
+        run=survey.slots_to_run(w["thrift"].clip(0, 1)),
+    )
+    return table.action(key, survey, wants)

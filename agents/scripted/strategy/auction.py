@@ -1,0 +1,113 @@
+"""Which plant the expert wants, how much it pays, and which one it gives up."""
+
+import functools
+import operator
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from agents.intentions import ActionTable
+from agents.scripted.cards import Load
+from agents.scripted.knobs import Weights
+from agents.scripted.survey import NEVER, Survey
+
+
+def decide(
+    survey: Survey, table: ActionTable, w: Weights, last_round: jax.Array
+) -> tuple[jax.Array, jax.Array, jax.Array]:
+    """The plant to auction or 0, the most to bid, and the slot to discard."""
+    state, market = survey.state, survey.state.market
+    places = np.arange(len(market))
+    hammered = (market == state.auction_plant) & (market > 0)
+
+    # At a discard the plant is bought and paid for, and stands in for the whole market.
+    discarding = survey.task_is("discard")
+    offered = survey.cards[jnp.where(discarding, survey.numbers[survey.slots], market)]
+    prices = jnp.maximum(survey.minimum_bids, hammered * (state.auction_bid + 1)) * ~discarding
+
+    # [S, M]: each plant of the market in place of each of the mover's, or in an empty slot.
+    dropped = survey.each_plant.map(lambda column: column[:, None])
+    portfolios = survey.portfolio - dropped + offered
+    gains = (
+        _worth(survey, w, portfolios, survey.money - prices, last_round)
+        - _worth(survey, w, survey.portfolio, survey.money, last_round)
+        + _size(w, offered)
+        - _size(w, dropped)
+        - w["replacement"] * (dropped.powers > 0)
+    )
+    gain = functools.reduce(jnp.maximum, gains)
+
+    upkeep = survey.running_cost(survey.portfolio)
+    two_houses = jnp.minimum(survey.expansion.costs[1], 50)
+    pinch = jnp.clip(upkeep + two_houses - (survey.money - prices), 0, prices)
+    surplus = gain - w["plant_price"] * prices - w["cash_after_plant"] * pinch - w["purchase"]
+    surplus = jnp.where((market > 0) & (prices <= survey.money), surplus, NEVER)
+
+    # The size of the offer is not public during a sale. On most boards it is half the market.
+    on_offer = jnp.where(state.step == 3, len(market), len(market) // 2)
+    upcoming = jnp.where(places == on_offer, surplus, 0).max()
+    alternative = jnp.where((places < on_offer) & ~hammered, surplus, 0).max()
+    rivals = survey.rivals_total(state.waiting.astype(jnp.int32))
+    without_plant = survey.portfolio.powers == 0
+
+    choices = jnp.where(table.may_auction(survey, market), surplus, NEVER)
+    enough = w["wait_for_next"] * upcoming - w["last_chooser"] * (rivals == 0)
+    chooses = (choices.max() > enough) | without_plant
+    plant = jnp.where(chooses, market[jnp.argmax(choices)], 0)
+
+    # The margin is that of the next bid, so the bidding stops where it runs out.
+    at_stake = jnp.where(hammered, surplus, NEVER).max()
+    fallback = jnp.maximum(w["bid_alternative"] * alternative, w["bid_next"] * upcoming)
+    powers = jnp.where(hammered, offered.powers, 0).max()
+    capacity = survey.portfolio.powers - survey.each_plant.powers.min() + powers
+    houses = survey.expansion.cost_of(capacity - survey.num_cities)
+    spare = jnp.maximum(survey.money - state.auction_bid - upkeep - houses, 0)
+    premium = state.auction_bid + 1 - jnp.where(hammered, survey.minimum_bids, 0).max()
+    allowed = (
+        w["bid_share"] * (at_stake + premium - fallback)
+        + w["bid_extra"]
+        + w["bid_per_rival"] * rivals
+        + w["bid_spare_money"] * spare
+    )
+    raises = (premium <= allowed) & ((at_stake > 0) | without_plant)
+    return plant, state.auction_bid + raises, jnp.argmax(gains[:, 0])
+
+
+def _worth(
+    survey: Survey, w: Weights, portfolio: Load, money: jax.Array, last_round: jax.Array
+) -> jax.Array:
+    """What a portfolio is worth to the mover, if it has this much left for fuel and houses."""
+    capacity, cities = portfolio.powers, survey.num_cities
+    upkeep = survey.running_cost(portfolio)
+    now = jnp.minimum(capacity, cities + survey.expansion.houses_for(money - upkeep))
+    lead = jnp.clip(capacity - survey.rivals_most(survey.portfolios.powers), -2, 2)
+
+    needs = survey.by_fuel(portfolio, 0.5)
+    rivalry = sum(map(operator.mul, needs, survey.rivals_demand))
+    unavailable = sum(
+        jnp.clip(units - held - jnp.maximum(on_sale - others / 2, 0), 0)
+        for units, held, on_sale, others in zip(
+            portfolio.needs,
+            survey.fuel,
+            survey.state.fuel_market,
+            survey.rivals_demand,
+            strict=True,
+        )
+    )
+    return (
+        (w["supplied_now"] + w["supplied_in_last_round"] * last_round) * now
+        + w["supplied_soon"] * jnp.minimum(capacity, cities + w["cities_ahead"])
+        + w["supplied_at_end"] * jnp.minimum(capacity, survey.end + w["beyond_end"])
+        + w["capacity_lead"] * lead
+        - w["running_cost"] * upkeep
+        - w["fuel_units"] * portfolio.units
+        - w["fuel_rivalry"] * rivalry
+        - w["fuel_unavailable"] * unavailable
+    )
+
+
+def _size(w: Weights, plant: Load) -> jax.Array:
+    """A big plant never has to be replaced, which saves a purchase."""
+    middling, big = jnp.maximum(plant.powers - 2, 0), jnp.maximum(plant.powers - 4, 0)
+    return w["middling_plant"] * middling + w["big_plant"] * big

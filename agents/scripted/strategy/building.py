@@ -1,0 +1,86 @@
+"""Whether the expert builds another house, and where."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from agents.intentions import NO_CITY
+from agents.scripted import network
+from agents.scripted.knobs import Weights
+from agents.scripted.strategy import ending
+from agents.scripted.survey import NEVER, Survey
+from agents.view import UNAVAILABLE
+
+# Games must end whatever the weights. From the first of these rounds houses grow ever more
+# attractive, and from the second the expert ends even a game that it loses.
+_HURRY, _GIVE_UP = 14, 30
+_DECISIVE = 1e6
+_IDLE = 60  # money this far above the savings has no use
+_NEAR, _FAR = 10, 24  # connection costs
+
+
+def next_city(survey: Survey, w: Weights, last_round: jax.Array) -> jax.Array:
+    """A city, or NO_CITY."""
+    costs = jnp.stack([jnp.int32(0), *survey.expansion.costs])
+    cities = survey.num_cities + np.arange(len(costs), dtype=np.int32)
+    powered = jnp.minimum(cities, survey.own(survey.state.fuelled_capacity))
+    left = survey.money - costs
+
+    standing = ending.standing(powered, left)
+    ends, over = cities >= survey.end, survey.most_cities >= survey.end
+    wins = standing > ending.best_rival(survey, w)
+    worth = (
+        _worth(survey, w, cities, powered, left) + w["house_in_last_round"] * last_round * powered
+    )
+    at_end = jnp.where(wins | (survey.state.round >= _GIVE_UP), _DECISIVE + standing, -_DECISIVE)
+    worth = jnp.where(over, standing, jnp.where(ends, at_end, worth))
+    houses = jnp.argmax(jnp.where((left >= 0) & (costs < UNAVAILABLE), worth, NEVER))
+
+    # A better site must not cost one of the houses, nor the money that breaks a tie.
+    final = over | (survey.num_cities + houses >= survey.end) | (last_round > 0.5)
+    budget = survey.expansion.costs[0] + survey.money - survey.expansion.cost_of(houses)
+    city = jnp.where(final, survey.expansion.first, _best_site(survey, w, budget))
+    return jnp.where(houses > 0, city, NO_CITY)
+
+
+def _worth(
+    survey: Survey, w: Weights, cities: jax.Array, powered: jax.Array, left: jax.Array
+) -> jax.Array:
+    """Of each size of the network, in a game that goes on."""
+    state, capacity = survey.state, survey.portfolio.powers
+    income = survey.income(powered)
+    savings = w["savings"] + w["savings_for_plant"] * (cities >= capacity)
+    above_savings = left + income - savings
+
+    # Most cities goes first, and so buys fuel and builds last. The highest plant breaks ties.
+    rank = 64 * state.num_cities + state.plants.max(axis=1)
+    passed = survey.rivals_total(
+        (64 * cities + survey.numbers.max() > rank[:, None]).astype(jnp.int32)
+    )
+    step2 = survey.figures["step2_cities"]
+    starts_step2 = (state.step == 1) & (survey.most_cities < step2) & (cities >= step2)
+    return (
+        left
+        + (w["house"] + 4 * jnp.maximum(state.round - _HURRY, 0)) * cities
+        + w["house_income"] * income
+        - w["house_unpowered"] * jnp.maximum(cities - capacity, 0)
+        - w["turn_order"] * passed
+        - w["starts_step2"] * starts_step2
+        + w["savings_short"] * jnp.minimum(above_savings, 0)
+        - w["idle_money"] * jnp.maximum(above_savings - _IDLE, 0)
+    )
+
+
+def _best_site(survey: Survey, w: Weights, budget: jax.Array) -> jax.Array:
+    prices, first = survey.build_prices, survey.num_cities == 0
+    free = prices < UNAVAILABLE
+    near = jnp.where(first, w["start_near"], w["room_near"])
+    far = jnp.where(first, w["start_far"], w["room_far"])
+    apart = jnp.where(first, w["start_alone"], -w["contested"])
+    worth = (
+        near * network.room(survey.env, free, _NEAR)
+        + far * network.room(survey.env, free, _FAR)
+        + apart * jnp.minimum(survey.rivals_routes, _FAR)
+        - prices
+    )
+    return jnp.argmax(jnp.where(free & (prices <= budget), worth, NEVER))

@@ -1,0 +1,187 @@
+"""What all the scripts work out from the table before they differ."""
+
+import functools
+import operator
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+import powergrid_jax as pg
+from agents.scripted import network
+from agents.scripted.cards import Cards, Load
+from agents.view import UNAVAILABLE, View
+
+NEVER = -1e9  # the score of what must not be chosen
+
+
+class Firings(NamedTuple):
+    """Each choice of plants to run, in the order of `View.subsets`. Plants that ran count."""
+
+    powers: jax.Array  # int32[2**S]
+    to_burn: Load  # [2**S]
+    short: Load  # [2**S]: the fuel that is still to be bought
+    cost: jax.Array  # int32[2**S]: its price; UNAVAILABLE or more if too little is on sale
+
+
+class Survey(View):
+    """One game. P: seats. S: slots. C: cities. M: places in the plant market."""
+
+    def __init__(self, env: pg.Env, state: pg.State) -> None:
+        super().__init__(env, state)
+        self.cards = Cards(env, state)
+        self.end: int = self.figures["end_cities"]
+
+    def rivals_total(self, by_seat: jax.Array) -> jax.Array:
+        return functools.reduce(operator.add, self._of_rivals(by_seat, 0))
+
+    def rivals_most(self, by_seat: jax.Array, floor: float = 0) -> jax.Array:
+        return functools.reduce(jnp.maximum, self._of_rivals(by_seat, floor))
+
+    def _of_rivals(self, by_seat: jax.Array, mine: float) -> Iterable[jax.Array]:
+        return (jnp.where(self.seat == seat, mine, row) for seat, row in enumerate(by_seat))
+
+    @functools.cached_property
+    def most_cities(self) -> jax.Array:
+        return functools.reduce(jnp.maximum, self.state.num_cities)
+
+    @functools.cached_property
+    def numbers(self) -> jax.Array:
+        """int32[S + 1]: the mover's plants, then a new one that waits for a discard."""
+        return self.own(self.state.plants)
+
+    @functools.cached_property
+    def each_plant(self) -> Load:
+        """[S]."""
+        return self.cards[self.numbers[: self.slots]]
+
+    @functools.cached_property
+    def portfolio(self) -> Load:
+        return self.each_plant.map(lambda column: functools.reduce(operator.add, column))
+
+    @functools.cached_property
+    def portfolios(self) -> Load:
+        """[P]."""
+        slots = (self.cards[self.state.plants[:, slot]] for slot in range(self.slots))
+        return functools.reduce(operator.add, slots)
+
+    @functools.cached_property
+    def rivals_demand(self) -> list[jax.Array]:
+        """For each fuel, what the rivals burn in a round. A hybrid counts half for each."""
+        return [self.rivals_total(units) for units in self.by_fuel(self.portfolios, 0.5)]
+
+    @functools.cached_property
+    def rivals_shortage(self) -> list[jax.Array]:
+        """For each fuel, what the rivals who have yet to move need to run all their plants."""
+        short = self.shortage(self.portfolios, self.state.fuel.T).only_if(self.state.waiting)
+        return [self.rivals_total(units) for units in self.by_fuel(short, 0.5)]
+
+    def by_fuel(self, load: Load, share: float) -> list[jax.Array]:
+        """The needs for each fuel, with this share of the hybrids' for each fuel of theirs."""
+        return [
+            units + share * load.either if fuel in self.figures["hybrid_fuels"] else units
+            for fuel, units in enumerate(load.needs)
+        ]
+
+    def shortage(self, load: Load, held: jax.Array) -> Load:
+        """What `load` burns beyond the [F, ...] units held."""
+        lacking = [needs - units for needs, units in zip(load.needs, held, strict=True)]
+        spare = sum(jnp.maximum(-lacking[fuel], 0) for fuel in self.figures["hybrid_fuels"])
+        needs = tuple(jnp.maximum(units, 0) for units in lacking)
+        return Load(load.powers, needs, jnp.maximum(load.either - spare, 0))
+
+    def price(self, load: Load) -> jax.Array:
+        """Today's price of the fuel for `load`. Hybrids take one fuel, or half of each."""
+
+        def listed(fuel: int, units: jax.Array) -> jax.Array:
+            prices = self.fuel_prices[fuel]
+            return prices.at[jnp.minimum(units, len(prices) - 1)].get(mode="promise_in_bounds")
+
+        return self._cheapest_mix(load, listed, (0, load.either // 2, load.either))
+
+    def running_cost(self, load: Load) -> jax.Array:
+        """A round's fuel in the long run: from today's first unit, but never sold out."""
+
+        def rising(fuel: int, units: jax.Array) -> jax.Array:
+            return units * (self.unit_prices[fuel] + (units - 1) / 6)
+
+        return self._cheapest_mix(load, rising, (0, load.either))
+
+    def _cheapest_mix(
+        self,
+        load: Load,
+        cost: Callable[[int, jax.Array], jax.Array],
+        splits: Iterable[jax.Array | int],
+    ) -> jax.Array:
+        a, b = self.figures["hybrid_fuels"]
+        mixes = (
+            cost(a, load.needs[a] + of_a) + cost(b, load.needs[b] + load.either - of_a)
+            for of_a in splits
+        )
+        others = (cost(fuel, units) for fuel, units in enumerate(load.needs) if fuel not in (a, b))
+        return sum(others, functools.reduce(jnp.minimum, mixes))
+
+    @functools.cached_property
+    def unit_prices(self) -> jax.Array:
+        """int32[F]: the next unit. A fuel that is sold out counts as dear."""
+        prices = self.fuel_prices[:, 1]
+        return jnp.where(prices < UNAVAILABLE, prices, 12)
+
+    @functools.cached_property
+    def hybrids_buy(self) -> jax.Array:
+        """The cheaper of the two fuels that hybrids burn."""
+        a, b = self.figures["hybrid_fuels"]
+        return jnp.where(self.fuel_prices[a, 1] <= self.fuel_prices[b, 1], a, b)
+
+    @functools.cached_property
+    def firings(self) -> Firings:
+        ran = self.state.plants_run & self.task_is("run")
+        loads, powers = [], jnp.int32(0)
+        for slot, chosen in enumerate(self.subsets.T):
+            plant = self.each_plant.map(operator.itemgetter(slot))
+            loads.append(plant.only_if(~ran[slot] & chosen))
+            powers += jnp.where(ran[slot] | chosen, plant.powers, 0)
+        to_burn = functools.reduce(operator.add, loads)
+        short = self.shortage(to_burn, self.fuel)
+        return Firings(powers, to_burn, short, self.price(short))
+
+    def purchase(self, firing: jax.Array) -> jax.Array:
+        """int32[F]: what to buy next for a firing. Hybrids come last, a unit at a time."""
+        short = self.firings.short
+        needs = jnp.stack([units[firing] for units in short.needs])
+        hybrid = (np.arange(len(needs)) == self.hybrids_buy) & (short.either[firing] > 0)
+        return jnp.where(needs.any(), needs, hybrid)
+
+    def slots_to_run(self, thrift: jax.Array | float) -> jax.Array:
+        """bool[S]: the best income, less `thrift` times the worth of the fuel that is burnt."""
+        firings = self.firings
+        thrift = jnp.where(self.most_cities >= self.end, 0, thrift)  # the last round's count wins
+        powered = jnp.minimum(firings.powers, self.num_cities)
+        profit = self.income(powered) + powered / 8 - thrift * self.running_cost(firings.to_burn)
+        profit -= firings.to_burn.units / 128
+        best = jnp.argmax(jnp.where(firings.short.units == 0, profit, NEVER))
+        return jnp.asarray(self.subsets)[best]
+
+    @functools.cached_property
+    def minimum_bids(self) -> jax.Array:
+        """int32[M]."""
+        market = self.state.market
+        return jnp.where(market == self.state.discount, 1, market)
+
+    @functools.cached_property
+    def expansion(self) -> network.Expansion:
+        return network.expand(self)
+
+    @functools.cached_property
+    def cheapest_houses(self) -> jax.Array:
+        """int32[P]: the price of each seat's cheapest city."""
+        return self.everyones_build_prices.min(axis=1)
+
+    @functools.cached_property
+    def rivals_routes(self) -> jax.Array:
+        """int32[C]: the shortest route from any rival's network, or UNAVAILABLE."""
+        state = self.state
+        routes = jnp.where(state.num_cities[:, None] > 0, state.routes, UNAVAILABLE)
+        return -self.rivals_most(-routes, -UNAVAILABLE)
