@@ -47,12 +47,12 @@ class ActionTable:
 
     def may_auction(self, view: View, plants: jax.Array) -> jax.Array:
         """Whether the mover may now choose each of these plant numbers."""
-        return (plants > 0) & view.state.legal_action_mask[jnp.asarray(self.auction)[plants]]
+        return (plants > 0) & view.legal[jnp.asarray(self.auction)[plants]]
 
     def action(self, key: jax.Array, view: View, wants: Intentions) -> jax.Array:
         """A wish that is not legal gives way to the first legal action: a pass, if there is one."""
         state, index = view.state, self.index
-        legal = state.legal_action_mask
+        legal = view.legal
         by_task = {
             "choose": jnp.asarray(self.auction)[wants.plant],
             "bid": self._bid(view, wants.bid_limit),
@@ -91,7 +91,7 @@ class ActionTable:
 
         Plants of one fuel run first, so that hybrids take what is left, and the cheaper.
         """
-        legal = view.state.legal_action_mask
+        legal = view.legal
         wanted = ((self._run_plants[:, None] == view.owned.numbers) & slots).any(axis=1)
         hybrid = np.bincount(self._run_plants)[self._run_plants] > 1
         cost = (self._run_burns * view.fuel_prices[:, 1].clip(max=20)).sum(axis=1) + 100 * hybrid

@@ -47,6 +47,43 @@ class View:
         card = jnp.asarray(self.figures["income"], jnp.int32)
         return card[jnp.clip(cities, 0, len(card) - 1)]
 
+    # Each read of a state's property is computed anew, so those that are read often are kept.
+
+    @functools.cached_property
+    def legal(self) -> jax.Array:
+        """bool[actions]."""
+        return self.state.legal_action_mask
+
+    @functools.cached_property
+    def market(self) -> jax.Array:
+        """int32[8]: plant numbers, ascending, then zeros."""
+        return self.state.market
+
+    @functools.cached_property
+    def waiting(self) -> jax.Array:
+        """bool[P]: the seats that have not finished this phase."""
+        return self.state.waiting
+
+    @functools.cached_property
+    def house_prices(self) -> jax.Array:
+        """int32[C]: the price of the next house, or 0 if there is no room."""
+        return self.state.house_prices
+
+    @functools.cached_property
+    def everyones_cities(self) -> jax.Array:
+        """int32[P]: how many."""
+        return self.state.num_cities
+
+    @functools.cached_property
+    def everyones_plants(self) -> jax.Array:
+        """int32[P, S + 1]: plant numbers, or 0."""
+        return self.state.plants
+
+    @functools.cached_property
+    def everyones_fuelled_capacity(self) -> jax.Array:
+        """int32[P]."""
+        return self.state.fuelled_capacity
+
     @functools.cached_property
     def everyones_money(self) -> jax.Array:
         """int32[P]. Where money is hidden, a guess from each other seat's last income."""
@@ -62,7 +99,7 @@ class View:
 
     @functools.cached_property
     def num_cities(self) -> jax.Array:
-        return self.own(self.state.num_cities)
+        return self.own(self.everyones_cities)
 
     @functools.cached_property
     def fuel(self) -> jax.Array:
@@ -72,7 +109,7 @@ class View:
     @functools.cached_property
     def owned(self) -> Plants:
         """[S]: the mover's plants, without a new one that waits for a discard."""
-        return self.plants(self.own(self.state.plants)[: self.slots])
+        return self.plants(self.own(self.everyones_plants)[: self.slots])
 
     @functools.cached_property
     def subsets(self) -> np.ndarray:
@@ -120,8 +157,8 @@ class View:
     def everyones_build_prices(self) -> jax.Array:
         """int32[P, C]: house and route together, or UNAVAILABLE."""
         state = self.state
-        possible = (state.house_prices > 0) & ~state.cities
-        return jnp.where(possible, state.routes + state.house_prices, UNAVAILABLE)
+        possible = (self.house_prices > 0) & ~state.cities
+        return jnp.where(possible, state.routes + self.house_prices, UNAVAILABLE)
 
     @functools.cached_property
     def build_prices(self) -> jax.Array:

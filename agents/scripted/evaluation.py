@@ -6,6 +6,7 @@ import jax.numpy as jnp
 from agents.intentions import ActionTable
 from agents.scripted import network, scores
 from agents.scripted.cards import Load
+from agents.scripted.storing import stored
 from agents.scripted.survey import NEVER, Survey
 
 _PER_CITY_SUPPLIED = 17  # what a plant is worth for each city that it can power
@@ -18,8 +19,8 @@ _UNPOWERED_CITY = 8
 def evaluate(survey: Survey, table: ActionTable) -> jax.Array:
     """float32[A]."""
     state = survey.state
-    gains = _gains(survey)
-    at_auction = jnp.where(state.market == state.auction_plant, gains, 0).sum()
+    gains = stored(_gains(survey))
+    at_auction = jnp.where(survey.market == state.auction_plant, gains, 0).sum()
     # A bid gains only what another plant at its minimum would not, so it is half-hearted.
     limit = jnp.minimum(at_auction, (at_auction + 2 * state.auction_plant) / 3)
     by_action = scores.of_actions(
@@ -31,8 +32,9 @@ def evaluate(survey: Survey, table: ActionTable) -> jax.Array:
         cities=_cities(survey),
         discards=-_worth(survey, survey.each_plant),
     )
-    runs = table.run(survey, survey.slots_to_run(thrift=1))
-    return by_action + (jnp.arange(len(by_action)) == runs)
+    # Plants are scored together, as they share fuel. In a draft it takes the first region.
+    runs = stored(table.run(survey, survey.slots_to_run(thrift=1)))
+    return stored(by_action + (jnp.arange(len(by_action)) == runs))
 
 
 def _worth(survey: Survey, plants: Load) -> jax.Array:
@@ -41,7 +43,7 @@ def _worth(survey: Survey, plants: Load) -> jax.Array:
 
 def _gains(survey: Survey) -> jax.Array:
     """float32[M]: what each plant of the market adds, in place of the mover's worst."""
-    offered, owned = survey.cards[survey.state.market], survey.each_plant
+    offered, owned = survey.cards[survey.market], survey.each_plant
     capacity = survey.portfolio.powers - owned.powers.min() + offered.powers
     idle = jnp.maximum(capacity - jnp.minimum(survey.num_cities + _CITIES_AHEAD, survey.end + 1), 0)
     gains = _worth(survey, offered) - _worth(survey, owned).min()
@@ -54,7 +56,7 @@ def _purchases(survey: Survey) -> jax.Array:
     cities = survey.num_cities + survey.expansion.houses_for(survey.money - firings.cost)
     powered = jnp.minimum(firings.powers, cities)
     profit = survey.income(powered) + 4.0 * powered - firings.cost
-    profit = jnp.where(firings.cost <= survey.money, profit, NEVER)
+    profit = stored(jnp.where(firings.cost <= survey.money, profit, NEVER))
     return jnp.where(survey.purchase(jnp.argmax(profit)) > 0, profit.max(), -survey.unit_prices)
 
 
@@ -66,5 +68,5 @@ def _cities(survey: Survey) -> jax.Array:
     worth = (
         jnp.where(powered, _POWERED_CITY, _UNPOWERED_CITY) + jnp.maximum(survey.money - 60, 0) / 3
     )
-    room = network.room(survey.env, survey.state.house_prices > 0, radius=15)
+    room = network.room(survey.env, survey.house_prices > 0, radius=15)
     return worth + room - prices

@@ -14,13 +14,13 @@ def intend(survey: Survey, table: ActionTable) -> Intentions:
     capacity = survey.portfolio.powers
 
     # A plant only when the cities have caught up, and then the biggest, the cheapest of those.
-    powers = survey.cards[state.market].powers
+    powers = survey.cards[survey.market].powers
     wanted = (
-        (capacity <= survey.num_cities + 1) & (powers > owned.powers.min()) & (state.market > 0)
+        (capacity <= survey.num_cities + 1) & (powers > owned.powers.min()) & (survey.market > 0)
     )
-    choices = wanted & table.may_auction(survey, state.market)
-    plant = state.market[jnp.argmax(jnp.where(choices, powers, -1))]
-    bids = (wanted & (state.market == state.auction_plant)).any()
+    choices = wanted & table.may_auction(survey, survey.market)
+    plant = survey.market[jnp.argmax(jnp.where(choices, powers, -1))]
+    bids = (wanted & (survey.market == state.auction_plant)).any()
 
     # Fuel for the cities that it has and two more, as cheaply as possible.
     firings = survey.firings

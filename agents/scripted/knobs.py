@@ -7,6 +7,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from agents.scripted.storing import stored
+
 STAGES = ("start", "middle", "end")
 
 
@@ -88,6 +90,6 @@ def untuned() -> np.ndarray:
 def at_progress(weights: jax.Array | np.ndarray, progress: jax.Array) -> Weights:
     """Blends float32[stages, knobs] for a game that has come this far, from 0 to 1."""
     start, middle, end = jnp.asarray(weights)
-    early, late = jnp.clip(1 - 2 * progress, 0, 1), jnp.clip(2 * progress - 1, 0, 1)
+    early, late = stored((jnp.clip(1 - 2 * progress, 0, 1), jnp.clip(2 * progress - 1, 0, 1)))
     blend = middle + early * (start - middle) + late * (end - middle)
-    return dict(zip(KNOBS, blend, strict=True))
+    return dict(zip(KNOBS, stored(list(stored(blend))), strict=True))

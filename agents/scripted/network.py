@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 import powergrid_jax as pg
+from agents.scripted.storing import stored
 from agents.view import UNAVAILABLE, View
 
 HORIZON = 7  # houses planned ahead
@@ -34,11 +35,11 @@ def expand(view: View) -> Expansion:
     state, prices = view.state, view.build_prices
     cities = np.arange(prices.shape[0], dtype=np.int32)
     bits = len(cities).bit_length()
-    houses = jnp.where(prices < UNAVAILABLE, state.house_prices, UNAVAILABLE)
+    houses = jnp.where(prices < UNAVAILABLE, view.house_prices, UNAVAILABLE)
     spent, order, costs = jnp.int32(0), [], []
     for built in range(HORIZON):
         cheapest = (prices << bits | cities).min()  # much quicker than argmin and a gather
-        city = cheapest & (1 << bits) - 1
+        city = stored(cheapest & (1 << bits) - 1)
         spent += cheapest >> bits
         order.append(city)
         costs.append(spent)
@@ -46,7 +47,7 @@ def expand(view: View) -> Expansion:
         from_city = houses + view.env.routes_from(state, city)
         starts = (view.num_cities == 0) & (built == 0)
         prices = jnp.where(starts | (cities == city), from_city, jnp.minimum(prices, from_city))
-    return Expansion(order[0], tuple(costs))
+    return stored(Expansion(order[0], tuple(costs)))
 
 
 def room(env: pg.Env, worth: jax.Array, radius: int) -> jax.Array:

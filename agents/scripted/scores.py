@@ -5,6 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from agents.intentions import ActionTable
+from agents.scripted.storing import stored
 from agents.scripted.survey import NEVER, Survey
 
 
@@ -28,6 +29,7 @@ def of_actions(
         discards: [S].
     """
     state, index, fuels = survey.state, table.index, survey.env.fuels
+    plants, raising, purchases, cities = stored((plants, raising, purchases, cities))
     scores = jnp.zeros(survey.env.num_actions, jnp.float32)
 
     def put(first: str, values: jax.Array) -> jax.Array:
@@ -37,7 +39,7 @@ def of_actions(
     by_number = sum(
         (
             jnp.where(numbers == plant, score, 0)
-            for plant, score in zip(state.market, plants, strict=True)
+            for plant, score in zip(survey.market, plants, strict=True)
         ),
         jnp.float32(0),
     )
@@ -55,4 +57,4 @@ def of_actions(
 
 def best(survey: Survey, scores: jax.Array) -> jax.Array:
     """The legal action with the highest score. Passes come first, so they win ties."""
-    return jnp.argmax(jnp.where(survey.state.legal_action_mask, scores, -jnp.inf)).astype(jnp.int32)
+    return jnp.argmax(stored(jnp.where(survey.legal, scores, -jnp.inf))).astype(jnp.int32)

@@ -12,6 +12,7 @@ import numpy as np
 import powergrid_jax as pg
 from agents.scripted import network
 from agents.scripted.cards import Cards, Load
+from agents.scripted.storing import stored
 from agents.view import UNAVAILABLE, View
 
 NEVER = -1e9  # the score of what must not be chosen
@@ -31,26 +32,29 @@ class Survey(View):
 
     def __init__(self, env: pg.Env, state: pg.State) -> None:
         super().__init__(env, state)
+        self.money, self.num_cities, self.fuel, self.fuel_prices, self.build_prices = stored(
+            (self.money, self.num_cities, self.fuel, self.fuel_prices, self.build_prices)
+        )
         self.cards = Cards(env, state)
         self.end: int = self.figures["end_cities"]
 
     def rivals_total(self, by_seat: jax.Array) -> jax.Array:
-        return functools.reduce(operator.add, self._of_rivals(by_seat, 0))
+        return stored(functools.reduce(operator.add, self._of_rivals(by_seat, 0)))
 
     def rivals_most(self, by_seat: jax.Array, floor: float = 0) -> jax.Array:
-        return functools.reduce(jnp.maximum, self._of_rivals(by_seat, floor))
+        return stored(functools.reduce(jnp.maximum, self._of_rivals(by_seat, floor)))
 
     def _of_rivals(self, by_seat: jax.Array, mine: float) -> Iterable[jax.Array]:
         return (jnp.where(self.seat == seat, mine, row) for seat, row in enumerate(by_seat))
 
     @functools.cached_property
     def most_cities(self) -> jax.Array:
-        return functools.reduce(jnp.maximum, self.state.num_cities)
+        return stored(functools.reduce(jnp.maximum, self.everyones_cities))
 
     @functools.cached_property
     def numbers(self) -> jax.Array:
         """int32[S + 1]: the mover's plants, then a new one that waits for a discard."""
-        return self.own(self.state.plants)
+        return stored(self.own(self.everyones_plants))
 
     @functools.cached_property
     def each_plant(self) -> Load:
@@ -59,13 +63,13 @@ class Survey(View):
 
     @functools.cached_property
     def portfolio(self) -> Load:
-        return self.each_plant.map(lambda column: functools.reduce(operator.add, column))
+        return stored(self.each_plant.map(lambda column: functools.reduce(operator.add, column)))
 
     @functools.cached_property
     def portfolios(self) -> Load:
         """[P]."""
-        slots = (self.cards[self.state.plants[:, slot]] for slot in range(self.slots))
-        return functools.reduce(operator.add, slots)
+        slots = (self.cards[self.everyones_plants[:, slot]] for slot in range(self.slots))
+        return stored(functools.reduce(operator.add, slots))
 
     @functools.cached_property
     def rivals_demand(self) -> list[jax.Array]:
@@ -75,7 +79,7 @@ class Survey(View):
     @functools.cached_property
     def rivals_shortage(self) -> list[jax.Array]:
         """For each fuel, what the rivals who have yet to move need to run all their plants."""
-        short = self.shortage(self.portfolios, self.state.fuel.T).only_if(self.state.waiting)
+        short = self.shortage(self.portfolios, self.state.fuel.T).only_if(self.waiting)
         return [self.rivals_total(units) for units in self.by_fuel(short, 0.5)]
 
     def by_fuel(self, load: Load, share: float) -> list[jax.Array]:
@@ -127,7 +131,7 @@ class Survey(View):
     def unit_prices(self) -> jax.Array:
         """int32[F]: the next unit. A fuel that is sold out counts as dear."""
         prices = self.fuel_prices[:, 1]
-        return jnp.where(prices < UNAVAILABLE, prices, 12)
+        return stored(jnp.where(prices < UNAVAILABLE, prices, 12))
 
     @functools.cached_property
     def hybrids_buy(self) -> jax.Array:
@@ -137,15 +141,15 @@ class Survey(View):
 
     @functools.cached_property
     def firings(self) -> Firings:
-        ran = self.state.plants_run & self.task_is("run")
+        ran = stored(self.state.plants_run & self.task_is("run"))
         loads, powers = [], jnp.int32(0)
         for slot, chosen in enumerate(self.subsets.T):
             plant = self.each_plant.map(operator.itemgetter(slot))
             loads.append(plant.only_if(~ran[slot] & chosen))
             powers += jnp.where(ran[slot] | chosen, plant.powers, 0)
-        to_burn = functools.reduce(operator.add, loads)
-        short = self.shortage(to_burn, self.fuel)
-        return Firings(powers, to_burn, short, self.price(short))
+        to_burn = stored(functools.reduce(operator.add, loads))
+        short = stored(self.shortage(to_burn, self.fuel))
+        return Firings(stored(powers), to_burn, short, stored(self.price(short)))
 
     def purchase(self, firing: jax.Array) -> jax.Array:
         """int32[F]: what to buy next for a firing. Hybrids come last, a unit at a time."""
@@ -161,14 +165,14 @@ class Survey(View):
         powered = jnp.minimum(firings.powers, self.num_cities)
         profit = self.income(powered) + powered / 8 - thrift * self.running_cost(firings.to_burn)
         profit -= firings.to_burn.units / 128
-        best = jnp.argmax(jnp.where(firings.short.units == 0, profit, NEVER))
+        best = jnp.argmax(stored(jnp.where(firings.short.units == 0, profit, NEVER)))
         return jnp.asarray(self.subsets)[best]
 
     @functools.cached_property
     def minimum_bids(self) -> jax.Array:
         """int32[M]."""
-        market = self.state.market
-        return jnp.where(market == self.state.discount, 1, market)
+        market = self.market
+        return stored(jnp.where(market == self.state.discount, 1, market))
 
     @functools.cached_property
     def expansion(self) -> network.Expansion:
@@ -183,5 +187,5 @@ class Survey(View):
     def rivals_routes(self) -> jax.Array:
         """int32[C]: the shortest route from any rival's network, or UNAVAILABLE."""
         state = self.state
-        routes = jnp.where(state.num_cities[:, None] > 0, state.routes, UNAVAILABLE)
+        routes = jnp.where(self.everyones_cities[:, None] > 0, state.routes, UNAVAILABLE)
         return -self.rivals_most(-routes, -UNAVAILABLE)

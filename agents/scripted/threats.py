@@ -14,11 +14,10 @@ _DETOUR = 6  # the most that it pays above its cheapest city
 
 def damage(survey: Survey, table: ActionTable) -> jax.Array:
     """float32[A]: positive for the actions that hurt a rival, and otherwise 0."""
-    state = survey.state
     harm = scores.of_actions(
         survey,
         table,
-        plants=jnp.zeros_like(state.market),
+        plants=jnp.zeros_like(survey.market),
         raising=_bidding_up(survey),
         purchases=_hoarding(survey),
         cities=_cutting_off(survey),
@@ -30,7 +29,7 @@ def _bidding_up(survey: Survey) -> jax.Array:
     """Raises while the high bidder can answer, unless winning would leave it worse off."""
     state = survey.state
     powers = survey.cards[state.auction_plant].powers
-    weakest = survey.cards[state.plants[state.high_bidder, : survey.slots]].powers.min()
+    weakest = survey.cards[survey.everyones_plants[state.high_bidder, : survey.slots]].powers.min()
     limit = jnp.minimum(
         state.auction_plant + _SPITE * (powers - weakest),
         survey.everyones_money[state.high_bidder] - 1,
@@ -50,7 +49,7 @@ def _cutting_off(survey: Survey) -> jax.Array:
     """float32[C]: the cities next to a rival, if they are not far out of the mover's way."""
     prices = survey.build_prices
     wanted = survey.everyones_build_prices <= survey.cheapest_houses[:, None] + 2
-    rivals = survey.rivals_total(wanted & (survey.state.num_cities[:, None] > 0))
+    rivals = survey.rivals_total(wanted & (survey.everyones_cities[:, None] > 0))
     detour = prices - survey.own(survey.cheapest_houses)
     affordable = (detour <= _DETOUR) & (survey.num_cities <= survey.portfolio.powers)
     return jnp.where(affordable, rivals * (_DETOUR + 1 - detour / 2), 0)

@@ -10,6 +10,7 @@ import numpy as np
 from agents.intentions import ActionTable
 from agents.scripted.cards import Load
 from agents.scripted.knobs import Weights
+from agents.scripted.storing import stored
 from agents.scripted.survey import NEVER, Survey
 
 
@@ -17,7 +18,7 @@ def decide(
     survey: Survey, table: ActionTable, w: Weights, last_round: jax.Array
 ) -> tuple[jax.Array, jax.Array, jax.Array]:
     """The plant to auction or 0, the most to bid, and the slot to discard."""
-    state, market = survey.state, survey.state.market
+    state, market = survey.state, stored(survey.market)
     places = np.arange(len(market))
     hammered = (market == state.auction_plant) & (market > 0)
 
@@ -28,27 +29,27 @@ def decide(
 
     # [S, M]: each plant of the market in place of each of the mover's, or in an empty slot.
     dropped = survey.each_plant.map(lambda column: column[:, None])
-    portfolios = survey.portfolio - dropped + offered
-    gains = (
-        _worth(survey, w, portfolios, survey.money - prices, last_round)
-        - _worth(survey, w, survey.portfolio, survey.money, last_round)
+    portfolios = stored(survey.portfolio - dropped + offered)
+    gains = stored(
+        _worth(survey, w, portfolios, stored(survey.money - prices), last_round)
+        - stored(_worth(survey, w, survey.portfolio, survey.money, last_round))
         + _size(w, offered)
         - _size(w, dropped)
         - w["replacement"] * (dropped.powers > 0)
     )
     gain = functools.reduce(jnp.maximum, gains)
 
-    upkeep = survey.running_cost(survey.portfolio)
+    upkeep = stored(survey.running_cost(survey.portfolio))
     two_houses = jnp.minimum(survey.expansion.costs[1], 50)
     pinch = jnp.clip(upkeep + two_houses - (survey.money - prices), 0, prices)
     surplus = gain - w["plant_price"] * prices - w["cash_after_plant"] * pinch - w["purchase"]
-    surplus = jnp.where((market > 0) & (prices <= survey.money), surplus, NEVER)
+    surplus = stored(jnp.where((market > 0) & (prices <= survey.money), surplus, NEVER))
 
     # The size of the offer is not public during a sale. On most boards it is half the market.
     on_offer = jnp.where(state.step == 3, len(market), len(market) // 2)
     upcoming = jnp.where(places == on_offer, surplus, 0).max()
     alternative = jnp.where((places < on_offer) & ~hammered, surplus, 0).max()
-    rivals = survey.rivals_total(state.waiting.astype(jnp.int32))
+    rivals = survey.rivals_total(survey.waiting.astype(jnp.int32))
     without_plant = survey.portfolio.powers == 0
 
     choices = jnp.where(table.may_auction(survey, market), surplus, NEVER)

@@ -4,6 +4,7 @@ import jax
 import jax.numpy as jnp
 
 from agents.scripted.knobs import Weights
+from agents.scripted.storing import stored
 from agents.scripted.survey import Survey
 
 
@@ -14,24 +15,24 @@ def standing(powered: jax.Array, money: jax.Array) -> jax.Array:
 
 def chance_of_last_round(survey: Survey, w: Weights) -> jax.Array:
     """From 0 to 1. In the build phase it counts only the rivals, as the mover has the choice."""
-    state, building = survey.state, survey.task_is("build")
+    building = survey.task_is("build")
     money = survey.everyones_money - jnp.where(building, 0, w["rival_spending"])
     houses = jnp.maximum(money, 0) / _house_prices(survey, w["rival_house"])
-    cities = state.num_cities + jnp.where(state.waiting | ~building, houses, 0)
+    cities = survey.everyones_cities + jnp.where(survey.waiting | ~building, houses, 0)
     # A rival that is done with the build phase one city short is no danger.
-    rivals = survey.rivals_most(jnp.where(state.waiting | ~building, cities, 0))
+    rivals = survey.rivals_most(jnp.where(survey.waiting | ~building, cities, 0))
     mine = survey.num_cities + survey.expansion.houses_for(survey.money - w["rival_spending"] / 2)
     nearest = jnp.maximum(rivals, jnp.where(building, 0, mine + 0.5))
-    return jnp.clip((nearest - survey.end + 1) / 2, 0, 1)
+    return stored(jnp.clip((nearest - survey.end + 1) / 2, 0, 1))
 
 
 def best_rival(survey: Survey, w: Weights) -> jax.Array:
     """The best `standing` that a rival could reach if this build phase were the last."""
-    state, money = survey.state, survey.everyones_money
+    money = survey.everyones_money
     prices = _house_prices(survey, w["rival_ending_house"])
-    useful = jnp.maximum(state.fuelled_capacity - state.num_cities, 0)
-    houses = jnp.where(state.waiting, jnp.minimum(jnp.floor(money / prices), useful), 0)
-    powered = jnp.minimum(state.num_cities + houses, state.fuelled_capacity)
+    useful = jnp.maximum(survey.everyones_fuelled_capacity - survey.everyones_cities, 0)
+    houses = jnp.where(survey.waiting, jnp.minimum(jnp.floor(money / prices), useful), 0)
+    powered = jnp.minimum(survey.everyones_cities + houses, survey.everyones_fuelled_capacity)
     return survey.rivals_most(standing(powered, money - houses * prices))
 
 
