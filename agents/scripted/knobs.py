@@ -20,63 +20,76 @@ class Knob(NamedTuple):
 # Amounts are in Elektro unless they are shares or counts.
 KNOBS = {
     # The worth of a portfolio.
-    "supplied_now": Knob((5, 5, 8), 2.5),  # each city that it could power this round
-    "supplied_soon": Knob((6, 6, 4), 2.5),  # each of the cities owned and `cities_ahead` more
-    "cities_ahead": Knob((4, 4, 4), 1),
-    "supplied_at_end": Knob((4, 6, 10), 2),  # each city up to the end and `beyond_end` more
-    "beyond_end": Knob((0, 0, 0.5), 0.8),
-    "supplied_in_last_round": Knob((0, 10, 25), 8),
-    "capacity_lead": Knob((0, 0, 2), 1.5),  # each city ahead of the best rival, within two
-    "middling_plant": Knob((3, 3, 0), 2),  # each city that one plant powers beyond two
-    "big_plant": Knob((4, 4, 0), 2.5),  # and beyond four
-    "running_cost": Knob((1.5, 1.5, 0.7), 0.4),  # rounds of fuel at today's prices
-    "fuel_units": Knob((1, 0, 0), 1.2),  # each unit burnt in a round
-    "fuel_rivalry": Knob((0.2, 0.2, 0.1), 0.15),  # and again for each that the rivals burn
-    "fuel_unavailable": Knob((2, 4, 10), 3),  # each unit that may not be on sale in time
+    "supplied_now": Knob((11, 9, 11), 2.5),  # each city that it could power this round
+    "supplied_soon": Knob((7, 4, 2), 2.5),  # each of the cities owned and `cities_ahead` more
+    "cities_ahead": Knob((3.2, 3.1, 3.2), 1),
+    "supplied_at_end": Knob((7.5, 8.7, 10.9), 2),  # each city up to the end and `beyond_end` more
+    "beyond_end": Knob((0.2, 0.7, 1.1), 0.8),
+    "supplied_in_last_round": Knob((-3, 4, 30), 8),
+    "capacity_lead": Knob((0.3, -0.4, 1.8), 1.5),  # each city ahead of the best rival, within two
+    "middling_plant": Knob((4.1, 7.9, 2.4), 2),  # each city that one plant powers beyond two
+    "big_plant": Knob((6, 7, 3), 2.5),  # and beyond four
+    "huge_plant": Knob((0, 0, 0), 2.5),  # and beyond five
+    "ecological_plant": Knob((0, 0, 0), 3),
+    "running_cost": Knob((2.5, 3.1, 1.8), 0.4),  # rounds of fuel at today's prices
+    "fuel_units": Knob((1.9, 1.4, 0.1), 1.2),  # each unit burnt in a round
+    "fuel_2": Knob((0, 0, 0), 0.8),  # more for a unit of the second of `env.fuels`
+    "fuel_3": Knob((0, 0, 0), 0.8),
+    "fuel_4": Knob((0, 0, 0), 1.5),
+    "fuel_hybrid": Knob((0, 0, 0), 1),
+    "fuel_kept": Knob((0.5, 0.5, 0.5), 0.3),  # share of the price of held fuel that it can burn
+    "fuel_rivalry": Knob((0.37, 0.44, 0.3), 0.15),  # and again for each that the rivals burn
+    "fuel_unavailable": Knob((1, 5, 12), 3),  # each unit that may not be on sale in time
     # Choosing and bidding.
-    "plant_price": Knob((1, 1, 1), 0.15),
-    "purchase": Knob((0, 4, 4), 4),  # the surplus that a plant must bring
-    "replacement": Knob((4, 4, 0), 4),  # and more, if another has to go
-    "cash_after_plant": Knob((0.2, 0.1, 0), 0.15),  # each Elektro short of fuel and two houses
-    "wait_for_next": Knob((0.1, 0.1, 0.1), 0.15),  # share of the next plant's surplus
-    "last_chooser": Knob((0, 0, 0), 3),  # for buying when nobody can bid
-    "bid_share": Knob((0.4, 0.5, 0.6), 0.15),  # of the surplus over the alternatives
-    "bid_alternative": Knob((0.8, 0.7, 0.6), 0.2),  # share of another plant on offer
-    "bid_next": Knob((0.5, 0.5, 0.5), 0.2),  # share of the next plant to come on offer
-    "bid_extra": Knob((0, 0, 0), 2),
-    "bid_per_rival": Knob((0, 0, 0), 1),  # each rival who still wants a plant
-    "bid_spare_money": Knob((0, 0.05, 0.1), 0.07),  # share of what houses will not use
+    "plant_price": Knob((1, 1.02, 1.13), 0.15),
+    "plant_from_spare": Knob((0, 0, 0), 0.12),  # share forgiven of what houses would not use
+    "purchase": Knob((-3, 2, 6), 4),  # the surplus that a plant must bring
+    "replacement": Knob((8, 9, 0), 4),  # and more, if another has to go
+    "cash_after_plant": Knob((0.28, 0.26, 0.01), 0.15),  # each Elektro short of fuel and two houses
+    "wait_for_next": Knob((0.22, 0.27, 0.14), 0.15),  # share of the next plant's surplus
+    "last_chooser": Knob((1, 5, 2), 3),  # for buying when nobody can bid
+    "bid_share": Knob((0.56, 0.64, 0.65), 0.15),  # of the surplus over the alternatives
+    "bid_alternative": Knob((0.97, 0.88, 1.02), 0.2),  # share of another plant on offer
+    "bid_next": Knob((0.6, 0.77, 0.7), 0.2),  # share of the next plant to come on offer
+    "bid_extra": Knob((-2.2, -0.8, 1.4), 2),
+    "bid_denial": Knob((0, 0, 0), 0.7),  # each city that the high bidder would gain
+    "bid_per_rival": Knob((-0.4, 1, 0.8), 1),  # each rival who still wants a plant
+    "bid_spare_money": Knob((-0.16, -0.13, -0.11), 0.07),  # share of what houses will not use
     # Fuel.
-    "fuel_for_city": Knob((2, 3, 5), 2),  # each city powered, on top of its income
-    "fuel_for_spare": Knob((0, 0, 2), 1.5),  # each city beyond those that it can afford
-    "stock_price": Knob((2, 2, 1), 1),  # stocks a second run below this price
-    "stock_demand": Knob((0.1, 0.15, 0.1), 0.12),  # higher for each unit that rivals burn
-    "stock_denial": Knob((0.1, 0.1, 0.1), 0.2),  # and each that later buyers lack
-    "stock_corner": Knob((1, 2, 5), 2),  # and if they would then go without
-    "stock_spare": Knob((1, 1.5, 1), 1),  # and if the unit costs it no house
-    "stock_last_round": Knob((0, -2, -4), 2),
-    "thrift": Knob((0.8, 0.8, 0.7), 0.25),  # share of its price that burnt fuel counts
+    "fuel_for_city": Knob((0.6, -0.7, 3.3), 2),  # each city powered, on top of its income
+    "fuel_for_spare": Knob((-1.8, -2.1, 0.6), 1.5),  # each city beyond those that it can afford
+    "stock_price": Knob((-0.4, -0.3, -1.1), 1),  # stocks a second run below this price
+    "stock_demand": Knob((0.05, 0.14, 0.04), 0.12),  # higher for each unit that rivals burn
+    "stock_order": Knob((0, 0, 0), 0.4),  # and for each rival who has bought before it
+    "stock_denial": Knob((0.1, 0.24, 0.17), 0.2),  # and each that later buyers lack
+    "stock_corner": Knob((2.9, 2.7, 7.7), 2),  # and if they would then go without
+    "stock_spare": Knob((0.7, 1.5, 1.2), 1),  # and if the unit costs it no house
+    "stock_last_round": Knob((-0.6, -3.9, -3.3), 2),
+    "thrift": Knob((1.03, 0.67, 0.48), 0.25),  # share of its price that burnt fuel counts
     # Building.
-    "house": Knob((14, 17, 20), 3),
-    "house_income": Knob((1.5, 1.5, 2), 0.5),  # rounds of the income that houses add
-    "house_unpowered": Knob((6, 5, 4), 3),  # each house beyond its capacity
-    "turn_order": Knob((2, 2, 2), 1.5),  # each rival that it would pass
-    "starts_step2": Knob((0, 0, 0), 5),
-    "savings": Knob((35, 55, 60), 10),  # the money wanted for the next auction
-    "savings_for_plant": Knob((10, 10, 10), 10),  # and more, if it has outgrown its plants
-    "savings_short": Knob((0.3, 0.3, 0.2), 0.2),  # each Elektro below that
-    "idle_money": Knob((0.5, 0.5, 0.4), 0.2),  # each Elektro far above it
-    "house_in_last_round": Knob((0, 20, 40), 12),
-    "rival_house": Knob((3, 3, 3), 1.5),  # a rival's houses, above the price of its cheapest
-    "rival_spending": Knob((25, 25, 25), 12),  # what it spends before it builds
-    "rival_ending_house": Knob((2, 2, 2), 1.5),  # `rival_house` when judging who would win
+    "house": Knob((14, 16, 20), 3),
+    "house_in_step1": Knob((0, 0, 0), 2),
+    "house_in_step3": Knob((0, 0, 0), 2),
+    "house_in_lead": Knob((0, 0, 0), 1.5),  # against each house beyond the largest rival
+    "house_income": Knob((2.3, 2.9, 2.9), 0.5),  # rounds of the income that houses add
+    "house_unpowered": Knob((5, 7, 8), 3),  # each house beyond its capacity
+    "turn_order": Knob((2, 1.3, 2.4), 1.5),  # each rival that it would pass
+    "starts_step2": Knob((-2, -3, 2), 5),
+    "savings": Knob((25, 47, 47), 10),  # the money wanted for the next auction
+    "savings_for_plant": Knob((4, 7, 9), 10),  # and more, if it has outgrown its plants
+    "savings_short": Knob((0.31, 0.32, -0.05), 0.2),  # each Elektro below that
+    "idle_money": Knob((0.21, 0.14, -0.03), 0.2),  # each Elektro far above it
+    "house_in_last_round": Knob((-9, 0, 32), 12),
+    "rival_house": Knob((2, 3.3, 2.3), 1.5),  # a rival's houses, above the price of its cheapest
+    "rival_spending": Knob((40, 24, 37), 12),  # what it spends before it builds
+    "rival_ending_house": Knob((2.3, 1.7, 2), 1.5),  # `rival_house` when judging who would win
     # Where to build.
-    "start_near": Knob((2, 2, 2), 1),  # free cities close to a first house
-    "start_far": Knob((1, 1, 1), 0.6),
-    "start_alone": Knob((0.1, 0.1, 0.1), 0.15),  # each Elektro of distance from the rivals
-    "room_near": Knob((1, 1, 0.5), 0.8),  # the same for later houses
-    "room_far": Knob((0.2, 0.2, 0), 0.4),
-    "contested": Knob((0.1, 0.1, 0.1), 0.12),  # each Elektro nearer to a rival
+    "start_near": Knob((1.1, 1.2, 1.9), 1),  # free cities close to a first house
+    "start_far": Knob((2.4, 1.9, 2.1), 0.6),
+    "start_alone": Knob((0, 0.09, 0.06), 0.15),  # each Elektro of distance from the rivals
+    "room_near": Knob((1.7, 1.1, 0.6), 0.8),  # the same for later houses
+    "room_far": Knob((0.6, 0.9, 0), 0.4),
+    "contested": Knob((0.3, 0.3, 0.25), 0.12),  # each Elektro nearer to a rival
 }
 
 Weights = Mapping[str, jax.Array]

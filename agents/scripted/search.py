@@ -20,7 +20,7 @@ from agents.scripted.survey import Survey
 from agents.scripted.weights import LARGEST, family
 
 _MOVES_PER_CALL = 32  # finished games are replaced between calls
-_MIXED_SHARE = 4  # one table in so many seats simple scripts too
+_MIXED_SHARE = 8  # one table in so many seats simple scripts too
 _EXPERT, _SCRIPTS = -1, 4  # the first four of `characters.ballots`
 _SHARE_OF_MARGIN = 0.4
 _FULL_GENERATION = 3500  # candidates; fewer give a noisier direction, and so a shorter step

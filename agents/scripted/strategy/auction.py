@@ -43,6 +43,10 @@ def decide(
     two_houses = jnp.minimum(survey.expansion.costs[1], 50)
     pinch = jnp.clip(upkeep + two_houses - (survey.money - prices), 0, prices)
     surplus = gain - w["plant_price"] * prices - w["cash_after_plant"] * pinch - w["purchase"]
+    powerable = survey.expansion.cost_of(survey.portfolio.powers + 1 - survey.num_cities)
+    surplus += w["plant_from_spare"] * jnp.clip(
+        stored(survey.money - upkeep - powerable), 0, prices
+    )
     surplus = stored(jnp.where((market > 0) & (prices <= survey.money), surplus, NEVER))
 
     # The size of the offer is not public during a sale. On most boards it is half the market.
@@ -65,13 +69,16 @@ def decide(
     houses = survey.expansion.cost_of(capacity - survey.num_cities)
     spare = jnp.maximum(survey.money - state.auction_bid - upkeep - houses, 0)
     premium = state.auction_bid + 1 - jnp.where(hammered, survey.minimum_bids, 0).max()
+    weakest = survey.cards[survey.everyones_plants[state.high_bidder, : survey.slots]].powers.min()
+    denial = w["bid_denial"] * jnp.maximum(powers - weakest, 0)
     allowed = (
         w["bid_share"] * (at_stake + premium - fallback)
         + w["bid_extra"]
+        + denial
         + w["bid_per_rival"] * rivals
         + w["bid_spare_money"] * spare
     )
-    raises = (premium <= allowed) & ((at_stake > 0) | without_plant)
+    raises = (premium <= allowed) & ((at_stake + denial > 0) | without_plant)
     return plant, state.auction_bid + raises, jnp.argmax(gains[:, 0])
 
 
@@ -86,6 +93,12 @@ def _worth(
 
     needs = survey.by_fuel(portfolio, 0.5)
     rivalry = sum(map(operator.mul, needs, survey.rivals_demand))
+    kept = sum(
+        jnp.minimum(2 * units, held) * price
+        for units, held, price in zip(
+            survey.by_fuel(portfolio, 1), survey.fuel, survey.unit_prices, strict=True
+        )
+    )
     unavailable = sum(
         jnp.clip(units - held - jnp.maximum(on_sale - others / 2, 0), 0)
         for units, held, on_sale, others in zip(
@@ -103,6 +116,9 @@ def _worth(
         + w["capacity_lead"] * lead
         - w["running_cost"] * upkeep
         - w["fuel_units"] * portfolio.units
+        - sum(w[f"fuel_{fuel + 1}"] * portfolio.needs[fuel] for fuel in (1, 2, 3))
+        - w["fuel_hybrid"] * portfolio.either
+        + w["fuel_kept"] * kept
         - w["fuel_rivalry"] * rivalry
         - w["fuel_unavailable"] * unavailable
     )
@@ -111,4 +127,9 @@ def _worth(
 def _size(w: Weights, plant: Load) -> jax.Array:
     """A big plant never has to be replaced, which saves a purchase."""
     middling, big = jnp.maximum(plant.powers - 2, 0), jnp.maximum(plant.powers - 4, 0)
-    return w["middling_plant"] * middling + w["big_plant"] * big
+    return (
+        w["middling_plant"] * middling
+        + w["big_plant"] * big
+        + w["huge_plant"] * jnp.maximum(plant.powers - 5, 0)
+        + w["ecological_plant"] * ((plant.powers > 0) & (plant.units == 0))
+    )

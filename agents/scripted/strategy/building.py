@@ -60,9 +60,16 @@ def _worth(
     )
     step2 = survey.figures["step2_cities"]
     starts_step2 = (state.step == 1) & (survey.most_cities < step2) & (cities >= step2)
+    house = (
+        w["house"]
+        + w["house_in_step1"] * (state.step == 1)
+        + w["house_in_step3"] * (state.step == 3)
+        + 4 * jnp.maximum(state.round - _HURRY, 0)
+    )
     return (
         left
-        + (w["house"] + 4 * jnp.maximum(state.round - _HURRY, 0)) * cities
+        + house * cities
+        - w["house_in_lead"] * jnp.maximum(cities - survey.rivals_most(survey.everyones_cities), 0)
         + w["house_income"] * income
         - w["house_unpowered"] * jnp.maximum(cities - capacity, 0)
         - w["turn_order"] * passed

@@ -32,6 +32,8 @@ def _stock(survey: Survey, w: Weights, firing: jax.Array, last_round: jax.Array)
     )
     spare_money = stored(survey.money - survey.expansion.cost_of(useful))
 
+    earlier_buyers = survey.rivals_total((~survey.waiting).astype(jnp.int32))
+
     wanted = []
     for fuel, room in enumerate(survey.by_fuel(survey.portfolio, 1)):
         price, held = survey.unit_prices[fuel], survey.fuel[fuel]
@@ -41,6 +43,7 @@ def _stock(survey: Survey, w: Weights, firing: jax.Array, last_round: jax.Array)
         limit = (
             w["stock_price"]
             + w["stock_demand"] * survey.rivals_demand[fuel]
+            + w["stock_order"] * earlier_buyers
             + w["stock_denial"] * lacking
             + w["stock_corner"] * corners * (1 + last_round)
             + w["stock_spare"] * spare
