@@ -238,8 +238,13 @@ def test_the_command_powers_fifteen_cities_on_a_printed_board(capfd):
         assert money == played["money"]
     assert played["powered"] == 15
 
-    assert main(["--rules", "classic", "-k", "3", "--prices", "coal=9"]) == 0
-    assert capfd.readouterr().out.endswith("Rounds needed for K = 3: 1\n")
+
+def test_the_command_keeps_to_the_regions_given(capsys):
+    flags = "--rules classic --num-players 3 --regions northwest,south,southwest -k 2"
+    assert main([*flags.split(), "--prices", "coal=9"]) == 0
+    lines = capsys.readouterr().out.splitlines()
+    assert lines[0].endswith("cost 0: Cheyenne, Denver")  # the only free connection there
+    assert lines[-1] == "Rounds needed for K = 2: 1"
 
 
 @pytest.mark.parametrize(

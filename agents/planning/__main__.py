@@ -90,7 +90,7 @@ def _report(options: argparse.Namespace) -> dict[str, Any]:
     env = pg.make(**game)
     prices = _prices(env, options.prices)
     state = env.init(jax.random.key(options.seed))
-    regions = env.position(state)["regions"] if options.regions else _all_regions(env)
+    regions = env.setup(state)["regions"] if options.regions else _all_regions(env)
     names = {i: city["name"] for i, city in enumerate(env.cities) if city["region"] in regions}
     cli.check_range("cities", options.cities, 1, len(names))
     money = env.figures["start_money"] if options.money is None else options.money

@@ -56,7 +56,9 @@ def solve(
     unsold, goal = checked_plants("plants", plants, prices), whole("goal", goal, 1)
     powers = sorted((plant.powers for plant in unsold), reverse=True)
     if (capacity := sum(powers[: whole("max_plants", max_plants, 1)])) < goal:
-        raise ValueError(f"the best {max_plants} plants power {capacity} cities, not {goal}")
+        raise ValueError(
+            f"owning at most {max_plants}, the best plants power {capacity} cities, not {goal}"
+        )
     offer = len(unsold) if offer is None else whole("offer", offer, 1)
     chance = np.random.default_rng(whole("seed", seed, highest=None))
 
