@@ -56,5 +56,5 @@ def of_actions(
 
 
 def best(survey: Survey, scores: jax.Array) -> jax.Array:
-    """The legal action with the highest score. Passes come first, so they win ties."""
+    """The legal action with the highest score. A tie goes to the first."""
     return jnp.argmax(stored(jnp.where(survey.legal, scores, -jnp.inf))).astype(jnp.int32)
