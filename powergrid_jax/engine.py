@@ -8,7 +8,7 @@ import numpy as np
 from jax import lax
 
 from powergrid_jax.fences import fence, fenced
-from powergrid_jax.packed import Bits, Bool, Int, when
+from powergrid_jax.packed import Bits, Bool, Int, tied_to, when
 from powergrid_jax.rewards import Reward
 from powergrid_jax.rules import deal, moves, setup
 from powergrid_jax.rules.paper import auction as paper_auction
@@ -35,7 +35,7 @@ def start(rules: Rules, reward: Reward, dealt: deal.Deal) -> State:
         no = jnp.bool_(False)
         return State(table, _legal(rules, table), no, jnp.int32(NOBODY), no, rules, reward)
 
-    return first_state(dealt)
+    return tied_to(dealt.turn_order[0], first_state(dealt))
 
 
 @jax.jit

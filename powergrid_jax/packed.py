@@ -33,6 +33,14 @@ def when(condition: Bool, new: T, old: T) -> T:
     return chosen
 
 
+def tied_to(anchor: Int, tree: T) -> T:
+    """`tree`, typed under `shard_map` as differing between devices wherever `anchor` does.
+
+    A loop needs that of the constants in its carry. XLA removes the choice.
+    """
+    return jax.tree.map(lambda leaf: jnp.where(anchor == 0, leaf, leaf), tree)
+
+
 def pick(options: Sequence[T], index: Int) -> T:
     """`options[index]`, for any trees. An index out of range gives the first."""
     if isinstance(index, int):

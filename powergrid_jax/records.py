@@ -1,4 +1,4 @@
-"""Saved games. docs/saved-games.md gives the format."""
+"""Saved games. docs/interface.md gives the format."""
 
 import dataclasses
 import inspect

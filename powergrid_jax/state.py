@@ -48,7 +48,7 @@ class State:
     _reward: Reward = dataclasses.field(metadata={"static": True})
 
     def __repr__(self) -> str:
-        return f"State({self._rules!r}, round={self.round}, current_player={self.current_player})"
+        return f"State({self._rules!r}, round={self._table.round}, mover={self._table.mover})"
 
     @property
     def current_player(self) -> jax.Array:

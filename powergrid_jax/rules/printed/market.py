@@ -7,12 +7,11 @@ would be paid on every move.
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 from jax import lax
 
 from powergrid_jax.fences import fenced
-from powergrid_jax.packed import Bits, Bool, Int, Row, as_int, union, when
+from powergrid_jax.packed import Bits, Bool, Int, Row, as_int, tied_to, union, when
 from powergrid_jax.rules import pile as piles
 from powergrid_jax.rules import turns
 from powergrid_jax.rules.plants import CARDS, NO_PLANT, STEP3_CARD
@@ -57,7 +56,7 @@ def carry_out(rules: Rules, table: Table, draws: Sequence[Draw], in_auction: Boo
         return _Queue(market, times, again)
 
     times = Row.of([as_int(draw.times) for draw in draws], width=MAX_TIMES.bit_length())
-    queue = jax.tree.map(jnp.asarray, _Queue(table.market, times, False))
+    queue = tied_to(times[0], _Queue(table.market, times, False))
     queue = lax.while_loop(lambda q: union([q.again, *due(q)]), fenced(draw_one), queue)
     return table._replace(market=queue.market)
 
