@@ -12,7 +12,7 @@ import powergrid_jax as pg
 from agents import cli
 from agents.arena.intervals import CONFIDENCE, wilson
 from agents.arena.match import Match, Results, load_lineup
-from agents.loading import BUILT_IN, policy_file
+from agents.loading import BUILT_IN, POLICY_OPTIONS, policy_file
 
 MAX_GAMES = 10_000_000
 
@@ -24,14 +24,31 @@ def main(arguments: list[str] | None = None) -> int:
         "that the first policy was trained on, unless flags say otherwise.",
     )
     add = parser.add_argument
-    add("agents", nargs="+", metavar="AGENT", help=f"one for each seat: {', '.join(BUILT_IN)}, "
-        "a run's folder, or RUN:sample=true to sample from its policy")  # fmt: skip
+    add("agents", nargs="*", metavar="AGENT", help="one for each seat: a name or a run's folder")
+    add("--list", action="store_true", help="describe all agents and their options")
     add("--games", type=cli.whole_number, default=1000, metavar="N", help="(default: 1000)")
     add("--seed", type=cli.whole_number, default=0, metavar="N", help="(default: 0)")
     add("--json", action="store_true", help="print the results as JSON")
     cli.add_game_flags(parser)
     options = parser.parse_intermixed_args(arguments)
+    if options.list:
+        print(_describe_agents())
+        return 0
+    if not options.agents:
+        parser.error("name an agent for each seat; --list describes them")
     return cli.run(lambda: _evaluate(options))
+
+
+def _describe_agents() -> str:
+    kinds = {name: (agent.about, agent.options) for name, agent in BUILT_IN.items()}
+    kinds["RUN"] = "a run's folder or a policy file; plays its most likely action", POLICY_OPTIONS
+    lines = []
+    for name, (about, options) in kinds.items():
+        lines.append(f"{name:10} {about}")
+        if options:
+            defaults = ",".join(f"{key}={str(value).lower()}" for key, value in options.items())
+            lines.append(f"{'':10} options, with their defaults: {name}:{defaults}")
+    return "\n".join(lines)
 
 
 def _evaluate(options: argparse.Namespace) -> int:
@@ -39,9 +56,14 @@ def _evaluate(options: argparse.Namespace) -> int:
     cli.check_range("seed", options.seed, 0, cli.MAX_SEED)
     env = _make_game(options.agents, cli.game_options(options))
     lineup = load_lineup(options.agents, env)
-    with tqdm(total=options.games, unit="game", leave=False) as bar:
+    with tqdm(total=options.games, unit="game", leave=False, miniters=0, smoothing=0) as bar:
+
+        def show(finished: int, mean_round: float) -> None:
+            bar.set_postfix_str(f"in round {mean_round:.1f}", refresh=False)
+            bar.update(finished - bar.n)
+
         match = Match(env, lambda _: lineup, options.games)
-        results = match.play(jax.random.key(options.seed), progress=lambda n: bar.update(n - bar.n))
+        results = match.play(jax.random.key(options.seed), progress=show)
     report = _report(env, options.agents, options.seed, results)
     print(json.dumps(report, indent=2) if options.json else _table(report))
     return 0

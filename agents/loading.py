@@ -1,5 +1,6 @@
 """Turns a name or a run's folder into an agent."""
 
+import inspect
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -8,21 +9,39 @@ from typing import NamedTuple
 import jax
 
 import powergrid_jax as pg
+from agents import scripted
+from agents.planning.planner import planner
+from agents.search.mcts import mcts
+from agents.search.osla import osla
 
 Agent = Callable[[jax.Array, pg.State], jax.Array]
-Option = bool
+Option = bool | int | float | str
 
 
 class BuiltIn(NamedTuple):
     about: str
-    make: Callable[..., Agent]  # takes the environment, then the options by name
-    options: dict[str, Option]  # with their defaults
+    make: Callable[..., Agent]  # takes the environment, then options with defaults
+
+    @property
+    def options(self) -> dict[str, Option]:
+        parameters = list(inspect.signature(self.make).parameters.values())
+        return {parameter.name: parameter.default for parameter in parameters[1:]}
 
 
 BUILT_IN = {
-    "random": BuiltIn("picks uniformly among the legal actions", lambda env: env.random_action, {}),
+    "random": BuiltIn("picks uniformly among the legal actions", lambda env: env.random_action),
+    "osla": BuiltIn("the paper's one-step look-ahead on its leader heuristic", osla),
+    "mcts": BuiltIn("the paper's tree search; sees what is hidden unless peek=false", mcts),
+    "planner": BuiltIn("plans fuel, houses and power together, after the CSE 202 report", planner),
+    "follower": BuiltIn("follows a beginner's if-then rules", scripted.follower),
+    "noisy": BuiltIn("the follower, with a share epsilon of random moves", scripted.noisy),
+    "evaluator": BuiltIn("scores each legal action by its own gain", scripted.evaluator),
+    "blocker": BuiltIn("bids up plants, takes fuel and cities that others need", scripted.blocker),
+    "combined": BuiltIn("weighs its own gain together with the harm to rivals", scripted.combined),
+    "vote": BuiltIn("plays what most of those five scripts would play", scripted.vote),
+    "expert": BuiltIn("the strongest script; weights names a file of tuned ones", scripted.expert),
 }
-_POLICY_OPTIONS: dict[str, Option] = {"sample": False}
+POLICY_OPTIONS: dict[str, Option] = {"sample": False}
 
 
 def load(agent: str | os.PathLike[str], env: pg.Env) -> Agent:
@@ -37,10 +56,10 @@ def load(agent: str | os.PathLike[str], env: pg.Env) -> Agent:
         built_in = BUILT_IN[name]
         return built_in.make(env, **_read_options(name, options, built_in.options))
 
-    # Imported late: flax takes a second or two, and `random` needs none of it.
+    # Imported late: flax takes a second or two, and the built-in agents do without it.
     from agents.policy import Policy
 
-    sample = bool(_read_options(name, options, _POLICY_OPTIONS)["sample"])
+    sample = bool(_read_options(name, options, POLICY_OPTIONS)["sample"])
     return Policy.read(_policy_file(name)).agent(env, sample=sample)
 
 
@@ -56,10 +75,11 @@ def _split(agent: str | os.PathLike[str]) -> tuple[str, str]:
     text = os.fspath(agent)
     if not isinstance(agent, str):
         return os.path.abspath(text), ""
+    name, _, options = text.partition(":")
+    if name in BUILT_IN:
+        return name, options
     name, colon, options = text.rpartition(":")
-    if not colon or os.path.exists(text) or ("=" not in options and name not in BUILT_IN):
-        return text, ""
-    return name, options
+    return (name, options) if colon and "=" in options and not os.path.exists(text) else (text, "")
 
 
 def _policy_file(name: str) -> Path:
@@ -79,7 +99,13 @@ def _read_options(name: str, text: str, defaults: dict[str, Option]) -> dict[str
         if key not in defaults:
             valid = ", ".join(defaults) or "none"
             raise ValueError(f"unknown option {key!r} for {name}; valid choices: {valid}")
-        if value.lower() not in ("true", "false"):
-            raise ValueError(f"the option {key} of {name} is true or false, not {value!r}")
-        options[key] = value.lower() == "true"
+        options[key] = _read_value(f"the option {key} of {name}", value, type(defaults[key]))
     return options
+
+
+def _read_value(option: str, text: str, kind: type[Option]) -> Option:
+    try:
+        return {"true": True, "false": False}[text.lower()] if kind is bool else kind(text)
+    except (KeyError, ValueError):
+        wanted = {bool: "true or false", int: "a whole number", float: "a number"}[kind]
+        raise ValueError(f"{option} is {wanted}, not {text!r}") from None

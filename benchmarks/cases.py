@@ -1,5 +1,7 @@
 """What the benchmark times. Each case gives a first carry, and a jitted way to play on from it."""
 
+import functools
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -8,11 +10,15 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
+import agents
 import powergrid_jax as pg
+from agents.search.mcts import Mcts
 
 # Longer than a random game, so that every timed call pays for its share of deals.
 MOVES_WITH_RESETS = 1024
 PGX_MOVES = 200
+EXPERT_MOVES = 256
+ALL_CORES = ("training", "expert")  # the others get one
 
 
 class Workload(NamedTuple):
@@ -73,6 +79,41 @@ def training(game: dict[str, Any], size: int) -> Workload:
     return Workload(trainer.init(), play, lambda metrics: int(metrics["moves"]))
 
 
+def experts(game: dict[str, Any], size: int) -> Workload:
+    """`expert` in every seat, with resets. The devices share the games."""
+    env, devices = pg.make(**game), jax.local_devices()[: math.gcd(size, jax.local_device_count())]
+    games, expert = pg.BatchEnv(env, size // len(devices)), agents.load("expert", env)
+    mesh, split = jax.sharding.Mesh(devices, "games"), jax.sharding.PartitionSpec("games")
+
+    @functools.partial(jax.shard_map, mesh=mesh, in_specs=split, out_specs=split, check_vma=False)
+    def play(batch: pg.Batch) -> tuple[pg.Batch, None]:
+        return games.rollout(jax.random.key(1), batch, expert, EXPERT_MOVES, lambda _: None)
+
+    batch = jax.jit(pg.BatchEnv(env, size).init)(jax.random.key(0))
+    batch = jax.device_put(batch, jax.sharding.NamedSharding(mesh, split))
+    return Workload(batch, jax.jit(play), lambda _: size * EXPERT_MOVES)
+
+
+def searching(game: dict[str, Any], size: int) -> Workload:
+    """One decision of `mcts` in each game, at all stages of random play. Counts simulated moves."""
+    env = pg.make(**game)
+    games = pg.BatchEnv(env, size)
+
+    @jax.jit
+    def mixed_states(key: jax.Array) -> pg.State:
+        moves = 8 * MOVES_WITH_RESETS  # long enough for the games to drift apart
+        return games.rollout(key, games.init(key), env.random_action, moves, lambda _: None)[
+            0
+        ].states
+
+    def play(states: pg.State) -> tuple[None, jax.Array]:
+        keys = jax.random.split(jax.random.key(1), size)
+        return None, Mcts(env).search(keys, states, jnp.ones(size, bool)).moves
+
+    states = mixed_states(jax.random.key(0))
+    return Workload(states, jax.jit(play), lambda moves: sum(moves.tolist()), repeats_itself=True)
+
+
 def pgx_game(name: str, size: int) -> Workload:
     """Random play in a game of Pgx. A finished game goes back to its first state.
 
@@ -103,4 +144,6 @@ def build(case: str, game: dict[str, Any], size: int) -> Workload:
         return pgx_game(case.removeprefix("pgx:"), size)
     if case in ("resets", "observe"):
         return with_resets(game, size, observe=case == "observe")
-    return {"plain": plain, "training": training}[case](game, size)
+    return {"plain": plain, "training": training, "expert": experts, "mcts": searching}[case](
+        game, size
+    )

@@ -56,7 +56,7 @@ def _peak_bytes() -> int:
 
 def _main() -> int:
     request = json.load(sys.stdin)
-    if request["case"] == "training":
+    if request["case"] in cases.ALL_CORES:
         use_all_cores()
     print(json.dumps(measure(**request)))
     return 0

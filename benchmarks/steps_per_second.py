@@ -16,6 +16,8 @@ from tqdm import tqdm
 
 import powergrid_jax as pg
 from agents import cli
+from agents.search.batched import GAMES_AT_ONCE
+from benchmarks.cases import ALL_CORES
 from powergrid_jax.files import write_atomically
 
 CASES = {
@@ -23,26 +25,30 @@ CASES = {
     "resets": "random play with resets",
     "observe": "with mask and observation",
     "training": "training",
+    "expert": "experts in all seats",
+    "mcts": "mcts, simulated moves",
 }
 BATCH_SIZES = (1, 16, 256, 4096, 65536)
+# The agents are timed at one size, unless sizes are asked for.
+AGENT_SIZES = {"expert": (4096,), "mcts": (GAMES_AT_ONCE,)}
 STAND_IN, PGX_SIZE = "pgx:connect_four", 4096
 PGX_CASES = (STAND_IN, "pgx:tic_tac_toe", "pgx:othello")
 # The paper's Java engine cannot be installed from a registry. With four random players on one
 # core, it was timed beside the stand-in (pgx 2.6.0, jax 0.10): these are its shares of that rate.
 ENGINE_OVER_STAND_IN = {"bare": 0.15, "mask_and_observation": 0.036, "pytag": 0.019}
-PEERS = {"plain": "bare", "resets": "bare", "observe": "mask_and_observation"}
+PEERS = {"plain": "bare", "resets": "bare", "observe": "mask_and_observation", "mcts": "bare"}
 
 
 def main(arguments: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         prog="python -m benchmarks.steps_per_second",
-        description="Times random play on one core and training on all cores, or both on a GPU. "
+        description="Times random play and search on one core, and the rest on all; or on a GPU. "
         "All cases and sizes take about ten minutes; leave the machine idle meanwhile.",
     )
     add = parser.add_argument
     cases = "; ".join(f"{name}: {about}" for name, about in CASES.items())
     add("--cases", nargs="+", choices=CASES, default=list(CASES), metavar="CASE", help=cases)
-    add("--batch-sizes", nargs="+", type=cli.whole_number, default=BATCH_SIZES, metavar="N",
+    add("--batch-sizes", nargs="+", type=cli.whole_number, metavar="N",
         help=f"games at once (default: {' '.join(map(str, BATCH_SIZES))})")  # fmt: skip
     add("--pgx", action=argparse.BooleanOptionalAction, default=True,
         help="also time Pgx, from which the paper's engine is estimated")  # fmt: skip
@@ -55,11 +61,14 @@ def main(arguments: list[str] | None = None) -> int:
 
 def _benchmark(options: argparse.Namespace) -> int:
     env = pg.make(**cli.game_options(options))
-    for size in options.batch_sizes:
+    for size in options.batch_sizes or ():
         cli.check_range("batch_sizes", size, 1, 1 << 20)
     if options.out and (options.out.exists() or not options.out.parent.is_dir()):
         raise ValueError(f"--out {options.out} must be a new file in a folder that exists")
-    wanted = [(case, size) for case in options.cases for size in options.batch_sizes]
+    sizes = {
+        case: options.batch_sizes or AGENT_SIZES.get(case, BATCH_SIZES) for case in options.cases
+    }
+    wanted = [(case, size) for case in sizes for size in sizes[case]]
     if options.pgx and importlib.util.find_spec("pgx"):
         wanted = [(case, PGX_SIZE) for case in PGX_CASES] + wanted
 
@@ -80,7 +89,7 @@ def _benchmark(options: argparse.Namespace) -> int:
 def _measure(case: str, env: pg.Env, size: int) -> dict[str, Any]:
     environment = os.environ | ({"JAX_PLATFORMS": "cpu"} if case == STAND_IN else {})
     allowed = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
-    if allowed and case != "training":
+    if allowed and case not in ALL_CORES:
         os.sched_setaffinity(0, {min(allowed)})  # the child inherits it
     try:
         child = subprocess.run(

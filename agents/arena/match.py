@@ -1,5 +1,6 @@
 """A fixed number of whole games between a line-up of agents."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -10,9 +11,11 @@ from jax import lax
 
 import powergrid_jax as pg
 from agents.loading import Agent, load
+from agents.search.batched import Searcher
 
+WAIT = -1  # not an action, so it changes nothing
 GAMES_AT_ONCE = 1024
-_MOVES_PER_CALL = 128  # short enough for a progress bar and for Ctrl-C
+_MOVES_PER_CALL = 32  # short enough for a progress bar and for Ctrl-C
 
 
 class Results(NamedTuple):
@@ -30,13 +33,17 @@ def load_lineup(names: Sequence[str], env: pg.Env) -> list[Agent]:
 
 
 def act_in_turn(lineup: Sequence[Agent], key: jax.Array, state: pg.State, place: Any) -> jax.Array:
-    """The action of `lineup[place]`."""
-    actions = {agent: agent(key, state) for agent in dict.fromkeys(lineup)}
-    action = actions[lineup[0]]
-    for other, agent in enumerate(lineup):
-        if agent is not lineup[0]:
-            action = jnp.where(place == other, actions[agent], action)
+    """The action of `lineup[place]`, or WAIT if there is no such place."""
+    action = jnp.int32(WAIT)
+    for agent in dict.fromkeys(lineup):
+        to_move = _is_among(place, [i for i, other in enumerate(lineup) if other == agent])
+        told = (to_move,) if isinstance(agent, Searcher) else ()
+        action = jnp.where(to_move, agent(key, state, *told), action)
     return action
+
+
+def _is_among(place: jax.Array, places: Sequence[int]) -> jax.Array:
+    return (place[..., None] == np.array(places, np.int32)).any(axis=-1)
 
 
 class Match:
@@ -52,11 +59,12 @@ class Match:
         self._play = jax.jit(self._play_some)
 
     def play(
-        self, key: jax.Array, params: Any = None, progress: Callable[[int], Any] = lambda _: None
+        self, key: jax.Array, params: Any = None, progress: Callable[..., Any] = lambda *_: None
     ) -> Results:
         """Deals all games beforehand and finishes them all, or short games would be favoured.
 
-        `progress` is told how many have finished. An illegal move raises a ValueError.
+        `progress` is told how many have finished, and the mean round of those now being played.
+        An illegal move raises a ValueError.
         """
         deal_key, move_key = jax.random.split(key)
         parts = []
@@ -71,7 +79,7 @@ class Match:
                     raise ValueError("an agent played an illegal move")
                 results = jax.device_get(results)
                 finished = results.truncated | results.wins.any(axis=1)
-                progress(first + int(finished[wanted].sum()))
+                progress(first + int(finished[wanted].sum()), results.rounds.mean())
             parts.append([field[wanted] for field in results])
         return Results(*map(np.concatenate, zip(*parts, strict=True)))
 
@@ -82,16 +90,19 @@ class Match:
         self, key: jax.Array, params: Any, states: pg.State, numbers: jax.Array
     ) -> tuple[pg.State, jax.Array, Results]:
         lineup, players = self._lineup(params), self._env.num_players
+        searchers = [place for place, agent in enumerate(lineup) if isinstance(agent, Searcher)]
 
-        def move(key: jax.Array, state: pg.State, number: jax.Array) -> pg.State:
-            place = (state.current_player - number) % players
-            return self._env.step(state, act_in_turn(lineup, key, state, place))
+        def move(states: pg.State, key: jax.Array) -> tuple[pg.State, jax.Array]:
+            places = (states.current_player - numbers) % players
+            # A search takes as long for one game as for hundreds, so games wait for each other.
+            searches = _is_among(places, searchers) & (states.num_legal_actions > 1)
+            waits = searches & (~searches & ~states.terminated & ~states.truncated).any()
+            keys, places = jax.random.split(key, len(numbers)), jnp.where(waits, -1, places)
+            actions = jax.vmap(functools.partial(act_in_turn, lineup))(keys, states, places)
+            states = jax.vmap(self._env.step)(states, actions)
+            return states, (states.illegal & ~waits).any()
 
-        def move_all(states: pg.State, key: jax.Array) -> tuple[pg.State, jax.Array]:
-            states = jax.vmap(move)(jax.random.split(key, len(numbers)), states, numbers)
-            return states, states.illegal.any()
-
-        states, illegal = lax.scan(move_all, states, jax.random.split(key, _MOVES_PER_CALL))
+        states, illegal = lax.scan(move, states, jax.random.split(key, _MOVES_PER_CALL))
         seats = (numbers[:, None] + jnp.arange(players)) % players
         won = jnp.take_along_axis(states.winners, seats, axis=1)
         wins = won / jnp.maximum(won.sum(axis=1, keepdims=True), 1)

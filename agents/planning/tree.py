@@ -52,7 +52,7 @@ def _cheapest_cities(cities: list[int], connections: list[Connection], size: int
     root, so the root also sends one unit of flow along the arcs to every other chosen city.
     """
     # Imported late: scipy takes a while, and the planner needs none of it.
-    from scipy import optimize, sparse  # type: ignore[import-untyped, unused-ignore]
+    from scipy import optimize, sparse
 
     ends = np.searchsorted(cities, np.array(connections)[:, :2])
     costs = np.tile([cost for _, _, cost in connections], 2)

@@ -14,13 +14,11 @@ import jax.numpy as jnp
 from jax import lax
 
 import powergrid_jax as pg
-from agents.arena.match import act_in_turn
+from agents.arena.match import WAIT, act_in_turn
 from agents.loading import Agent
 from agents.network import Network, sample_action
 from agents.ppo.config import Config
 from agents.ppo.shaping import potential
-
-_WAIT = -1  # not an action, so it changes nothing
 
 
 class Games(NamedTuple):
@@ -73,7 +71,7 @@ class Rollout:
             def move(number: jax.Array, states: pg.State) -> pg.State:
                 keys = jax.random.split(jax.random.fold_in(move_key, number), size)
                 actions = jax.vmap(self._env.random_action)(keys, states)
-                return jax.vmap(self._env.step)(states, jnp.where(number < lengths, actions, _WAIT))
+                return jax.vmap(self._env.step)(states, jnp.where(number < lengths, actions, WAIT))
 
             batch = batch.with_states(lax.fori_loop(0, longest, move, batch.states))
         return Games(batch, learner, jnp.zeros_like(learner))
@@ -143,7 +141,7 @@ class Rollout:
             decides = tick.decided & (number == 0)
             moves = decides | automatic(states)
             actions = self._automatic_actions(jax.random.fold_in(key, number), states, games)
-            actions = jnp.where(decides, tick.action, jnp.where(moves, actions, _WAIT))
+            actions = jnp.where(decides, tick.action, jnp.where(moves, actions, WAIT))
             after = jax.vmap(self._env.step)(states, actions)
             new = moves, moves & self._learner_moves(states, games), moves & after.illegal
             return number + 1, after, rewards + after.rewards, jax.tree.map(jnp.add, counts, new)

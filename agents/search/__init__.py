@@ -1,0 +1,1 @@
+"""The opponents of the paper, which look ahead by playing moves."""

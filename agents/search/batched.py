@@ -1,0 +1,60 @@
+"""Lets a costly agent spend its time only on the games where it has a choice to make."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jax.custom_batching import custom_vmap
+
+import powergrid_jax as pg
+
+# Fewer games at once waste time on starting kernels; more waste it on idle games.
+GAMES_AT_ONCE = 512
+
+Search = Callable[[jax.Array, pg.State, jax.Array], jax.Array]
+
+
+class Searcher:
+    """An agent like any other. Under `vmap` it gathers the games that need a search.
+
+    `search(keys, states, wanted)` works on a batch, and may return anything where not `wanted`.
+    """
+
+    def __init__(self, env: pg.Env, search: Search) -> None:
+        self._env, self._search = env, search
+        flat = custom_vmap(self._act_in_batch)
+
+        @flat.def_vmap
+        def merge_axes(size: int, batched: Any, *arguments: Any) -> tuple[jax.Array, bool]:
+            def merged(has_axis: bool, leaf: jax.Array) -> jax.Array:
+                leaf = leaf if has_axis else jnp.broadcast_to(leaf, (size, *leaf.shape))
+                return leaf.reshape(size * leaf.shape[1], *leaf.shape[2:])
+
+            return flat(*jax.tree.map(merged, tuple(batched), arguments)).reshape(size, -1), True
+
+        self._act = jax.jit(lambda *game: flat(*jax.tree.map(lambda leaf: leaf[None], game))[0])
+
+    def __call__(self, key: jax.Array, state: pg.State, to_move: Any = True) -> jax.Array:
+        """Where `to_move` is false, it returns some legal action without a search."""
+        return self._act(key, state, to_move)
+
+    def _act_in_batch(self, keys: jax.Array, states: pg.State, to_move: jax.Array) -> jax.Array:
+        wanted = to_move & (states.num_legal_actions > 1)
+        size = min(len(wanted), GAMES_AT_ONCE)
+        wanted_first = jnp.argsort(~wanted)
+
+        def search_some(carry: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+            start, actions = carry
+            games = lax.dynamic_slice_in_dim(wanted_first, start, size)
+            found = self._search(*jax.tree.map(lambda leaf: leaf[games], (keys, states, wanted)))
+            return start + size, actions.at[games].set(
+                jnp.where(wanted[games], found, actions[games])
+            )
+
+        first_legal = jax.vmap(self._env.nth_legal_action, in_axes=(0, None))(states, 0)
+        count = wanted.sum()
+        return lax.while_loop(
+            lambda carry: carry[0] < count, search_some, (0 * count, first_legal)
+        )[1]

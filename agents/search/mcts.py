@@ -1,0 +1,224 @@
+"""Monte Carlo tree search, as the paper's engine runs it.
+
+Iterations last from one move to a thousand, so a batch cannot take them in step. Instead each
+tick plays one simulated move in every game, wherever its iteration stands. The result of an
+iteration is backed up during the next one, from the root down, always one node ahead of it.
+"""
+
+import functools
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+import powergrid_jax as pg
+from agents.search.batched import Searcher
+from agents.search.heuristic import leader_heuristic, most_choices, noisy_best, result
+
+MAX_BUDGET = 100_000
+ROLLOUT_MOVES = 1000
+_MAX_DEPTH = 256  # of the tree; an iteration that gets there goes on as a rollout
+_NODES_PER_MOVE = 2  # room in the tree, by the budget; likewise
+_ROOT_CHILDREN = 1
+_NO_CHILDREN = 1 << 24
+
+
+class Tree(NamedTuple):
+    """N: nodes, of which 0 is the root. A node's children lie side by side, in action order."""
+
+    visits: jax.Array  # float32[N]
+    total: jax.Array  # float32[N]: of the values for the seat that moved into the node
+    children: jax.Array  # int32[N]: the first of them, once they are needed
+    size: jax.Array
+    lowest: jax.Array  # the values seen so far, for any seat
+    highest: jax.Array
+
+
+class Walk(NamedTuple):
+    """The iteration under way."""
+
+    state: pg.State
+    node: jax.Array
+    depth: jax.Array
+    in_tree: jax.Array
+    length: jax.Array  # moves played, in the tree and after it
+
+
+class Backup(NamedTuple):
+    """The iteration before. The walk writes its own path over the part that has been backed up."""
+
+    path: jax.Array  # int32[_MAX_DEPTH]: 8 times a node, plus the seat that moved into it
+    values: jax.Array  # float32[P]
+    depth: jax.Array
+    done: jax.Array  # how much of the path
+
+
+class Search(NamedTuple):
+    tree: Tree
+    walk: Walk
+    backup: Backup
+    restarts: jax.Array  # the next tick begins an iteration
+    goes_on: jax.Array
+    moves: jax.Array  # simulated so far
+    iterations: jax.Array
+
+
+class Mcts:
+    def __init__(self, env: pg.Env, budget: int = 4000, peek: bool = True, rollouts: bool = True):
+        if not 1 <= budget <= MAX_BUDGET:
+            raise ValueError(
+                f"the budget of mcts is from 1 to {MAX_BUDGET:,} moves, not {budget:,}"
+            )
+        self._env, self._budget, self._peek = env, budget, peek
+        self._rollout_moves = ROLLOUT_MOVES if rollouts else 0
+        self._width = most_choices(env)
+
+    def actions(self, keys: jax.Array, states: pg.State, wanted: jax.Array) -> jax.Array:
+        """For a batch: the action with the best mean. One that was never tried counts as 0."""
+        tree = self.search(keys, states, wanted).tree
+        root = slice(_ROOT_CHILDREN, _ROOT_CHILDREN + self._width)
+        means = tree.total[:, root] / jnp.maximum(tree.visits[:, root], 1)
+        best = jax.vmap(noisy_best)(keys, means, states.num_legal_actions)
+        return jax.vmap(self._env.nth_legal_action)(states, best)
+
+    def search(self, keys: jax.Array, states: pg.State, wanted: jax.Array) -> Search:
+        """For a batch. Each search stops after the iteration that takes it past the budget."""
+        keys = jax.vmap(jax.random.split)(keys)
+        if not self._peek:
+            states = jax.vmap(self._env.resample_hidden)(keys[:, 0], states)
+        seeds = jax.vmap(functools.partial(jax.random.bits, dtype=jnp.uint32))(keys[:, 1])
+
+        def tick(search: Search) -> Search:
+            search = jax.vmap(self._move)(search, states, seeds)
+            return jax.vmap(self._finish_iteration)(search, self._values(search))
+
+        def busy(search: Search) -> jax.Array:
+            return (search.goes_on | (search.backup.done < search.backup.depth)).any()
+
+        return lax.while_loop(busy, tick, jax.vmap(self._start)(states, wanted))
+
+    def _start(self, state: pg.State, wanted: jax.Array) -> Search:
+        zero, nodes = (
+            jnp.int32(0),
+            jnp.zeros(_NODES_PER_MOVE * self._budget + 2 * self._width + 1, jnp.float32),
+        )
+        bounds = jnp.float32(np.inf), jnp.float32(-np.inf)
+        children = jnp.full(len(nodes), _NO_CHILDREN, jnp.int32)
+        tree = Tree(nodes, nodes, children, jnp.int32(_ROOT_CHILDREN), *bounds)
+        values = jnp.zeros(self._env.num_players, jnp.float32)
+        backup = Backup(jnp.zeros(_MAX_DEPTH, jnp.int32), values, zero, zero)
+        goes_on = wanted & ~state.terminated & ~state.truncated
+        return Search(tree, _at_root(state), backup, jnp.bool_(False), goes_on, zero, zero)
+
+    def _move(self, search: Search, root: pg.State, seed: jax.Array) -> Search:
+        restart = functools.partial(jnp.where, search.restarts)
+        walk: Walk = jax.tree.map(restart, _at_root(root), search.walk)
+        tree, backup = _back_up_one(search.tree, search.backup)
+        moves = search.goes_on & ~self._at_end(walk)
+        count, noise = walk.state.num_legal_actions, _scramble(seed, search.moves)
+
+        descends = moves & walk.in_tree
+        tree, first = _children(tree, walk.node, descends, jnp.minimum(count, self._width))
+        child, untried = self._select(tree, first, count, noise)
+        entry = jnp.where(descends, walk.depth, _MAX_DEPTH)
+        path = backup.path.at[entry].set(
+            8 * (first + child) + walk.state.current_player, mode="drop"
+        )
+        at_random = ((noise >> 9) * count.astype(jnp.uint32) >> 23).astype(jnp.int32)
+        action = self._env.nth_legal_action(walk.state, jnp.where(walk.in_tree, child, at_random))
+
+        depth = walk.depth + descends
+        has_room = (depth < _MAX_DEPTH) & (tree.size + self._width <= len(tree.visits))
+        walk = Walk(
+            state=self._env.step(walk.state, jnp.where(moves, action, -1)),
+            node=jnp.where(descends, first + child, walk.node),
+            depth=depth,
+            in_tree=descends & ~untried & has_room,
+            length=walk.length + moves,
+        )
+        return search._replace(
+            tree=tree, walk=walk, backup=backup._replace(path=path), moves=search.moves + moves
+        )
+
+    def _select(
+        self, tree: Tree, first: jax.Array, count: jax.Array, noise: jax.Array
+    ) -> tuple[jax.Array, jax.Array]:
+        """Untried children first, then the highest upper confidence bound. Ties break at random."""
+        places = np.arange(self._width, dtype=np.int32)
+        visits, total = (lax.dynamic_slice_in_dim(a, first, self._width) for a in tree[:2])
+        visits = jnp.where(places < count, visits, 0)
+        spread = tree.highest - tree.lowest
+        value = jnp.where(spread > 0, (total / visits - tree.lowest) / spread, 0)
+        bound = value + jnp.sqrt(jnp.log(visits.sum()) / visits)
+        chance = (_scramble(noise, places) >> 8).astype(jnp.float32) / 2**24
+        scores = jnp.where(visits == 0, 10 + chance, bound + 1e-4 * chance)
+        # A maximum that carries the place in its low byte is several times quicker than argmax.
+        best = jnp.where(places < count, (scores * 2**19).astype(jnp.int32) << 8 | places, 0).max()
+        return best & 255, best >> 27 >= 10
+
+    def _at_end(self, walk: Walk) -> jax.Array:
+        cut_off = ~walk.in_tree & (walk.length - walk.depth >= self._rollout_moves)
+        return walk.state.terminated | walk.state.truncated | cut_off
+
+    def _values(self, search: Search) -> jax.Array:
+        """For a batch. Rollouts nearly always reach the end, which spares the heuristic."""
+        states = search.walk.state
+        unfinished = search.goes_on & self._at_end(search.walk) & ~states.terminated
+        heuristic = jax.vmap(functools.partial(leader_heuristic, self._env))
+        return lax.cond(unfinished.any(), heuristic, jax.vmap(result), states)
+
+    def _finish_iteration(self, search: Search, values: jax.Array) -> Search:
+        tree, walk, backup = search[:3]
+        ends = search.goes_on & self._at_end(walk) & (backup.done == backup.depth)
+
+        def choose(new: jax.typing.ArrayLike, old: jax.Array) -> jax.Array:
+            return jnp.where(ends, new, old)
+
+        return search._replace(
+            tree=tree._replace(
+                lowest=choose(jnp.minimum(tree.lowest, values.min()), tree.lowest),
+                highest=choose(jnp.maximum(tree.highest, values.max()), tree.highest),
+            ),
+            backup=Backup(backup.path, *map(choose, (values, walk.depth, 0), backup[1:])),
+            restarts=ends,
+            goes_on=search.goes_on & ~(ends & (search.moves > self._budget)),
+            iterations=search.iterations + ends,
+        )
+
+
+def mcts(env: pg.Env, budget: int = 4000, peek: bool = True, rollouts: bool = True) -> Searcher:
+    return Searcher(env, Mcts(env, budget, peek, rollouts).actions)
+
+
+def _at_root(state: pg.State) -> Walk:
+    return Walk(state, jnp.int32(0), jnp.int32(0), jnp.bool_(True), jnp.int32(0))
+
+
+def _back_up_one(tree: Tree, backup: Backup) -> tuple[Tree, Backup]:
+    due, entry = backup.done < backup.depth, backup.path[backup.done]
+    node, seat = entry >> 3, entry & 7
+    visits = tree.visits.at[node].add(due.astype(jnp.float32))
+    total = tree.total.at[node].add(due * backup.values[seat])
+    return tree._replace(visits=visits, total=total), backup._replace(done=backup.done + due)
+
+
+def _children(
+    tree: Tree, node: jax.Array, needed: jax.Array, count: jax.Array
+) -> tuple[Tree, jax.Array]:
+    """Makes room for a node's children if they are needed for the first time."""
+    # Free nodes lie beyond all others, so the minimum keeps children that are there already.
+    # Reading only after writing lets XLA change the array in place.
+    children = tree.children.at[node].min(jnp.where(needed, tree.size, _NO_CHILDREN))
+    first = children[node]
+    is_new = needed & (first == tree.size)
+    return tree._replace(children=children, size=tree.size + is_new * count), first
+
+
+def _scramble(seed: jax.Array, counter: jax.Array | np.ndarray) -> jax.Array:
+    """uint32 noise, by MurmurHash3's finaliser: far cheaper than a key for every simulated move."""
+    bits = seed + (counter.astype(np.uint32) + 1) * np.uint32(0x9E3779B9)
+    for shift, factor in ((16, 0x85EBCA6B), (13, 0xC2B2AE35)):
+        bits = (bits ^ bits >> shift) * np.uint32(factor)
+    return bits ^ bits >> 16
