@@ -14,6 +14,7 @@ import pytest
 
 import powergrid_jax as pg
 
+CHUNK = 128  # moves in one compiled call
 SHARED = Path(os.environ.get("POWERGRID_SHARED", Path(__file__).parents[2] / "shared"))
 needs_records = pytest.mark.skipif(
     not (SHARED / "games").is_dir(),
@@ -46,18 +47,14 @@ def expand(legal):
 
 
 def check_games(games, inspect=None, **options):
-    """Replays games of one configuration side by side, and compares every move with its record."""
+    """Replays games of one configuration, and compares every move with its record."""
     env = env_of(games[0], **options)
     names, omitted = np.array(env.action_names), games[0]["forced_moves"] == "omitted"
     listed = np.array([not (omitted and re.fullmatch(r"buy_.*_[2-9]", name)) for name in names])
     index = {name: i for i, name in enumerate(env.action_names)}
-    scripts = np.full((len(games), max(len(game["moves"]) for game in games) + 1), -1, np.int32)
-    for script, game in zip(scripts, games, strict=True):
-        script[: len(game["moves"])] = [index[move["action"]] for move in game["moves"]]
 
     @jax.jit
-    @jax.vmap
-    def play_some(state, played, script):
+    def play_some(state, script):
         def move(carry, _):
             state, played = carry
             mask = state.legal_action_mask & listed
@@ -66,42 +63,28 @@ def check_games(games, inspect=None, **options):
             recorded = ~forced & (script[played] >= 0)
             return (after, played + recorded), (state, mask, recorded)
 
-        return jax.lax.scan(move, (state, played), length=128)
+        (state, _), seen = jax.lax.scan(move, (state, 0), length=CHUNK)
+        return state, seen
 
-    firsts = [env.from_setup(game["setup"]) for game in games]
-    for first, game in zip(firsts, games, strict=True):
-        assert env.setup(first) == game["setup"]
-    states = jax.tree.map(lambda *leaves: np.stack(leaves), *firsts)
-    played, positions = np.zeros(len(games), np.int32), [{} for _ in games]
-
-    def compare(number, state, changes, where):
-        positions[number].update(changes)
-        ours = env.position(state)
-        assert {key: ours[key] for key in positions[number]} == positions[number], where
-
-    for _ in range(100):
-        carry, (seen, masks, recorded) = jax.device_get(play_some(states, played, scripts))
-        for number, game in enumerate(games):
-            for offset, t in enumerate(np.flatnonzero(recorded[number])):
-                move, where = (
-                    game["moves"][played[number] + offset],
-                    (number, played[number] + offset),
-                )
-                state = _one(seen, number, t)
-                compare(number, state, move["position"], where)
-                assert seen._table.mover[number, t] == move["player"], where
-                assert set(names[masks[number, t]]) == expand(move["legal"]), where
-                if inspect:
-                    inspect(env, state, move)
-        states, played = carry
-        if states.terminated.all():
-            break
-
-    assert played.tolist() == [len(game["moves"]) for game in games]
     for number, game in enumerate(games):
-        compare(number, _one(states, number), game["result"]["position"], (number, "result"))
-        assert env.winners(_one(states, number)) == game["result"]["winners"]
-
-
-def _one(states, *index):
-    return jax.tree.map(lambda leaf: leaf[index], states)
+        state, moves, position = env.from_setup(game["setup"]), game["moves"], {}
+        assert env.setup(state) == game["setup"]
+        played, script = 0, np.array([index[move["action"]] for move in moves] + [-1] * CHUNK)
+        while True:
+            state, seen = play_some(state, script[played : played + CHUNK])
+            states, masks, recorded = jax.device_get(seen)
+            leaves, structure = jax.tree.flatten(states)
+            before = [structure.unflatten(row) for row in zip(*leaves, strict=True)]
+            for t in np.flatnonzero(recorded):
+                move, where = moves[played], f"game {number}, move {played}"
+                position |= move["position"]
+                assert env.position(before[t]).items() >= position.items(), where
+                assert before[t]._table.mover == move["player"], where
+                assert set(names[masks[t]]) == expand(move["legal"]), where
+                if inspect:
+                    inspect(env, before[t], move)
+                played += 1
+            if played == len(moves) and not recorded.any():
+                break
+        assert env.position(state).items() >= (position | game["result"]["position"]).items()
+        assert env.winners(state) == game["result"]["winners"]

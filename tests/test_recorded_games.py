@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import powergrid_jax as pg
+from agents.search.heuristic import leader_heuristic
 from tests.helpers import PRINTED_BOARDS
 from tests.recorded import check_games, facts, games_in, needs_records
 
@@ -19,13 +20,14 @@ def test_the_papers_games_replay(players):
 
 
 @pytest.mark.parametrize("players", [3, 4, 5, 6])
-def test_the_papers_observations_agree(players):
-    compared = []
+def test_the_papers_observations_and_heuristic_agree(players):
+    compared, heuristic = [], jax.jit(leader_heuristic, static_argnums=0)
 
     def compare(env, state, move):
         if "observation" in move:
             ours = env.observe(state, move["player"])
             np.testing.assert_allclose(ours, move["observation"], atol=1e-6)
+            np.testing.assert_allclose(heuristic(env, state), move["heuristic"], atol=1e-6)
             compared.append(move)
 
     games = [game for game in games_in("paper-vectors") if game["num_players"] == players]

@@ -1,0 +1,40 @@
+# Each target creates .venv if it is missing. ARGS passes flags on: make train ARGS="--seed 1"
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --disable-pip-version-check $(PIP_FLAGS) -e
+PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 8
+
+.PHONY: train benchmark test test-slow test-all lint
+
+train: .venv/.installed
+	$(BIN)/python -m agents.ppo --num-envs 4096 $(ARGS)
+
+benchmark: .venv/.installed-dev
+	$(BIN)/python -m benchmarks.steps_per_second $(ARGS)
+
+test: .venv/.installed-dev
+	$(PYTEST) --dist loadfile $(ARGS)
+
+test-slow: .venv/.installed-dev
+	$(PYTEST) -m slow $(ARGS)
+
+test-all: .venv/.installed-dev
+	$(PYTEST) -m "" $(ARGS)
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
+		"Python 3.11 or later is needed; name one with: make PYTHON=python3.12 ...")'
+	$(PYTHON) -m venv .venv || { rm -rf .venv; exit 1; }
+
+.venv/.installed: pyproject.toml | $(BIN)/python
+	$(INSTALL) .
+	touch $@
+
+.venv/.installed-dev: pyproject.toml | $(BIN)/python
+	$(INSTALL) ".[dev]"
+	touch $@ .venv/.installed

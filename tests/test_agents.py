@@ -1,0 +1,56 @@
+"""What holds for every built-in agent."""
+
+import jax
+import numpy as np
+import pytest
+
+import agents
+from agents.loading import BUILT_IN
+from agents.ppo.config import Config
+from agents.ppo.trainer import Trainer
+from tests.helpers import PRINTED_BOARDS, random_states
+
+HONEST = [name for name in BUILT_IN if name != "mcts"] + [
+    "mcts:budget=30,peek=false,rollouts=false"
+]
+TOURNAMENT = {"hidden_money": True, "regions": "draft", "bids": "any"}
+
+
+def games():
+    yield pytest.param({"num_players": 3}, id="paper", marks=pytest.mark.slow)
+    tournament = {"rules": "recharged", "board": "northern-europe", "num_players": 2, **TOURNAMENT}
+    yield pytest.param(tournament, id="tournament", marks=pytest.mark.slow)
+    for i, board in enumerate(PRINTED_BOARDS):
+        options = {
+            "rules": ("recharged", "classic")[i % 2],
+            "board": board,
+            "num_players": 2 + i % 5,
+        }
+        yield pytest.param(
+            options | (TOURNAMENT if i % 3 == 2 else {}), id=board, marks=pytest.mark.exhaustive
+        )
+
+
+@pytest.mark.parametrize("options", list(games()))
+def test_moves_are_legal_and_never_depend_on_what_is_hidden(options):
+    env, states = random_states(**options)
+    keys = jax.random.split(jax.random.key(0), len(states.illegal))
+    resampled = jax.jit(jax.vmap(env.resample_hidden))(keys[::-1], states)
+    legal = np.asarray(states.legal_action_mask)
+    for name in HONEST:
+        act = jax.jit(jax.vmap(agents.load(name, env)))
+        actions = np.asarray(act(keys, states))
+        assert (actions.dtype, actions.min() >= 0) == (np.int32, True), name
+        assert legal[np.arange(len(legal)), actions].all(), name
+        np.testing.assert_array_equal(act(keys, resampled), actions, err_msg=name)
+        assert len(set(actions)) > 10, name
+
+
+@pytest.mark.slow
+def test_a_search_and_a_script_can_be_training_opponents():
+    opponents = ("mcts:budget=10,rollouts=false", "expert")
+    config = Config({"num_players": 3}, num_envs=8, opponents=opponents, hidden=(4,), stagger=False)
+    trainer = Trainer(config)
+    _, metrics = trainer.update(trainer.init(), np.float32(1e-3))
+    assert metrics["illegal"] == 0
+    assert metrics["moves"] > 2 * metrics["steps"] > 0

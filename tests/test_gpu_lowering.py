@@ -1,0 +1,48 @@
+"""What a GPU would run. Lowering needs no GPU."""
+
+import re
+
+import jax
+import numpy as np
+import pytest
+
+import powergrid_jax as pg
+from agents.ppo.config import Config
+from agents.ppo.trainer import Trainer
+
+
+def lowered(function, *arguments, platform="cuda"):
+    return jax.export.export(function, platforms=[platform])(*arguments).mlir_module()
+
+
+def assert_fit_for_a_gpu(program):
+    assert "optimization_barrier" not in program, "a fence meant for the CPU"
+    assert not re.search(
+        r"callback|infeed|outfeed|stablehlo\.(send|recv)", re.sub(r'loc\(".*', "", program)
+    )
+
+
+@pytest.mark.parametrize("rules", ["paper", "classic"])
+def test_the_step_has_no_callback_fence_or_scatter(rules):
+    env = pg.make(rules)
+    states = jax.eval_shape(jax.vmap(env.init), jax.random.split(jax.random.key(0), 8))
+    arguments = jax.jit(jax.vmap(env.step)), states, np.zeros(8, np.int32)
+    program = lowered(*arguments)
+    assert_fit_for_a_gpu(program)
+    assert not re.search(r"stablehlo\.(case|if|scatter|sort)\b", program)
+    assert program.count("stablehlo.while") == (rules != "paper")
+    with pytest.raises(AssertionError, match="fence"):
+        assert_fit_for_a_gpu(lowered(*arguments, platform="cpu"))
+
+
+def test_nor_has_a_whole_training_block():
+    trainer = Trainer(Config(num_envs=64, opponents=("random",)))
+    assert_fit_for_a_gpu(lowered(trainer.update, trainer.shapes(), np.float32(1e-3)))
+
+
+def test_the_check_would_notice_a_callback():
+    def talks_to_the_host(x):
+        jax.debug.callback(print, x)
+
+    with pytest.raises(AssertionError):
+        assert_fit_for_a_gpu(jax.jit(talks_to_the_host).lower(0).as_text())

@@ -1,0 +1,116 @@
+import gzip
+import json
+import shutil
+from pathlib import Path
+
+import chex
+import jax
+import pytest
+
+import powergrid_jax as pg
+from powergrid_jax.__main__ import main
+from tests.recorded import games_in, needs_records
+
+FIXTURES = Path(__file__).parent / "fixtures"
+GAME = FIXTURES / "game-v1.json"
+
+
+def replay(tmp_path, capsys, game):
+    path = tmp_path / "game.json"
+    path.write_text(game if isinstance(game, str) else json.dumps(game))
+    status = main(["replay", str(path)])
+    return status, "".join(capsys.readouterr())
+
+
+def test_a_game_of_format_1_still_opens():
+    game = pg.load_game(GAME)
+    assert (
+        game.env.winners(game.last_state) == json.loads(GAME.read_text())["result"]["winners"] != []
+    )
+    assert sum(1 for _ in game.states()) == len(game.actions) + 1
+
+
+def test_a_game_on_a_users_board_opens_without_the_board_file(tmp_path):
+    board = Path(shutil.copy(FIXTURES / "board-v1.toml", tmp_path))
+    env = pg.make("classic", board, 2, regions="draft", hidden_money=True, bids="any")
+    first = state = env.init(jax.random.key(0))
+    actions = []
+    for key in jax.random.split(jax.random.key(1), 60):
+        actions.append(env.random_action(key, state))
+        state = env.step(state, actions[-1])
+    pg.save_game(tmp_path / "game.json", env, first, actions)
+    board.unlink()
+    chex.assert_trees_all_equal(pg.load_game(tmp_path / "game.json").last_state, state)
+
+
+def test_saving_overwrites_nothing_and_writes_no_bad_game(tmp_path):
+    game, path = pg.load_game(GAME), tmp_path / "game.json"
+    first = next(game.states())
+    with pytest.raises(ValueError, match=r"move 2.*'run_11' is not legal"):
+        pg.save_game(path, game.env, first, [game.actions[0], "run_11"])
+    assert not list(tmp_path.iterdir())
+    path.write_text("precious")
+    with pytest.raises(FileExistsError):
+        pg.save_game(path, game.env, first, [])
+    assert ([file.name for file in tmp_path.iterdir()], path.read_text()) == (
+        ["game.json"],
+        "precious",
+    )
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (
+            lambda game: game["moves"].insert(30, "discard_9"),
+            "move 31: 'discard_9' is not an action",
+        ),
+        (lambda game: game["moves"].insert(0, "pass_bid"), "move 1: 'pass_bid' is not legal"),
+        (lambda game: game["moves"].append("pass_round"), "comes after the end of the game"),
+        (lambda game: game["moves"].pop(), "result.position"),
+        (lambda game: game["result"].update(winners=[7]), "result.winners: the file has [7]"),
+        (lambda game: game.update(version=2, more=1), "format 2 needs a newer"),
+        (lambda game: game.update(board="/etc/board.toml"), "unknown board"),
+        (lambda game: game["options"].update(cheat=True), "unknown key 'cheat'"),
+        (lambda game: game["setup"].update(deck=[]), "setup: deck"),
+        (lambda game: game.pop("setup"), "'setup' is missing"),
+    ],
+)
+def test_replay_names_the_first_thing_that_is_wrong(tmp_path, capsys, change, message):
+    game = json.loads(GAME.read_text())
+    change(game)
+    status, output = replay(tmp_path, capsys, game)
+    assert status == 1
+    assert message in output
+
+
+@pytest.mark.parametrize("text", ["", "{", "[1]", "null", "[" * 100_000])
+def test_replay_refuses_what_is_not_a_game(tmp_path, capsys, text):
+    status, output = replay(tmp_path, capsys, text)
+    assert status != 0
+    assert output.startswith(f"error: {tmp_path}")
+
+
+def test_replay_reads_several_games_from_a_gzipped_file(tmp_path, capsys):
+    path, line = tmp_path / "games.jsonl.gz", json.dumps(json.loads(GAME.read_text()))
+    path.write_bytes(gzip.compress(f"\ufeff{line}\r\n\r\n{line}\r\n".encode()))
+    assert main(["replay", str(path)]) == 0
+    assert "2 of 2 games replay exactly" in capsys.readouterr().out
+
+
+@needs_records
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({}, "ok: classic on usa, 3 players"),
+        ({"player": 9}, "move 41: seat"),
+        ({"legal": ["pass_round"]}, "move 41.legal: the file and the game disagree"),
+        ({"position": {"step": 3}}, "move 41.position: step is 3 in the file, and 1 in the game"),
+    ],
+)
+def test_replay_checks_all_that_a_recorded_game_holds(tmp_path, capsys, change, message):
+    game = json.loads(json.dumps(games_in("people")[0]))
+    game["moves"][40].update(change)
+    status, output = replay(tmp_path, capsys, game)
+    assert status == bool(change)
+    assert message in output

@@ -1,0 +1,179 @@
+"""The trainer's command, the files that it leaves, and loading them."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import jax
+import numpy as np
+import pytest
+import safetensors.numpy
+
+import agents
+import powergrid_jax as pg
+from agents.policy import Policy
+from agents.ppo.__main__ import main
+from agents.ppo.config import SETTINGS
+from agents.ppo.folder import RunFolder
+from tests.helpers import Game
+
+RUN_V1 = Path(__file__).parent / "fixtures" / "run-v1"
+
+
+def rows(folder):
+    return [json.loads(line) for line in (folder / "metrics.jsonl").read_text().splitlines()]
+
+
+@pytest.fixture
+def old_run(tmp_path):
+    return Path(shutil.copytree(RUN_V1, tmp_path / "run"))
+
+
+def test_a_run_of_format_1_resumes_on_other_devices_and_leaves_all_its_files(old_run):
+    before = rows(old_run)
+    with (old_run / "metrics.jsonl").open("a") as file:
+        file.write(json.dumps(before[-1] | {"update": 99}) + '\n{"update": 10')  # as after a crash
+    more = ["--total-steps", str(before[-1]["steps"] + 1000), "--evaluations", "1"]
+    assert main(["--out", str(old_run), "--resume", *more]) == 0
+    after = rows(old_run)
+    assert after[: len(before)] == before
+    assert [row["update"] for row in after] == list(range(1, len(after) + 1))
+    assert sum(row["illegal"] for row in after) == 0
+    assert 0 <= after[-1]["win_rate"] <= 1
+    assert (old_run / "learning_curve.png").read_bytes().startswith(b"\x89PNG")
+    weights = (
+        Policy.read(run / "policy.safetensors").params["params"] for run in (RUN_V1, old_run)
+    )
+    assert not np.array_equal(*(layers["logits"]["kernel"] for layers in weights))
+
+
+def test_a_policy_of_format_1_plays_as_it_did_and_with_any_number_of_players():
+    expected = json.loads((RUN_V1 / "expected.json").read_text())
+    game = pg.load_game(RUN_V1.parent / "game-v1.json")
+    act, key = agents.load(RUN_V1, game.env), jax.random.key(0)
+    assert [
+        game.env.action_names[act(key, state)] for state in list(game.states())[:100]
+    ] == expected
+    six = pg.make(num_players=6, reward="paper", observation="paper")
+    assert (
+        jax.eval_shape(
+            agents.load(f"{RUN_V1}:sample=true", six), key, jax.eval_shape(six.init, key)
+        ).shape
+        == ()
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        ({"rules": "classic"}, "trained with rules='paper'.*rules='classic'"),
+        ({"hidden_money": True}, "hidden_money=False.*hidden_money=True"),
+        ({"regions": "draft"}, "regions='draft'"),
+    ],
+)
+def test_a_policy_is_refused_in_a_game_that_it_does_not_fit(options, reason):
+    with pytest.raises(ValueError, match=reason):
+        agents.load(RUN_V1, pg.make(**options))
+
+
+def test_a_damaged_or_foreign_policy_is_refused(old_run):
+    path, env = old_run / "policy.safetensors", Game("paper").env
+    good = path.read_bytes()
+    for content, message in [
+        (good[:-100], "damaged"),
+        (good[:-1] + bytes([good[-1] ^ 1]), "checksum"),
+        (b"", "damaged"),
+        (safetensors.numpy.save({"x": np.zeros(1)}), "not a policy"),
+        ((old_run / "checkpoint.safetensors").read_bytes(), "not a policy"),
+        (good.replace(b'"format_version":"1"', b'"format_version":"2"'), "needs a newer"),
+    ]:
+        path.write_bytes(content)
+        with pytest.raises(ValueError, match=message):
+            agents.load(old_run, env)
+
+
+def test_weights_that_are_not_in_c_order_are_saved_rightly(tmp_path):
+    policy = Policy.read(RUN_V1 / "policy.safetensors")
+    turned = Policy(policy.env, policy.network, jax.tree.map(np.asfortranarray, policy.params))
+    turned.write(tmp_path / "policy", {})
+    jax.tree.map(
+        np.testing.assert_array_equal, Policy.read(tmp_path / "policy").params, policy.params
+    )
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--num-envs 0", "--num-envs must be from 1"),
+        ("--learning-rate nan", "--learning-rate must be"),
+        ("--num-envs 1e7 --rollout-length 1e5", "GB of memory"),
+        ("--opponents random random", "one agent or 3"),
+        ("--opponents grandmaster", "unknown agent 'grandmaster'; valid choices: random"),
+        ("--preset paper --rules classic", "needs the paper rules"),
+        ("--board germany", "cannot be played on the board 'germany'"),
+        ("--resume", "no checkpoint"),
+    ],
+)
+def test_settings_that_cannot_work_are_refused_and_leave_nothing(tmp_path, capsys, flags, message):
+    assert main(["--out", str(tmp_path / "run"), *flags.split()]) == 2
+    assert message in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_run_is_never_overwritten_changed_or_shared(old_run, capsys):
+    def refusal(*flags):
+        assert main(["--out", str(old_run), *flags]) == 2
+        return capsys.readouterr().err
+
+    assert "already holds a run" in refusal()
+    assert "cannot change --gamma from 1.0 to 0.5" in refusal("--resume", "--gamma", "0.5")
+    assert "cannot change --num-players" in refusal("--resume", "--num-players", "5")
+    with RunFolder(old_run).locked():
+        assert "another process" in refusal("--resume")
+    assert all((old_run / file.name).read_bytes() == file.read_bytes() for file in RUN_V1.iterdir())
+
+
+def test_help_explains_every_flag(capsys):
+    with pytest.raises(SystemExit):
+        main(["--help"])
+    text = "".join(capsys.readouterr().out.split())
+    assert all("".join(field.metadata["help"].split()) in text for field in SETTINGS)
+
+
+@pytest.mark.slow
+def test_a_loss_that_is_not_finite_stops_the_run_and_keeps_the_checkpoint(
+    old_run, capsys, monkeypatch
+):
+    monkeypatch.setattr("agents.ppo.run.Run._learning_rate", lambda *_: np.float32("nan"))
+    assert main(["--out", str(old_run), "--resume", "--total-steps", "1e6"]) == 1
+    assert "not finite" in capsys.readouterr().err
+    assert all((old_run / file.name).read_bytes() == file.read_bytes() for file in RUN_V1.iterdir())
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(jax.default_backend() != "cpu", reason="only a CPU repeats a run bit for bit")
+def test_a_run_learns_and_ends_the_same_after_ctrl_c(tmp_path):
+    flags = "--num-envs 256 --num-players 3 --opponents random --total-steps 4e5 --hidden 32"
+    command = [sys.executable, "-m", "agents.ppo", *flags.split(), "--evaluations", "0", "--out"]
+    whole, broken = tmp_path / "whole", tmp_path / "broken"
+    environment = os.environ | {"JAX_COMPILATION_CACHE_DIR": str(tmp_path / "cache")}
+    with subprocess.Popen(
+        [*command, broken], env=environment, stderr=subprocess.PIPE, text=True
+    ) as run:
+        while run.poll() is None and not (broken / "metrics.jsonl").exists():
+            time.sleep(0.05)
+        run.send_signal(signal.SIGINT)
+        assert "Traceback" not in run.communicate()[1]
+    assert run.returncode == 130
+    subprocess.run([*command, broken, "--resume"], env=environment, check=True)
+    subprocess.run([*command, whole], env=environment, check=True)
+
+    params = (Policy.read(run / "policy.safetensors").params for run in (whole, broken))
+    jax.tree.map(np.testing.assert_array_equal, *params)
+    rounds = [row["mean_rounds"] for row in rows(whole) if row["games"]]
+    assert np.mean(rounds[-8:]) < np.mean(rounds[:8]) - 2, "a player who learns ends games sooner"
