@@ -55,7 +55,7 @@ def add_game_flags(parser: argparse.ArgumentParser, names: tuple[str, ...] = TAB
 def game_options(arguments: argparse.Namespace) -> dict[str, Any]:
     """The arguments for `make` that were given as flags."""
     options = {name: getattr(arguments, name, None) for name in _GAME_FLAGS}
-    if options["regions"] not in (None, "random", "draft"):
+    if options["regions"] is not None and arguments.regions.lower() not in ("random", "draft"):
         options["regions"] = arguments.regions.split(",")
     return {name: value for name, value in options.items() if value is not None}
 

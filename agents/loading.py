@@ -1,5 +1,6 @@
 """Turns a name or a run's folder into an agent."""
 
+import argparse
 import inspect
 import os
 from collections.abc import Callable
@@ -10,9 +11,11 @@ import jax
 
 import powergrid_jax as pg
 from agents import scripted
+from agents.cli import whole_number
 from agents.planning.planner import planner
 from agents.search.mcts import mcts
 from agents.search.osla import osla
+from powergrid_jax.files import as_path
 
 Agent = Callable[[jax.Array, pg.State], jax.Array]
 Option = bool | int | float | str
@@ -42,6 +45,7 @@ BUILT_IN = {
     "expert": BuiltIn("the strongest script; weights names a file of tuned ones", scripted.expert),
 }
 POLICY_OPTIONS: dict[str, Option] = {"sample": False}
+_POLICY_FILE = "policy.safetensors"
 
 
 def load(agent: str | os.PathLike[str], env: pg.Env) -> Agent:
@@ -69,6 +73,15 @@ def policy_file(agent: str) -> Path | None:
     return None if name in BUILT_IN else _policy_file(name)
 
 
+def with_file(agent: str, replace: Callable[[Path], Path]) -> str:
+    """The same agent, with the file that it reads, if any, replaced by another."""
+    name, options = _split(agent)
+    if name not in BUILT_IN:
+        return f"{replace(_policy_file(name, check=False))}:{options}".removesuffix(":")
+    weights = _read_options(name, options, BUILT_IN[name].options).get("weights")
+    return f"{name}:weights={replace(as_path(str(weights)))}" if weights else agent
+
+
 def _split(agent: str | os.PathLike[str]) -> tuple[str, str]:
     if not isinstance(agent, str | os.PathLike):
         raise ValueError(f"an agent is a name or a path, not {agent!r}")
@@ -76,20 +89,24 @@ def _split(agent: str | os.PathLike[str]) -> tuple[str, str]:
     if not isinstance(agent, str):
         return os.path.abspath(text), ""
     name, _, options = text.partition(":")
+    if text in BUILT_IN and Path(text, _POLICY_FILE).exists():
+        raise ValueError(
+            f"{text!r} is both a run here and a built-in agent; write ./{text} or {text}:"
+        )
     if name in BUILT_IN:
         return name, options
     name, colon, options = text.rpartition(":")
     return (name, options) if colon and "=" in options and not os.path.exists(text) else (text, "")
 
 
-def _policy_file(name: str) -> Path:
-    path = Path(name).expanduser()
-    if not name or not os.path.exists(path):
+def _policy_file(name: str, check: bool = True) -> Path:
+    path = as_path(name)
+    if check and not (name and os.path.exists(path)):
         raise ValueError(
             f"unknown agent {name!r}; valid choices: {', '.join(BUILT_IN)}, "
             "a run's folder, or a policy file"
         )
-    return path / "policy.safetensors" if path.is_dir() else path
+    return path / _POLICY_FILE if path.is_dir() else path
 
 
 def _read_options(name: str, text: str, defaults: dict[str, Option]) -> dict[str, Option]:
@@ -105,7 +122,9 @@ def _read_options(name: str, text: str, defaults: dict[str, Option]) -> dict[str
 
 def _read_value(option: str, text: str, kind: type[Option]) -> Option:
     try:
-        return {"true": True, "false": False}[text.lower()] if kind is bool else kind(text)
-    except (KeyError, ValueError):
+        if kind is bool:
+            return {"true": True, "false": False}[text.lower()]
+        return whole_number(text) if kind is int else kind(text)
+    except (KeyError, ValueError, argparse.ArgumentTypeError):
         wanted = {bool: "true or false", int: "a whole number", float: "a number"}[kind]
         raise ValueError(f"{option} is {wanted}, not {text!r}") from None

@@ -46,17 +46,12 @@ class Policy:
 
     def agent(self, env: pg.Env, *, sample: bool = False) -> Agent:
         """A policy fits any number of players, reward, round limit and undrafted regions."""
-        self._check_settings(env)
+        self._check_fit(env)
         seen = pg.make(**env.settings | {"observation": self.env.settings["observation"]})
-        if _layout(seen) != _layout(self.env):
-            raise ValueError(
-                f"the policy was trained on another version of the board {env.board_name!r}: "
-                "its cities, connections, plants or special rules differ"
-            )
         params = jax.tree.map(jnp.asarray, self.params)
         return jax.jit(lambda key, state: choose(seen, self.network, params, sample, key, state))
 
-    def _check_settings(self, env: pg.Env) -> None:
+    def _check_fit(self, env: pg.Env) -> None:
         def traits(env: pg.Env) -> dict[str, Any]:
             settings = env.settings
             return {
@@ -72,10 +67,11 @@ class Policy:
                     f"the policy was trained with {key}={trained[key]!r}, "
                     f"and does not fit a game with {key}={given[key]!r}"
                 )
-
-
-def _layout(env: pg.Env) -> tuple[Any, ...]:
-    return sorted(env.connections), env.action_names, env.observation_names
+        if pg.make(**self.env.settings | {"board": env.settings["board"]}) != self.env:
+            raise ValueError(
+                f"the policy was trained on another version of the board {env.board_name!r}: "
+                "its map, figures or special rules differ"
+            )
 
 
 def initial_params(network: Network, env: pg.Env, key: jax.Array) -> Any:

@@ -31,6 +31,15 @@ def shown(value: object) -> str:
     return text if len(text) <= 100 else text[:97] + "..."
 
 
+def plain(value: Any) -> Any:
+    """A copy of checked input, in the types of JSON."""
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | np.ndarray):
+        return [plain(item) for item in value]
+    return value.item() if isinstance(value, np.generic) else value
+
+
 def listing(choices: Iterable[object]) -> str:
     return ", ".join(map(str, choices)) or "none"
 
@@ -53,6 +62,13 @@ class Entry:
         close = difflib.get_close_matches(name, choices, n=1)
         hint = f" (did you mean {close[0]!r}?)" if close else ""
         self.fail(f"unknown {kind} {shown(name)}{hint}; valid choices: {listing(choices)}")
+
+    def check_version(self, kind: str, newest: int) -> None:
+        """Comes before all else, since a later format may have keys that this one lacks."""
+        for key, value in self.value.items() if isinstance(self.value, Mapping) else ():
+            version = Entry(value, self.source, "version")
+            if fold(str(key)) == "version" and version.integer(1, 1 << 30) > newest:
+                version.fail(f"{kind} format {value} needs a newer powergrid-jax than this one")
 
     def integer(self, lowest: int, highest: int) -> int:
         whole = isinstance(self.value, numbers.Integral) and not isinstance(self.value, bool)

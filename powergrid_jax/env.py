@@ -1,6 +1,5 @@
 """`make`, and the environment that it returns."""
 
-import copy
 import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -11,7 +10,7 @@ import numpy as np
 
 from powergrid_jax import engine, observations, positions
 from powergrid_jax.boards.load import BoardSource, open_board
-from powergrid_jax.entries import Entry, shown
+from powergrid_jax.entries import Entry, fold, plain, shown
 from powergrid_jax.packed import lookup
 from powergrid_jax.rewards import REWARDS, Reward
 from powergrid_jax.rules.load import RULE_SETS, load_rules
@@ -80,18 +79,17 @@ def make(
         hidden_money=Entry(hidden_money, "hidden_money").flag(),
         max_rounds=Entry(max_rounds, "max_rounds").integer(1, MAX_ROUNDS),
     )
-    if not isinstance(regions, str):
-        regions = game.board.region_names(game.region_sets[0])
+    fixed = game.board.region_names(game.region_sets[0])
     settings = {
         "rules": rules,
-        "board": built_in or copy.deepcopy(file.value),
+        "board": built_in or plain(file.value),
         "num_players": game.num_players,
         "observation": observation,
         "reward": paid.name,
         "bids": bids,
         "max_rounds": game.max_rounds,
         "hidden_money": game.hidden_money,
-        "regions": regions,
+        "regions": fold(regions) if isinstance(regions, str) else fixed,
         "alpha": paid.alpha,
         "beta": paid.beta,
     }
@@ -118,10 +116,21 @@ class Env:
         arguments = {**self._settings, "board": self.board_name}
         return f"Env({', '.join(f'{key}={value!r}' for key, value in arguments.items())})"
 
+    def __eq__(self, other: object) -> bool:
+        """Whether both are the same game, however their arguments and files were spelt."""
+        return isinstance(other, Env) and self._identity == other._identity
+
+    def __hash__(self) -> int:
+        return hash(self._identity)
+
+    @property
+    def _identity(self) -> tuple[Rules, Reward, str]:
+        return self._rules, self._reward, self._settings["observation"]
+
     @property
     def settings(self) -> dict[str, Any]:
         """The arguments of `make` for this game, fit for JSON. A user's board is there in full."""
-        return copy.deepcopy(dict(self._settings))
+        return plain(self._settings)
 
     @property
     def num_players(self) -> int:
@@ -183,7 +192,9 @@ class Env:
 
     def step(self, state: State, action: jax.Array | int) -> State:
         """Plays an index into `action_names`. An illegal one only sets `state.illegal`."""
-        return engine.step(self._one_game(state), _index("action", action))
+        if self._one_game(state)._reward != self._reward:
+            raise ValueError(f"this state comes from a game with another reward than {self!r}")
+        return engine.step(state, _index("action", action))
 
     def observe(self, state: State, seat: jax.Array | int) -> jax.Array:
         """float32[observation_size]: what `seat` sees. A traced seat out of range is clipped."""

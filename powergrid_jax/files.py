@@ -8,6 +8,11 @@ import zlib
 from pathlib import Path
 
 
+def as_path(path: str | os.PathLike[str]) -> Path:
+    """Expands `~`, which a shell leaves alone in `--flag=~/file`."""
+    return Path(os.path.expanduser(path))
+
+
 def read_text(path: Path, max_bytes: int) -> str:
     """The text of a UTF-8 or UTF-16 file, gzipped or not, with plain line ends."""
     try:

@@ -12,7 +12,7 @@ from typing import Any
 from powergrid_jax.boards.load import built_in
 from powergrid_jax.entries import Entry, shown
 from powergrid_jax.env import Env, make
-from powergrid_jax.files import read_text, write_atomically
+from powergrid_jax.files import as_path, read_text, write_atomically
 from powergrid_jax.replay import Replay
 from powergrid_jax.state import State
 
@@ -64,7 +64,7 @@ def save_game(
     game["result"] = {"position": env.position(replay.state), "winners": env.winners(replay.state)}
     fields = (f" {json.dumps(k)}: {json.dumps(v, ensure_ascii=False)}" for k, v in game.items())
     text = "{\n" + ",\n".join(fields) + "\n}\n"
-    write_atomically(Path(path), text.encode(), overwrite=overwrite)
+    write_atomically(as_path(path), text.encode(), overwrite=overwrite)
 
 
 def load_game(path: str | os.PathLike[str], index: int = 0) -> SavedGame:
@@ -72,7 +72,7 @@ def load_game(path: str | os.PathLike[str], index: int = 0) -> SavedGame:
 
     A ValueError names the first move that is illegal or disagrees with the file.
     """
-    games = read_games(Path(path))
+    games = read_games(as_path(path))
     return check_game(games[Entry(index, "index").integer(0, len(games) - 1)])
 
 
@@ -94,10 +94,7 @@ def read_games(path: Path) -> list[Entry]:
 
 
 def check_game(game: Entry) -> SavedGame:
-    if isinstance(game.value, Mapping):
-        version = Entry(game.value.get("version", FORMAT_VERSION), game.source, "version")
-        if version.integer(1, 1 << 30) > FORMAT_VERSION:
-            version.fail(f"game format {version.value} needs a newer powergrid-jax than this one")
+    game.check_version("game", FORMAT_VERSION)
     optional = ("version", "options", "forced_moves", "result")
     fields = game.table(optional, required=(*_GAME_KEYS, "setup", "moves"))
     forced = fields.get("forced_moves", Entry("recorded")).choice("value", ["recorded", "omitted"])

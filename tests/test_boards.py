@@ -84,7 +84,7 @@ def test_a_figure_comes_from_the_most_specific_place():
     ids=["bom-crlf", "utf-16", "decomposed", "sloppy-names", "spaces", "letter-case"],
 )
 def test_a_file_as_people_save_it_loads_the_same(tmp_path, saved):
-    assert load(tmp_path, saved)._rules == pg.make("classic", BOARD, 2)._rules
+    assert load(tmp_path, saved) == pg.make("classic", BOARD, 2)
 
 
 @pytest.mark.parametrize(
@@ -114,6 +114,8 @@ def test_a_file_as_people_save_it_loads_the_same(tmp_path, saved):
         ("end_cities = 6", "end_cities = 7", "ends at 7 cities.*have only 6"),
         ("end_cities = 6", "end_cities = 6\nleft_out = [3]", "plants 3 are in more than one"),
         ("2 = [0, 1, 1]", "2 = [0, 1]", r"refill.uranium.2: expected 3 entries"),
+        ("version = 1", "Version = 2", "format 2 needs a newer"),
+        ("discount = false", "removed = 3", "under the recharged rules.*with `removed`"),
         ("version = 1", "version = 2\nnew_key = 1", "format 2 needs a newer"),
         ('name = "Three Valleys"', "", "'name' is missing"),
         ("end_cities = 6", "end_cities = = 6", "not valid TOML.*line 8"),

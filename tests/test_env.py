@@ -75,6 +75,7 @@ def test_misuse_gets_a_clear_error():
         (lambda: env.step(state, "pass_round"), "action: expected one whole number"),
         (lambda: env.step(jax.tree.map(lambda x: x[None], state), 0), "use jax.vmap"),
         (lambda: pg.make().step(state, 0), "another game"),
+        (lambda: pg.make(num_players=3, reward="pytag").step(state, 0), "another reward"),
         (lambda: env.observe(state, 3), "seat: .*0 to 2, not 3"),
         (lambda: env.setup(env.step(state, 0)), "first state"),
         (lambda: env.standings(state), "terminated"),

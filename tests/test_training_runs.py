@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+import tomllib
 from pathlib import Path
 
 import jax
@@ -16,6 +17,7 @@ import safetensors.numpy
 
 import agents
 import powergrid_jax as pg
+from agents.loading import policy_file
 from agents.policy import Policy
 from agents.ppo.__main__ import main
 from agents.ppo.config import SETTINGS
@@ -79,6 +81,35 @@ def test_a_policy_of_format_1_plays_as_it_did_and_with_any_number_of_players():
 def test_a_policy_is_refused_in_a_game_that_it_does_not_fit(options, reason):
     with pytest.raises(ValueError, match=reason):
         agents.load(RUN_V1, pg.make(**options))
+
+
+def test_a_policy_is_refused_on_a_board_of_the_same_name_with_other_rules():
+    board = tomllib.loads((RUN_V1.parent / "board-v1.toml").read_text(encoding="utf-8"))
+    policy = Policy(pg.make("classic", board, 2), network=None, params={})
+    assert callable(policy.agent(pg.make("classic", board, 3)))
+    with pytest.raises(ValueError, match="another version of the board 'Three Valleys'"):
+        policy.agent(pg.make("classic", board | {"end_cities": 5}, 2))
+
+
+def test_a_run_named_like_a_built_in_agent_is_not_mistaken_for_it(old_run, monkeypatch):
+    monkeypatch.chdir(old_run.rename(old_run.with_name("expert")).parent)
+    with pytest.raises(ValueError, match="both a run here and a built-in agent"):
+        agents.load("expert", pg.make())
+    assert policy_file("./expert").is_file()
+    assert policy_file("expert:") is None
+
+
+def test_a_run_keeps_its_own_copy_of_its_opponents(old_run, tmp_path):
+    weights = shutil.copy(RUN_V1.parent / "expert-v1.json", old_run)
+    folder, names = (
+        RunFolder(tmp_path),
+        [f"{old_run}:sample=true", f"expert:weights={weights}", "osla"],
+    )
+    folder.keep_opponents(names)
+    shutil.rmtree(old_run)
+    kept = folder.kept_opponents(names)
+    assert (kept[0].endswith(":sample=true"), kept[2]) == (True, "osla")
+    assert all(callable(agents.load(name, pg.make())) for name in kept)
 
 
 def test_a_damaged_or_foreign_policy_is_refused(old_run):

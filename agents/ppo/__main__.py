@@ -10,14 +10,16 @@ from typing import Any
 
 import powergrid_jax as pg
 from agents import cli
+from agents.loading import BUILT_IN
 from agents.ppo.config import PRESETS, SETTINGS, Config
 from agents.ppo.devices import use_all_cores
 from agents.ppo.folder import Checkpoint, RunFolder
 from agents.ppo.run import Run
 from agents.ppo.trainer import Trainer
+from powergrid_jax.files import as_path
 
-# These may change on --resume. Only a larger total_steps affects the weights.
-_MAY_CHANGE = ("total_steps", "checkpoint_every", "evaluations", "eval_games")
+# These may change on --resume. Only the first two affect the weights.
+_MAY_CHANGE = ("learning_rate", "total_steps", "checkpoint_every", "evaluations", "eval_games")
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -29,10 +31,15 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="python -m agents.ppo",
         description="Trains a Power Grid policy with masked PPO, on a GPU if there is one, and "
-        "otherwise on all cores. Ctrl-C saves the run and stops.",
+        "otherwise on the CPU's cores. Ctrl-C saves the run and stops.",
     )
     add = parser.add_argument
-    add("--out", type=Path, metavar="FOLDER", help="the run's folder (default: runs/ppo-DATE-TIME)")
+    add(
+        "--out",
+        type=as_path,
+        metavar="FOLDER",
+        help="the run's folder (default: runs/ppo-DATE-TIME)",
+    )
     add("--resume", action="store_true", help="go on with the run in --out, with its settings")
     add(
         "--preset",
@@ -92,17 +99,22 @@ def _train(options: argparse.Namespace) -> int:
             raise ValueError(f"{folder.path} holds no checkpoint to resume from")
         with folder.locked():
             checkpoint = folder.read_checkpoint()
-            return _run(Trainer(_resumed(checkpoint, _given(options))), folder, checkpoint)
+            config = _resumed(checkpoint, _given(options))
+            return _run(
+                Trainer(config, folder.kept_opponents(config.opponents)), folder, checkpoint
+            )
 
     folder.check_unused()
     trainer = Trainer(Config(**_given(options)))  # bad settings leave no folder behind
     with folder.locked():
         folder.check_unused()
+        folder.keep_opponents(trainer.config.opponents)
         return _run(trainer, folder, None)
 
 
 def _run(trainer: Trainer, folder: RunFolder, checkpoint: Checkpoint | None) -> int:
     env, devices, path = trainer.env, trainer.devices, shlex.quote(str(folder.path))
+    path = f"./{path}" if path in BUILT_IN else path
     print(
         f"Training on {trainer.config.num_envs:,} games of {env.settings['rules']} on "
         f"{env.board_name}, on {len(devices)} x {devices[0].device_kind}, into {path}\n"

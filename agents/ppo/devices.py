@@ -2,15 +2,19 @@
 
 import itertools
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 import jax
 import psutil
 
 import powergrid_jax as pg
+from agents.loading import Agent
 from agents.ppo.config import Config
+from agents.search.batched import Searcher
 
 _FEWEST_SAMPLES = 128  # in a device's share of a minibatch; below that, syncing costs more
+_OPPONENT_BYTES = 64_000  # for one game's move by a script or by OSLA
 _PROGRAM_BYTES = 1 << 30  # JAX itself and the compiled programs
 
 
@@ -48,8 +52,17 @@ def bytes_needed(config: Config, env: pg.Env, num_devices: int) -> int:
     )
 
 
-def check_memory(config: Config, env: pg.Env, devices: list[jax.Device]) -> None:
-    needed = bytes_needed(config, env, len(devices))
+def check_memory(
+    config: Config, env: pg.Env, devices: list[jax.Device], opponents: Sequence[Agent]
+) -> None:
+    needed, games = bytes_needed(config, env, len(devices)), config.num_envs // len(devices)
+    for agent in set(opponents):
+        if isinstance(agent, Searcher):
+            needed += len(devices) * agent.bytes_needed(games) + agent.bytes_needed(
+                config.eval_games
+            )
+    if opponents:
+        needed += config.num_envs * _OPPONENT_BYTES
     if devices[0].platform == "cpu":
         needed, free = needed + _PROGRAM_BYTES, _free_host_memory()
     else:

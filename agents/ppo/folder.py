@@ -2,15 +2,17 @@
 
 import contextlib
 import dataclasses
+import functools
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import filelock
 
 from agents import tensorfiles
+from agents.loading import with_file
 from agents.policy import Policy
 from agents.ppo.config import Config
 from agents.ppo.trainer import Trainer, TrainState
@@ -61,6 +63,25 @@ class RunFolder:
             raise ValueError(f"another process is training in {self.path}") from None
         with lock:
             yield
+
+    def keep_opponents(self, opponents: Sequence[str]) -> None:
+        """Copies their files, so that the run can resume whatever becomes of the originals."""
+
+        def copy(number: int, original: Path) -> Path:
+            write_atomically(self._opponent(number), original.read_bytes(), overwrite=True)
+            return original
+
+        for number, opponent in enumerate(opponents):
+            with_file(opponent, functools.partial(copy, number))
+
+    def kept_opponents(self, opponents: Sequence[str]) -> list[str]:
+        return [
+            with_file(opponent, functools.partial(self._opponent, opponents.index(opponent)))
+            for opponent in opponents
+        ]
+
+    def _opponent(self, number: int, _original: Path | None = None) -> Path:
+        return self.path.absolute() / f"opponent-{number}"
 
     def save(self, trainer: Trainer, state: TrainState, progress: Progress) -> None:
         config = dataclasses.replace(trainer.config, game=trainer.env.settings)

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import math
+import os
 import signal
 import sys
 import threading
@@ -24,6 +25,8 @@ from agents.ppo.plot import learning_curve
 from agents.ppo.trainer import Trainer, TrainState
 from powergrid_jax.files import write_atomically
 
+_MOST_SECONDS_UNSAVED = 600
+
 
 class Run:
     def __init__(self, trainer: Trainer, folder: RunFolder) -> None:
@@ -38,7 +41,7 @@ class Run:
         with ThreadPoolExecutor() as pool:
             compiling = pool.submit(lowered.compile)  # on one core, while another sets up the games
             state, progress = self._start(checkpoint)
-        update = compiling.result()
+        update, saved = compiling.result(), time.monotonic()
         shown = {"moves/s": "?", f"wins against {self.against}": "?"}
         with _stop_requests() as stop, _progress_bar(progress.steps, config.total_steps) as bar:
             while progress.steps < config.total_steps and not stop.is_set():
@@ -47,14 +50,16 @@ class Run:
                 metrics = {name: value.item() for name, value in metrics.items()}
                 row, progress = self._row(before, metrics, time.perf_counter() - started)
                 shown["moves/s"] = f"{row['moves_per_second']:,}"
-                if self._evaluations(progress) > self._evaluations(before):
+                if self._evaluations(progress) > self._evaluations(before) and not stop.is_set():
                     row |= self._evaluate(state, progress)
                     shown[f"wins against {self.against}"] = f"{row['win_rate']:.1%}"
                 folder.log(row)
                 bar.set_postfix_str(", ".join(f"{v} {k}" for k, v in shown.items()), refresh=False)
                 bar.update(min(progress.steps, config.total_steps) - bar.n)
-                if progress.update % config.checkpoint_every == 0:
+                overdue = time.monotonic() - saved > _MOST_SECONDS_UNSAVED
+                if progress.update % config.checkpoint_every == 0 or overdue:
                     folder.save(self._trainer, state, progress)
+                    saved = time.monotonic()
                 if "win_rate" in row:
                     self._plot()
             folder.save(self._trainer, state, progress)
@@ -81,7 +86,7 @@ class Run:
         if not (metrics.pop("finite") and all(map(math.isfinite, metrics.values()))):
             raise FloatingPointError(
                 f"the loss of update {before.update + 1} is not finite; the last good checkpoint "
-                f"is kept in {self._folder.path}. Try a lower --learning-rate"
+                f"is kept in {self._folder.path}. Try --resume with a lower --learning-rate"
             )
         moves, steps, rounds = (metrics.pop(name) for name in ("moves", "steps", "rounds"))
         progress = Progress(
@@ -129,15 +134,20 @@ def _progress_bar(done: int, total: int) -> Any:
 
 @contextlib.contextmanager
 def _stop_requests() -> Iterator[threading.Event]:
-    """Ctrl-C or SIGTERM lets the update finish and the run be saved. A second one stops at once."""
+    """A signal to stop lets the update finish and the run be saved. A second one stops at once."""
     stop = threading.Event()
 
     def request(*_: Any) -> None:
         if stop.is_set():
             raise KeyboardInterrupt
         stop.set()
+        with contextlib.suppress(OSError):  # the terminal may be gone
+            os.write(2, b"\nSaving after this update. Ctrl-C again stops without saving.\n")
 
-    previous = {sign: signal.signal(sign, request) for sign in (signal.SIGINT, signal.SIGTERM)}
+    signs = [signal.SIGINT, signal.SIGTERM]
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
+        signs.append(signal.SIGHUP)
+    previous = {sign: signal.signal(sign, request) for sign in signs}
     try:
         yield stop
     finally:

@@ -1,6 +1,7 @@
 """One update of PPO as one compiled program: rollout, advantages, gradient steps."""
 
 import functools
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -32,11 +33,13 @@ class TrainState(NamedTuple):
 class Trainer:
     """Checks the settings and compiles nothing. Each device plays its share of the games."""
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, opponents: Sequence[str] = ()) -> None:
+        """`opponents` stand in for those of `config`, whose files may have moved."""
         self.config, self.env = config, pg.make(**config.game)
         self.devices = choose_devices(config)
-        check_memory(config, self.env, self.devices)
-        self.opponents = load_lineup(_opponent_names(config, self.env), self.env)
+        names = _for_each_seat(tuple(opponents or config.opponents), self.env)
+        self.opponents = load_lineup(names, self.env)
+        check_memory(config, self.env, self.devices, self.opponents)
         self.network = Network(
             self.env.num_actions, config.hidden, config.activation, config.shared_trunk
         )
@@ -161,8 +164,8 @@ def shuffled_rows(key: jax.Array, ticks: int, games: int) -> jax.Array:
     return (jnp.arange(ticks) * games + columns).reshape(-1)
 
 
-def _opponent_names(config: Config, env: pg.Env) -> tuple[str, ...]:
-    names, seats = config.opponents, env.num_players - 1
+def _for_each_seat(names: tuple[str, ...], env: pg.Env) -> tuple[str, ...]:
+    seats = env.num_players - 1
     if len(names) not in (0, 1, seats):
         raise ValueError(
             f"--opponents takes one agent or {seats} in a game of {env.num_players} players, "

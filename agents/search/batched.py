@@ -22,8 +22,8 @@ class Searcher:
     `search(keys, states, wanted)` works on a batch, and may return anything where not `wanted`.
     """
 
-    def __init__(self, env: pg.Env, search: Search) -> None:
-        self._env, self._search = env, search
+    def __init__(self, env: pg.Env, search: Search, bytes_per_game: int) -> None:
+        self._env, self._search, self._bytes_per_game = env, search, bytes_per_game
         flat = custom_vmap(self._act_in_batch)
 
         @flat.def_vmap
@@ -39,6 +39,9 @@ class Searcher:
     def __call__(self, key: jax.Array, state: pg.State, to_move: Any = True) -> jax.Array:
         """Where `to_move` is false, it returns some legal action without a search."""
         return self._act(key, state, to_move)
+
+    def bytes_needed(self, games: int) -> int:
+        return min(games, GAMES_AT_ONCE) * self._bytes_per_game
 
     def _act_in_batch(self, keys: jax.Array, states: pg.State, to_move: jax.Array) -> jax.Array:
         wanted = to_move & (states.num_legal_actions > 1)

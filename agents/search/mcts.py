@@ -6,7 +6,7 @@ iteration is backed up during the next one, from the root down, always one node 
 """
 
 import functools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -173,7 +173,7 @@ class Mcts:
         tree, walk, backup = search[:3]
         ends = search.goes_on & self._at_end(walk) & (backup.done == backup.depth)
 
-        def choose(new: jax.typing.ArrayLike, old: jax.Array) -> jax.Array:
+        def choose(new: Any, old: jax.Array) -> jax.Array:
             return jnp.where(ends, new, old)
 
         return search._replace(
@@ -189,7 +189,8 @@ class Mcts:
 
 
 def mcts(env: pg.Env, budget: int = 4000, peek: bool = True, rollouts: bool = True) -> Searcher:
-    return Searcher(env, Mcts(env, budget, peek, rollouts).actions)
+    tree_bytes = 3 * 4 * _NODES_PER_MOVE * budget
+    return Searcher(env, Mcts(env, budget, peek, rollouts).actions, 2 * tree_bytes)
 
 
 def _at_root(state: pg.State) -> Walk:

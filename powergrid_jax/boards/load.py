@@ -8,7 +8,7 @@ from typing import Any
 
 from powergrid_jax.boards.board import Board, City, Connection
 from powergrid_jax.entries import Entry, distinct, fold, listing
-from powergrid_jax.files import read_text
+from powergrid_jax.files import as_path, read_text
 
 BoardSource = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -31,7 +31,7 @@ def open_board(board: BoardSource) -> tuple[Entry, str | None]:
     if isinstance(board, Mapping):
         return Entry(board, "board"), None
     if isinstance(board, os.PathLike) or (isinstance(board, str) and _is_path(board)):
-        return read_toml(Path(board).expanduser()), None
+        return read_toml(as_path(board)), None
     try:
         name = Entry(board).choice("board", built_in())
     except ValueError as error:
@@ -48,13 +48,6 @@ def read_toml(path: Path, source: str | None = None) -> Entry:
         return Entry(tomllib.loads(read_text(path, MAX_FILE_BYTES)), source or str(path))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise ValueError(f"{path}: not valid TOML: {error}") from None
-
-
-def check_version(file: Entry) -> None:
-    """Comes before all else, since a later format may have keys that this one lacks."""
-    version = Entry(file.value.get("version", FORMAT_VERSION), file.source, "version")
-    if version.integer(1, 1 << 30) > FORMAT_VERSION:
-        version.fail(f"board format {version.value} needs a newer powergrid-jax than this one")
 
 
 def read_map(entries: Mapping[str, Entry]) -> Board:

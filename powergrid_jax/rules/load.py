@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from powergrid_jax.boards.board import Board
-from powergrid_jax.boards.load import check_version, read_map, read_toml
+from powergrid_jax.boards.load import FORMAT_VERSION, read_map, read_toml
 from powergrid_jax.boards.regions import RegionSet, chances, contiguous_sets
-from powergrid_jax.entries import Entry, listing
+from powergrid_jax.entries import Entry, fold, listing
 from powergrid_jax.rules.figures import BOARD_KEYS, RULE_SET_KEYS, Figures, Layer, read_figures
 from powergrid_jax.rules.ruleset import Rules
 from powergrid_jax.rules.special import SPECIAL_RULES
 from powergrid_jax.rules.special.base import Context, SpecialRule
-from powergrid_jax.rules.stack import Stack, usual_stack
+from powergrid_jax.rules.stack import USUAL_STACK_KEYS, Stack, usual_stack
 
 PRINTED = ("classic", "recharged")
 RULE_SETS = ("paper", *PRINTED)
@@ -30,7 +30,7 @@ def load_rules(
     hidden_money: bool,
     max_rounds: int,
 ) -> Rules:
-    check_version(file)
+    file.check_version("board", FORMAT_VERSION)
     optional = ("version", "source", "rules", *_SECTION_KEYS, *PRINTED)
     top = file.table(optional, required=("name", *_MAP_KEYS))
     if "source" in top:
@@ -52,12 +52,8 @@ def load_rules(
     # A mistake in the section for another rule set is still a mistake in the file.
     for other in PRINTED:
         if other != name and other in top:
-            _read_board(other, top, players)
-    board, figures, special = _read_board(name, top, players)
-    try:
-        stack = _stack(figures, special, players)
-    except ValueError as error:
-        file.fail(f"under the {name} rules with {players} players, {error}")
+            _read_board(other, file, top, players)
+    board, figures, special, stack = _read_board(name, file, top, players)
 
     sets, drawn = _region_sets(name, board, figures, regions)
     _check_playable(file, board, figures, players, sets)
@@ -104,8 +100,8 @@ def _rule_set(name: str) -> list[Layer]:
 
 
 def _read_board(
-    name: str, top: Layer, players: int
-) -> tuple[Board, Figures, tuple[SpecialRule, ...]]:
+    name: str, file: Entry, top: Layer, players: int
+) -> tuple[Board, Figures, tuple[SpecialRule, ...], Stack]:
     section = top[name].table((*_MAP_KEYS, *_SECTION_KEYS)) if name in top else {}
     if name not in PRINTED:
         for key in _SECTION_KEYS:
@@ -122,12 +118,16 @@ def _read_board(
     special = tuple(SPECIAL_RULES[key].read(entries[key], context) for key in sorted(entries))
     for rule in special:
         figures = rule.change_figures(figures)
-    return board, figures, special
 
-
-def _stack(figures: Figures, special: Sequence[SpecialRule], players: int) -> Stack:
-    own = (rule.own_stack(figures, players) for rule in special)
-    return next(filter(None, own), None) or usual_stack(figures)
+    try:
+        own = next(filter(None, (rule.own_stack(figures, players) for rule in special)), None)
+        stack = own or usual_stack(figures)
+    except ValueError as error:
+        file.fail(f"under the {name} rules with {players} players, {error}")
+    for key, entry in {**top, **section}.items():
+        if own and key in USUAL_STACK_KEYS:
+            entry.fail("has no effect, since a special rule of this board stacks the pile")
+    return board, figures, special, stack
 
 
 def _region_sets(
@@ -136,13 +136,13 @@ def _region_sets(
     """The sets that can be in play, and their chances unless the players draft them."""
     if not isinstance(regions.value, str):
         return (read_regions(regions, board, figures),), (1.0,)
-    if regions.value not in ("random", "draft"):
+    if fold(regions.value) not in ("random", "draft"):
         regions.fail(
             f"unknown choice {regions.value!r}; valid choices: random, draft, or a list of "
             f"{figures.regions_used} of {listing(board.regions)}"
         )
     sets = tuple(contiguous_sets(board, figures.regions_used))
-    if regions.value == "draft" or not sets:
+    if fold(regions.value) == "draft" or not sets:
         return sets, ()
     drawn = chances(
         board, figures.regions_used, walk=name == "paper", never_together=figures.never_together

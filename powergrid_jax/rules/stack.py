@@ -7,6 +7,10 @@ from powergrid_jax.rules.figures import Figures
 from powergrid_jax.rules.plants import STEP3_CARD
 
 NEAR_TOP = 3  # how many other cards are shuffled with `shuffled_near_top`
+USUAL_STACK_KEYS = (
+    *("market_size", "start_market", "low_on_top", "deck_top", "shuffled_near_top"),
+    *("removed", "removed_low", "removed_high", "never_removed"),
+)
 
 
 class Section(NamedTuple):

@@ -57,6 +57,11 @@ def carry_out(rules: Rules, table: Table, draws: Sequence[Draw], in_auction: Boo
 
     times = Row.of([as_int(draw.times) for draw in draws], width=MAX_TIMES.bit_length())
     queue = tied_to(times[0], _Queue(table.market, times, False))
+    # The loop only reads the pile's order, which would otherwise be copied on every move.
+    pile = queue.market.pile._replace(
+        ring=table.market.pile.ring, reshuffle=table.market.pile.reshuffle
+    )
+    queue = queue._replace(market=queue.market._replace(pile=pile))
     queue = lax.while_loop(lambda q: union([q.again, *due(q)]), fenced(draw_one), queue)
     return table._replace(market=queue.market)
 
