@@ -12,11 +12,12 @@ import pytest
 
 import powergrid_jax as pg
 from agents import scripted
-from agents.scripted import knobs, search, tune, weights
+from agents.intentions import ActionTable
+from agents.scripted import characters, knobs, search, strategy, tune, weights
 from agents.scripted.survey import Survey
 
 FIXTURE = Path(__file__).parent / "fixtures" / "expert-v1.json"
-NAMES = ("expert", "follower", "noisy", "evaluator", "blocker", "combined", "vote")
+NAMES = ("expert", "combined", "evaluator", "blocker", "follower", "noisy", "vote")
 TABLES = [(name,) * 4 for name in NAMES] + [("expert", *[name] * 3) for name in NAMES[1:]]
 GAMES_PER_TABLE = 12
 ENV = pg.make("classic", "germany", max_rounds=40)
@@ -28,24 +29,29 @@ def played():
 
     One program serves all the tests, as compiling is what takes the time.
     """
-    agents = [getattr(scripted, name)(ENV) for name in NAMES]
+    table, tuned = ActionTable(ENV), weights.weights_for(ENV)
     seats = np.repeat([[NAMES.index(name) for name in t] for t in TABLES], GAMES_PER_TABLE, axis=0)
 
     @jax.jit
     @functools.partial(jax.vmap, in_axes=(None, 0, 0))
     def move(key, state, seats):
-        wishes = jnp.stack([agent(key, state) for agent in agents])
+        survey = Survey(ENV, state)
+        ballots = characters.ballots(key, survey, table)
+        expert = strategy.act(key, survey, table, tuned)
+        wishes = jnp.stack([expert, *ballots, characters.majority(ballots)])
         mover = seats[state.current_player]
         seen = {
             "wishes": wishes,
             "mover": mover,
             "task": state.task,
-            "legal": state.legal_action_mask[wishes],
+            "legal": survey.legal[wishes],
             "seat": state.current_player,
-            "cities": state.num_cities,
-            "waiting": state.waiting,
-            "fuelled": state.fuelled_capacity,
-            "premium": state.auction_bid - state.auction_plant,
+            "cities": survey.everyones_cities,
+            "waiting": survey.waiting,
+            "fuelled": survey.everyones_fuelled_capacity,
+            "house": survey.expansion.first,
+            "costs": jnp.stack(survey.expansion.costs[:2]),
+            "money": survey.money,
         }
         return ENV.step(state, wishes[mover]), seen
 
@@ -134,8 +140,8 @@ def experts_one_city_short():
 
 def test_the_expert_does_not_end_a_game_that_it_would_lose():
     lead, _, builds = experts_one_city_short()
-    log_of_others = builds[lead < -1, 1:]
-    assert log_of_others.any()
+    assert builds[lead < -1, 1:].any()
+    # Not never: several houses at once can turn a loss into a win.
     assert builds[lead < -1, 0].mean() < 0.2
 
 
@@ -147,15 +153,33 @@ def test_the_expert_ends_a_game_that_it_would_win():
 
 
 def test_planned_houses_cost_what_the_game_charges():
-    names = ENV.action_names
-    plan = jax.jit(lambda state: Survey(ENV, state).expansion)
-    step, state = jax.jit(ENV.step), ENV.init(jax.random.key(1))
-    while pg.TASKS[state.task] != "build":
-        state = step(state, int(np.argmax(state.legal_action_mask)))
-    seat, before, costs = int(state.current_player), state.money, plan(state).costs
-    for cost in costs[:2]:
-        state = step(state, names.index(f"build_city_{plan(state).first}"))
-        assert before[seat] - state.money[seat] == cost
+    log = played()
+    actions = np.take_along_axis(log.wishes, log.mover[..., None], axis=-1)[..., 0]
+    as_planned = (actions == ENV.action_names.index("build_city_0") + log.house)[:-1]
+    paid = (log.money[:-1] - log.money[1:])[as_planned]
+    first, both = log.costs[:-1][as_planned].T
+    assert len(paid) > 1000
+    assert (paid == first).all()
+    second = log.costs[1:][as_planned][:, 0]
+    assert (first + second == both)[second < 1000].all()
+
+
+@pytest.mark.slow
+def test_each_factory_plays_its_own_ballot():
+    key, table = jax.random.key(0), ActionTable(ENV)
+    states = jax.jit(jax.vmap(ENV.init))(jax.random.split(key, 16))
+    agents = [getattr(scripted, name)(ENV) for name in NAMES[1:]]
+
+    @jax.jit
+    @jax.vmap
+    def move(state):
+        ballots = characters.ballots(key, Survey(ENV, state), table)
+        expected = jnp.append(ballots, characters.majority(ballots))
+        return ENV.step(state, ballots[0]), expected == jnp.stack([a(key, state) for a in agents])
+
+    for _ in range(200):
+        states, agree = move(states)
+        assert agree.all()
 
 
 def test_weights_blend_from_stage_to_stage():

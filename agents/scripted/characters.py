@@ -35,8 +35,11 @@ def combine(key: jax.Array, survey: Survey, table: ActionTable) -> jax.Array:
 
 
 def vote(key: jax.Array, survey: Survey, table: ActionTable) -> jax.Array:
+    return majority(ballots(key, survey, table))
+
+
+def majority(votes: jax.Array) -> jax.Array:
     """A tie goes to the earliest ballot."""
-    votes = ballots(key, survey, table)
     return votes[jnp.argmax((votes[:, None] == votes).sum(axis=1))]
 
 
