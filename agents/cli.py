@@ -1,10 +1,14 @@
 """What the commands share: the flags that choose a game, and errors without a traceback."""
 
 import argparse
+import contextlib
 import decimal
 import sys
 from collections.abc import Callable
 from typing import Any
+
+import jax
+import platformdirs
 
 # The arguments of `powergrid_jax.make`, with the help for their flags.
 _GAME_FLAGS: dict[str, dict[str, Any]] = {
@@ -23,6 +27,7 @@ _GAME_FLAGS: dict[str, dict[str, Any]] = {
 TABLE_FLAGS = ("rules", "board", "num_players", "bids", "max_rounds", "hidden_money", "regions")
 LEARNING_FLAGS = ("observation", "reward", "alpha", "beta")
 MAX_SEED = 2**32 - 1
+_CACHE_BYTES = 1 << 30
 
 
 def whole_number(text: str) -> int:
@@ -58,6 +63,16 @@ def game_options(arguments: argparse.Namespace) -> dict[str, Any]:
     if options["regions"] is not None and arguments.regions.lower() not in ("random", "draft"):
         options["regions"] = arguments.regions.split(",")
     return {name: value for name, value in options.items() if value is not None}
+
+
+def cache_compilations() -> None:
+    """Makes a second start quick. A cache that the user has set up for JAX is left as it is."""
+    if jax.config.values["jax_compilation_cache_dir"] is None:
+        folder = platformdirs.user_cache_path("powergrid-jax")
+        with contextlib.suppress(OSError):  # without a home folder, go without
+            folder.mkdir(parents=True, exist_ok=True)
+            jax.config.update("jax_compilation_cache_dir", str(folder))
+            jax.config.update("jax_compilation_cache_max_size", _CACHE_BYTES)
 
 
 def run(command: Callable[[], int]) -> int:

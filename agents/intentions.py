@@ -35,13 +35,13 @@ class ActionTable:
             [self.index.get(f"auction_plant_{n}", -1) for n in range(_PLANT_NUMBERS)], np.int32
         )
         runs = [name for name in env.action_names if name.startswith("run_")]
-        self._runs = slice(self.index[runs[0]], self.index[runs[-1]] + 1)
-        self._run_plants = np.array([name.split("_")[1] for name in runs], np.int32)
-        self._run_burns = np.array(
+        self.runs = slice(self.index[runs[0]], self.index[runs[-1]] + 1)
+        self.run_plants = np.array([name.split("_")[1] for name in runs], np.int32)
+        self.run_burns = np.array(
             [[re.findall(rf"{fuel}(\d)|$", name)[0] or 0 for fuel in env.fuels] for name in runs],
             np.int32,
         )
-        self._buy = np.array(
+        self.buy = np.array(
             [[self.index.get(f"buy_{fuel}_{n}", -1) for n in range(1, 10)] for fuel in env.fuels]
         )
 
@@ -82,8 +82,8 @@ class ActionTable:
 
     def _purchase(self, legal: jax.Array, wanted: jax.Array) -> jax.Array:
         """As many units as possible of the first fuel that is wanted."""
-        fits = legal[self._buy] & (self._buy >= 0) & (np.arange(1, 10) <= wanted[:, None])
-        best = jnp.where(fits, self._buy, -1).max(axis=1)
+        fits = legal[self.buy] & (self.buy >= 0) & (np.arange(1, 10) <= wanted[:, None])
+        best = jnp.where(fits, self.buy, -1).max(axis=1)
         return best[jnp.argmax(best >= 0)]
 
     def run(self, view: View, slots: jax.Array) -> jax.Array:
@@ -92,12 +92,12 @@ class ActionTable:
         Plants of one fuel run first, so that hybrids take what is left, and the cheaper.
         """
         legal = view.legal
-        wanted = ((self._run_plants[:, None] == view.owned.numbers) & slots).any(axis=1)
-        hybrid = np.bincount(self._run_plants)[self._run_plants] > 1
-        cost = (self._run_burns * view.fuel_prices[:, 1].clip(max=20)).sum(axis=1) + 100 * hybrid
-        possible = wanted & legal[self._runs]
+        wanted = ((self.run_plants[:, None] == view.owned.numbers) & slots).any(axis=1)
+        hybrid = np.bincount(self.run_plants)[self.run_plants] > 1
+        cost = (self.run_burns * view.fuel_prices[:, 1].clip(max=20)).sum(axis=1) + 100 * hybrid
+        possible = wanted & legal[self.runs]
         best = jnp.argmin(jnp.where(possible, cost, 1000))
-        return jnp.where(possible.any(), self._runs.start + best, -1)
+        return jnp.where(possible.any(), self.runs.start + best, -1)
 
 
 def scripted(

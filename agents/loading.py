@@ -3,9 +3,10 @@
 import argparse
 import inspect
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import jax
 
@@ -16,6 +17,9 @@ from agents.planning.planner import planner
 from agents.search.mcts import mcts
 from agents.search.osla import osla
 from powergrid_jax.files import as_path
+
+if TYPE_CHECKING:
+    from agents.policy import Policy
 
 Agent = Callable[[jax.Array, pg.State], jax.Array]
 Option = bool | int | float | str
@@ -31,6 +35,16 @@ class BuiltIn(NamedTuple):
         return {parameter.name: parameter.default for parameter in parameters[1:]}
 
 
+def _champion(env: pg.Env, sample: bool = False) -> Agent:
+    return read_policy("champion", env).agent(env, sample=sample)
+
+
+def _search(env: pg.Env, policy: str = "champion", simulations: int = 32) -> Agent:
+    from agents.search.guided import guided_search
+
+    return guided_search(env, read_policy(policy, env).agent(env), simulations)
+
+
 BUILT_IN = {
     "random": BuiltIn("picks uniformly among the legal actions", lambda env: env.random_action),
     "osla": BuiltIn("the paper's one-step look-ahead on its leader heuristic", osla),
@@ -43,9 +57,12 @@ BUILT_IN = {
     "combined": BuiltIn("weighs its own gain together with the harm to rivals", scripted.combined),
     "vote": BuiltIn("plays what most of those five scripts would play", scripted.vote),
     "expert": BuiltIn("the strongest script; weights names a file of tuned ones", scripted.expert),
+    "champion": BuiltIn("a trained network, for paper and for classic on usa", _champion),
+    "search": BuiltIn("tree search on top of a policy: a run, a file or champion", _search),
 }
 POLICY_OPTIONS: dict[str, Option] = {"sample": False}
-_POLICY_FILE = "policy.safetensors"
+POLICY_FILE = "policy.safetensors"
+_CHAMPIONS = {("paper", "north-america"): "paper", ("classic", "usa"): "classic-usa"}
 
 
 def load(agent: str | os.PathLike[str], env: pg.Env) -> Agent:
@@ -59,27 +76,45 @@ def load(agent: str | os.PathLike[str], env: pg.Env) -> Agent:
     if name in BUILT_IN:
         built_in = BUILT_IN[name]
         return built_in.make(env, **_read_options(name, options, built_in.options))
+    sample = bool(_read_options(name, options, POLICY_OPTIONS)["sample"])
+    return read_policy(name, env).agent(env, sample=sample)
 
-    # Imported late: flax takes a second or two, and the built-in agents do without it.
+
+def read_policy(name: str, env: pg.Env) -> "Policy":
+    """That of a run or a file, or the champion for `env`."""
+    # Imported late: flax takes a second or two, and the scripts do without it.
     from agents.policy import Policy
 
-    sample = bool(_read_options(name, options, POLICY_OPTIONS)["sample"])
-    return Policy.read(_policy_file(name)).agent(env, sample=sample)
+    if name != "champion":
+        return Policy.read(_policy_file(name))
+    game = env.settings["rules"], env.board_name
+    if game not in _CHAMPIONS:
+        known = ", and ".join(" on ".join(game) for game in _CHAMPIONS)
+        raise ValueError(f"there is no champion for {' on '.join(game)}, only for {known}")
+    return Policy.read(Path(__file__).with_name("champions") / f"{_CHAMPIONS[game]}.safetensors")
 
 
 def policy_file(agent: str) -> Path | None:
-    """The file behind an agent, unless it is built in."""
-    name, _ = _split(agent)
+    """The user's policy behind an agent, if there is one."""
+    name, options = _split(agent)
+    if name == "search":
+        name = str(_read_options(name, options, BUILT_IN[name].options)["policy"])
     return None if name in BUILT_IN else _policy_file(name)
 
 
 def with_file(agent: str, replace: Callable[[Path], Path]) -> str:
-    """The same agent, with the file that it reads, if any, replaced by another."""
-    name, options = _split(agent)
+    """The same agent, with the user's file that it reads, if any, replaced by another."""
+    name, text = _split(agent)
     if name not in BUILT_IN:
-        return f"{replace(_policy_file(name, check=False))}:{options}".removesuffix(":")
-    weights = _read_options(name, options, BUILT_IN[name].options).get("weights")
-    return f"{name}:weights={replace(as_path(str(weights)))}" if weights else agent
+        return f"{replace(_policy_file(name, check=False))}:{text}".removesuffix(":")
+    options = _read_options(name, text, BUILT_IN[name].options)
+    if options.get("weights"):
+        options["weights"] = str(replace(as_path(str(options["weights"]))))
+    elif options.get("policy", "champion") != "champion":
+        options["policy"] = str(replace(_policy_file(str(options["policy"]), check=False)))
+    else:
+        return agent
+    return f"{name}:{','.join(f'{key}={value}' for key, value in options.items())}"
 
 
 def _split(agent: str | os.PathLike[str]) -> tuple[str, str]:
@@ -89,7 +124,7 @@ def _split(agent: str | os.PathLike[str]) -> tuple[str, str]:
     if not isinstance(agent, str):
         return os.path.abspath(text), ""
     name, _, options = text.partition(":")
-    if text in BUILT_IN and Path(text, _POLICY_FILE).exists():
+    if text in BUILT_IN and Path(text, POLICY_FILE).exists():
         raise ValueError(
             f"{text!r} is both a run here and a built-in agent; write ./{text} or {text}:"
         )
@@ -101,17 +136,19 @@ def _split(agent: str | os.PathLike[str]) -> tuple[str, str]:
 
 def _policy_file(name: str, check: bool = True) -> Path:
     path = as_path(name)
+    if check and name in BUILT_IN and not path.exists():
+        raise ValueError(f"{name} is no trained policy; name a run's folder, a file or champion")
     if check and not (name and os.path.exists(path)):
         raise ValueError(
             f"unknown agent {name!r}; valid choices: {', '.join(BUILT_IN)}, "
             "a run's folder, or a policy file"
         )
-    return path / _POLICY_FILE if path.is_dir() else path
+    return path / POLICY_FILE if path.is_dir() else path
 
 
 def _read_options(name: str, text: str, defaults: dict[str, Option]) -> dict[str, Option]:
     options = dict(defaults)
-    for written in filter(None, text.split(",")):
+    for written in filter(None, re.split(r",(?=[^,/\\]*=|$)", text)):  # a path may have commas
         key, _, value = (part.strip() for part in written.partition("="))
         if key not in defaults:
             valid = ", ".join(defaults) or "none"

@@ -9,11 +9,11 @@ import jax.numpy as jnp
 
 import powergrid_jax as pg
 from agents import tensorfiles
-from agents.loading import Agent
-from agents.network import Network, sample_action
+from agents.networks import describe, make_network
+from agents.networks.base import Network
+from agents.networks.sampling import sample
 
 FORMAT_VERSION = 1
-_NETWORK_FIELDS = ("num_actions", "hidden", "activation", "shared_trunk")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -26,8 +26,8 @@ class Policy:
         """The names let a later release match the weights to its own features and actions."""
         about = {
             "game": self.env.settings,
-            "network": {field: getattr(self.network, field) for field in _NETWORK_FIELDS},
-            "observation_names": self.env.observation_names,
+            "network": describe(self.network),
+            "feature_names": self.network.feature_names(self.env),
             "action_names": self.env.action_names,
             "training": training,
         }
@@ -36,22 +36,21 @@ class Policy:
     @staticmethod
     def read(path: Path) -> "Policy":
         file = tensorfiles.read(path, "policy", FORMAT_VERSION)
-        env, shape = pg.make(**file.about["game"]), file.about["network"]
-        network = Network(**shape | {"hidden": tuple(shape["hidden"])})
-        for names in ("observation_names", "action_names"):
-            if file.about[names] != list(getattr(env, names)):
-                raise ValueError(f"{path}: its {names} are not those of this release")
-        like = jax.eval_shape(lambda: initial_params(network, env, jax.random.key(0)))
+        env, network = pg.make(**file.about["game"]), make_network(**file.about["network"])
+        names = {"feature_names": network.feature_names(env), "action_names": env.action_names}
+        for key in names:
+            if file.about[key] != list(names[key]):
+                raise ValueError(f"{path}: its {key} are not those of this release")
+        like = jax.eval_shape(lambda: network.initial_params(env, jax.random.key(0)))
         return Policy(env, network, file.restore(like))
 
-    def agent(self, env: pg.Env, *, sample: bool = False) -> Agent:
+    def agent(self, env: pg.Env, *, sample: bool = False) -> "PolicyAgent":
         """A policy fits any number of players, reward, round limit and undrafted regions."""
-        self._check_fit(env)
+        self.check_fit(env)
         seen = pg.make(**env.settings | {"observation": self.env.settings["observation"]})
-        params = jax.tree.map(jnp.asarray, self.params)
-        return jax.jit(lambda key, state: choose(seen, self.network, params, sample, key, state))
+        return PolicyAgent(seen, self.network, jax.tree.map(jnp.asarray, self.params), sample)
 
-    def _check_fit(self, env: pg.Env) -> None:
+    def check_fit(self, env: pg.Env) -> None:
         def traits(env: pg.Env) -> dict[str, Any]:
             settings = env.settings
             return {
@@ -74,17 +73,24 @@ class Policy:
             )
 
 
-def initial_params(network: Network, env: pg.Env, key: jax.Array) -> Any:
-    observation, legal = (
-        jnp.zeros(env.observation_size, jnp.float32),
-        jnp.ones(env.num_actions, bool),
-    )
-    return network.init(key, observation, legal)
+class PolicyAgent:
+    """An agent like any other, which can also say what it thinks."""
 
+    def __init__(self, env: pg.Env, network: Network, params: Any, sample: bool = False) -> None:
+        self._env, self._network, self._params, self._sample = env, network, params, sample
+        self.weigh = jax.jit(self._weigh)
 
-def choose(
-    env: pg.Env, network: Network, params: Any, sample: bool, key: jax.Array, state: pg.State
-) -> jax.Array:
-    legal = state.legal_action_mask
-    logits, _ = network.run(params, env.observe(state, state.current_player), legal)
-    return sample_action(key, logits) if sample else jnp.argmax(logits).astype(jnp.int32)
+    def __call__(self, key: jax.Array, state: pg.State) -> jax.Array:
+        actions, logits, _ = self.weigh(state)
+        return actions[sample(key, logits) if self._sample else jnp.argmax(logits)]
+
+    def judge(self, state: pg.State) -> tuple[jax.Array, jax.Array]:
+        """The probability of each action, and the value of the game to each seat."""
+        actions, logits, values = self.weigh(state)
+        return jnp.zeros(self._env.num_actions).at[actions].add(jax.nn.softmax(logits)), values
+
+    def _weigh(self, state: pg.State) -> tuple[jax.Array, jax.Array, jax.Array]:
+        """The network's choices as actions, their logits, and the values by seat."""
+        sight, actions = self._network.see(self._env, state, state.current_player)
+        logits, values = self._network.run(self._params, sight)
+        return actions, logits, jnp.roll(values[: self._env.num_players], state.current_player)

@@ -26,9 +26,10 @@ class Plants(NamedTuple):
 class View:
     """One game. Each property is traced only if it is read. P: seats. S: slots. C: cities."""
 
-    def __init__(self, env: pg.Env, state: pg.State) -> None:
+    def __init__(self, env: pg.Env, state: pg.State, seat: jax.Array | None = None) -> None:
+        """With `seat`, that player takes the mover's place, except for what is legal."""
         self.env, self.state, self.figures = env, state, env.figures
-        self.seat = state.current_player
+        self.seat = state.current_player if seat is None else seat
         self.is_me = jnp.arange(env.num_players) == self.seat
         self.slots: int = self.figures["max_plants"]
 

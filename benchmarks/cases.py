@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import lax
 
 import agents
@@ -74,9 +73,9 @@ def training(game: dict[str, Any], size: int) -> Workload:
     from agents.ppo.trainer import Trainer
 
     trainer = Trainer(Config(game=game, num_envs=size))
-    rate = np.float32(trainer.config.learning_rate)
-    play = jax.jit(lambda state: trainer.update(state, rate), donate_argnums=0)
-    return Workload(trainer.init(), play, lambda metrics: int(metrics["moves"]))
+    dials = trainer.config.dials([trainer.config.imitation_steps])
+    play = jax.jit(lambda state: trainer.update(state, dials), donate_argnums=0)
+    return Workload(trainer.init(), play, lambda metrics: int(metrics["moves"][0]))
 
 
 def experts(game: dict[str, Any], size: int) -> Workload:

@@ -13,6 +13,7 @@ from powergrid_jax.packed import Bits, Bool, Int, lookup
 from powergrid_jax.rewards import Reward
 from powergrid_jax.rules import auction, building, scoring
 from powergrid_jax.rules.fuel import FUELS, price_list
+from powergrid_jax.rules.pile import num_cards
 from powergrid_jax.rules.ruleset import Rules
 from powergrid_jax.rules.table import Table, Task
 
@@ -203,6 +204,18 @@ class State:
     def market(self) -> jax.Array:
         """int32[8]: plant numbers, ascending, then zeros."""
         return jnp.stack(auction.on_display(self._table))
+
+    @property
+    @_derived
+    def pile_size(self) -> jax.Array:
+        """int32: the cards in the draw pile."""
+        return jnp.asarray(num_cards(self._table.market.pile))
+
+    @property
+    @_derived
+    def num_unseen_plants(self) -> jax.Array:
+        """int32: the plants that nobody has seen yet, in the pile or taken out of the game."""
+        return jnp.asarray(self._table.market.pile.unseen.count())
 
     @property
     def discount(self) -> jax.Array:

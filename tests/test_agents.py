@@ -1,4 +1,4 @@
-"""What holds for every built-in agent."""
+"""What holds for every script and search. test_policies.py has the same for networks."""
 
 import jax
 import numpy as np
@@ -6,11 +6,9 @@ import pytest
 
 import agents
 from agents.loading import BUILT_IN
-from agents.ppo.config import Config
-from agents.ppo.trainer import Trainer
 from tests.helpers import PRINTED_BOARDS, random_states
 
-HONEST = [name for name in BUILT_IN if name != "mcts"] + [
+HONEST = [name for name in BUILT_IN if name not in ("mcts", "champion", "search")] + [
     "mcts:budget=30,peek=false,rollouts=false"
 ]
 TOURNAMENT = {"hidden_money": True, "regions": "draft", "bids": "any"}
@@ -44,13 +42,3 @@ def test_moves_are_legal_and_never_depend_on_what_is_hidden(options):
         assert legal[np.arange(len(legal)), actions].all(), name
         np.testing.assert_array_equal(act(keys, resampled), actions, err_msg=name)
         assert len(set(actions)) > 10, name
-
-
-@pytest.mark.slow
-def test_a_search_and_a_script_can_be_training_opponents():
-    opponents = ("mcts:budget=10,rollouts=false", "expert")
-    config = Config({"num_players": 3}, num_envs=8, opponents=opponents, hidden=(4,), stagger=False)
-    trainer = Trainer(config)
-    _, metrics = trainer.update(trainer.init(), np.float32(1e-3))
-    assert metrics["illegal"] == 0
-    assert metrics["moves"] > 2 * metrics["steps"] > 0

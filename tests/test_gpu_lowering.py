@@ -36,8 +36,8 @@ def test_the_step_has_no_callback_fence_or_scatter(rules):
 
 
 def test_nor_has_a_whole_training_block():
-    trainer = Trainer(Config(num_envs=64, opponents=("random",)))
-    assert_fit_for_a_gpu(lowered(trainer.update, trainer.shapes(), np.float32(1e-3)))
+    trainer = Trainer(Config(num_envs=64))
+    assert_fit_for_a_gpu(lowered(trainer.update, trainer.shapes(), trainer.config.dials([0])))
 
 
 def test_the_check_would_notice_a_callback():

@@ -6,14 +6,15 @@ import numpy as np
 import pytest
 from scipy import stats
 
-import powergrid_jax as pg
-from agents.network import Network, sample_action
-from agents.policy import initial_params
+from agents.networks.base import Sight
+from agents.networks.sampling import sample
+from agents.ppo import minibatches
 from agents.ppo.advantages import advantages
 from agents.ppo.config import PRESETS, Config
+from agents.ppo.imitation import NO_LESSON
 from agents.ppo.loss import Samples, ppo_loss
-from agents.ppo.rollout import Rollout, rotate
-from agents.ppo.trainer import Trainer, shuffled_rows
+from agents.ppo.rollout import Sides, rotate
+from agents.ppo.trainer import Trainer
 
 
 def estimate(rewards, values, movers, finished=(), **settings):
@@ -50,41 +51,67 @@ def test_advantages_bootstrap_through_a_truncation():
     assert found[:2, 0].tolist() == [0.5 * 4 - 1, 0]
 
 
-def test_the_loss_clips_the_ratio_and_ignores_games_that_sat_out():
-    def loss(logits, weight):
-        samples = Samples(
-            observation=None,
-            legal=jnp.array([[True, True, False]]),
-            action=jnp.array([0]),
-            log_prob=jnp.log(jnp.array([0.25])),
-            advantage=jnp.array([2.0]),
-            targets=jnp.array([[1.0]]),
-            weight=jnp.array([weight]),
-        )
-        return ppo_loss(Config(), logits, jnp.array([[3.0, 99.0]]), samples)
+def loss(logits, weight=1.0, lesson=NO_LESSON, steps=0, **settings):
+    samples = Samples(
+        sight=Sight({}, jnp.array([[True, True, False]])),
+        choice=jnp.array([0]),
+        lesson=jnp.array([lesson]),
+        log_prob=jnp.log(jnp.array([0.25])),
+        advantage=jnp.array([2.0]),
+        weight=jnp.array([weight]),
+        targets=jnp.array([[1.0, 0.0]]),
+        target_weights=jnp.array([[1.0, 0.0]]),
+    )
+    config = Config(**{"value_coef": 0.5, "entropy_coef": 0.01, "imitate": ""} | settings)
+    dials = jax.tree.map(lambda dial: dial[0], config.dials([steps]))
+    return ppo_loss(dials, jnp.array([logits]), jnp.array([[3.0, 99.0]]), samples)
 
-    logits = jnp.array([[0.0, 0.0, -1e8]])
-    total, terms = loss(logits, 1.0)
+
+def test_the_loss_clips_the_ratio_and_a_game_that_sat_out_teaches_only_values():
+    logits = [0.0, 0.0, -1e8]
+    total, terms = loss(logits)
     assert total == pytest.approx(-1.2 * 2 + 0.5 * 4 - 0.01 * np.log(2))
     assert terms["clip_fraction"] == 1
-    assert loss(logits, 0.0)[0] == 0
-    assert np.isfinite(jax.grad(lambda logits: loss(logits, 1.0)[0])(logits)).all()
+    assert loss(logits, weight=0.0)[0] == 0.5 * 4
+    assert np.isfinite(jax.grad(lambda logits: loss(logits)[0])(logits)).all()
 
 
-def test_sampling_follows_the_softmax_and_never_picks_an_illegal_action():
-    chances = {0: 0.1, 15: 0.2, 16: 0.3, 100: 0.15, 177: 0.25}
-    logits = jnp.full(178, -1e8).at[np.array(list(chances))].set(np.log(list(chances.values())))
-    drawn = np.bincount(sample_action(jax.random.key(0), jnp.tile(logits, (20_000, 1))))
-    assert np.flatnonzero(drawn).tolist() == list(chances)
-    assert (
-        stats.chisquare(drawn[list(chances)], 20_000 * np.array(list(chances.values()))).pvalue
-        > 1e-4
-    )
+def test_the_teacher_takes_the_place_of_the_advantages_until_its_steps_are_over():
+    def total(steps):
+        settings = {"imitate": "expert", "imitation_steps": 10, "entropy_coef": 0, "value_coef": 0}
+        return loss([0.0, np.log(3), -1e8], lesson=1, steps=steps, **settings)[0]
+
+    assert (total(9), total(10)) == pytest.approx((-np.log(0.75), -2))
 
 
-def test_an_epoch_visits_every_sample_once():
-    rows = shuffled_rows(jax.random.key(0), 5, 12).tolist()
-    assert sorted(rows) == list(range(60)) != rows
+@pytest.mark.parametrize("places", [[0, 15, 16, 100, 177], [0, 1, 3, 7, 8]])
+def test_sampling_follows_the_softmax_and_never_picks_an_illegal_action(places):
+    chances = np.array([0.1, 0.2, 0.3, 0.15, 0.25])
+    logits = jnp.full(places[-1] + 1, -1e8).at[np.array(places)].set(np.log(chances))
+    keys = jax.random.split(jax.random.key(0), 20_000)
+    drawn = np.bincount(jax.jit(jax.vmap(sample, (0, None)))(keys, logits))
+    assert np.flatnonzero(drawn).tolist() == places
+    assert stats.chisquare(drawn[places], 20_000 * chances).pvalue > 1e-4
+
+
+@pytest.mark.parametrize("size", [4, 36])
+def test_an_epoch_visits_every_sample_once_in_the_same_minibatches_on_any_devices(size):
+    plan = minibatches.plan(Config(num_envs=12, rollout_length=6, minibatch_size=size), 4)
+
+    def samples(numbers):
+        rows = np.array(minibatches.shuffled_rows(jax.random.key(0), plan, 6, numbers))
+        return rows // len(numbers) * 12 + numbers[rows % len(numbers)]
+
+    whole = samples(np.arange(12))
+    assert whole.shape[1] == size
+    assert sorted(whole.flat) == list(range(72)) != list(whole.flat)
+    halves = np.hstack([samples(np.arange(6)), samples(np.arange(6, 12))])
+    np.testing.assert_array_equal(np.sort(halves), np.sort(whole))
+
+
+def test_the_numbers_of_players_share_the_games():
+    assert minibatches.plan(Config(also_players=(3, 4, 6)), 4).games == {4: 2048, 3: 1024, 6: 1024}
+    assert minibatches.plan(Config(also_players=(3, 5)), 4).games == dict.fromkeys([4, 3, 5], 1344)
 
 
 def test_values_are_turned_between_seats_and_the_observers_view():
@@ -95,33 +122,36 @@ def test_values_are_turned_between_seats_and_the_observers_view():
 
 @pytest.mark.slow
 def test_against_opponents_only_the_learner_decides_and_every_game_is_settled():
-    env, config = pg.make(num_players=3), Config(rollout_length=400, stagger=False, max_wait=0)
-    network = Network(env.num_actions, (4,), "relu", True)
-    rollout = Rollout(config, pg.BatchEnv(env, 3), network, [env.random_action] * 2)
+    settings = {"opponents": ["random"], "network": "flat", "hidden": [4], "imitate": ""}
+    settings |= {"rollout_length": 400, "stagger": False, "max_wait": 0, "margin": 0}
+    trainer = Trainer(config := Config({"num_players": 3}, num_envs=3, **settings))
+    rollout, env, chances = trainer._rollouts[0], trainer.env, jnp.array([0.0, 1.0])
+    dials = jax.tree.map(lambda dial: dial[0], config.dials([0]))
 
     @jax.jit
     def collect(key):
-        return rollout.collect(
-            key, initial_params(network, env, key), rollout.start(key, jnp.arange(3))
-        )
+        sides = Sides(trainer.network.initial_params(env, key), None, chances, dials)
+        return rollout.collect(key, sides, rollout.start(key, 3, chances))
 
-    _, ticks, _, counts = jax.device_get(collect(jax.random.key(0)))
+    _, ticks, counts = jax.device_get(collect(jax.random.key(0)))
+    to_move = ticks.sight.inputs["observation"][..., env.observation_names.index("seat_0.to_move")]
     assert (ticks.seat == np.arange(3)).all()
-    assert (ticks.legal.sum(axis=-1) > 1)[ticks.decided].all()
-    assert (ticks.observation[..., env.observation_names.index("seat_0.to_move")] == 1)[
-        ticks.decided
-    ].all()
-    assert (counts.illegal, counts.games) == (0, ticks.finished.sum())
-    assert counts.games >= 6
+    assert (ticks.sight.allowed.sum(axis=-1) > 1)[ticks.decided].all()
+    assert (to_move == 1)[ticks.decided].all()
+    assert (counts.illegal, counts.games.tolist()) == (0, [0, ticks.finished.sum()])
+    assert counts.games[1] >= 6
+    assert counts.wins[1] == pytest.approx(
+        (2 * ticks.rewards.trace(0, 1, 2).sum() + counts.games[1]) / 3
+    )
     assert 0.25 < counts.steps / counts.moves < 0.42
-    np.testing.assert_array_equal(ticks.rewards[:-1].any(axis=-1), ticks.finished[1:])
+    np.testing.assert_array_equal(ticks.rewards[:-2].any(axis=-1), ticks.finished[1:-1])
     assert not ticks.values[ticks.finished].any()
 
 
 def test_the_papers_preset_has_the_papers_network():
     trainer = Trainer(Config(**PRESETS["paper"]))
     weights = {
-        name: layer["kernel"].shape for name, layer in trainer.shapes().params["params"].items()
+        name: layer["kernel"].shape[1:] for name, layer in trainer.shapes().params["params"].items()
     }
     assert weights["trunk_0"] == weights["value_trunk_0"] == (671, 256)
     assert (weights["trunk_1"], weights["logits"]) == ((256, 256), (256, 178))

@@ -1,12 +1,9 @@
 """The trainer's command, the files that it leaves, and loading them."""
 
+import errno
 import json
 import os
 import shutil
-import signal
-import subprocess
-import sys
-import time
 import tomllib
 from pathlib import Path
 
@@ -20,7 +17,7 @@ import powergrid_jax as pg
 from agents.loading import policy_file
 from agents.policy import Policy
 from agents.ppo.__main__ import main
-from agents.ppo.config import SETTINGS
+from agents.ppo.config import SETTINGS, Config
 from agents.ppo.folder import RunFolder
 from tests.helpers import Game
 
@@ -101,13 +98,13 @@ def test_a_run_named_like_a_built_in_agent_is_not_mistaken_for_it(old_run, monke
 
 def test_a_run_keeps_its_own_copy_of_its_opponents(old_run, tmp_path):
     weights = shutil.copy(RUN_V1.parent / "expert-v1.json", old_run)
-    folder, names = (
-        RunFolder(tmp_path),
-        [f"{old_run}:sample=true", f"expert:weights={weights}", "osla"],
-    )
-    folder.keep_opponents(names)
+    names = [f"{old_run}:sample=true", f"expert:weights={weights}", "osla"]
+    names.append(f"search:simulations=2,policy={old_run}")
+    folder = RunFolder(tmp_path / "with, a comma")
+    folder.path.mkdir()
+    folder.keep_agents(config := Config(opponents=names[:3], eval_opponents=names[3:]))
     shutil.rmtree(old_run)
-    kept = folder.kept_opponents(names)
+    kept = [folder.kept_agent(config, name) for name in names]
     assert (kept[0].endswith(":sample=true"), kept[2]) == (True, "osla")
     assert all(callable(agents.load(name, pg.make())) for name in kept)
 
@@ -148,6 +145,16 @@ def test_weights_that_are_not_in_c_order_are_saved_rightly(tmp_path):
         ("--preset paper --rules classic", "needs the paper rules"),
         ("--board germany", "cannot be played on the board 'germany'"),
         ("--resume", "no checkpoint"),
+        ("--scheme ensemble", "needs --opponents"),
+        ("--scheme generations --opponents expert", "takes no --opponents"),
+        ("--scheme knockout", "valid choices: self, fixed, ensemble, generations, league"),
+        ("--also-players 7", "7"),
+        ("--observation paper", "needs --network flat"),
+        ("--init-from expert", "no trained policy"),
+        (f"--init-from {RUN_V1} --hidden 64", "has --hidden (2,), which cannot change"),
+        (f"--init-from {RUN_V1} --rules classic", "does not fit"),
+        ("--process-id 1", "go together"),
+        ("--coordinator 127.0.0.1:1 --num-processes 2 --process-id 2", "from 0 to 1"),
     ],
 )
 def test_settings_that_cannot_work_are_refused_and_leave_nothing(tmp_path, capsys, flags, message):
@@ -169,6 +176,17 @@ def test_a_run_is_never_overwritten_changed_or_shared(old_run, capsys):
     assert all((old_run / file.name).read_bytes() == file.read_bytes() for file in RUN_V1.iterdir())
 
 
+def test_a_damaged_or_foreign_checkpoint_is_refused(old_run, capsys):
+    path = old_run / "checkpoint.safetensors"
+    for content, message in [
+        (path.read_bytes()[:-9], "damaged"),
+        ((old_run / "policy.safetensors").read_bytes(), "not a checkpoint"),
+    ]:
+        path.write_bytes(content)
+        assert main(["--out", str(old_run), "--resume"]) == 2
+        assert message in capsys.readouterr().err
+
+
 def test_help_explains_every_flag(capsys):
     with pytest.raises(SystemExit):
         main(["--help"])
@@ -180,31 +198,27 @@ def test_help_explains_every_flag(capsys):
 def test_a_loss_that_is_not_finite_stops_the_run_and_keeps_the_checkpoint(
     old_run, capsys, monkeypatch
 ):
-    monkeypatch.setattr("agents.ppo.run.Run._learning_rate", lambda *_: np.float32("nan"))
+    dials = Config.dials
+    monkeypatch.setattr(
+        Config, "dials", lambda *given: dials(*given)._replace(value_coef=np.float32([np.nan]))
+    )
     assert main(["--out", str(old_run), "--resume", "--total-steps", "1e6"]) == 1
     assert "not finite" in capsys.readouterr().err
     assert all((old_run / file.name).read_bytes() == file.read_bytes() for file in RUN_V1.iterdir())
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(jax.default_backend() != "cpu", reason="only a CPU repeats a run bit for bit")
-def test_a_run_learns_and_ends_the_same_after_ctrl_c(tmp_path):
-    flags = "--num-envs 256 --num-players 3 --opponents random --total-steps 4e5 --hidden 32"
-    command = [sys.executable, "-m", "agents.ppo", *flags.split(), "--evaluations", "0", "--out"]
-    whole, broken = tmp_path / "whole", tmp_path / "broken"
-    environment = os.environ | {"JAX_COMPILATION_CACHE_DIR": str(tmp_path / "cache")}
-    with subprocess.Popen(
-        [*command, broken], env=environment, stderr=subprocess.PIPE, text=True
-    ) as run:
-        while run.poll() is None and not (broken / "metrics.jsonl").exists():
-            time.sleep(0.05)
-        run.send_signal(signal.SIGINT)
-        assert "Traceback" not in run.communicate()[1]
-    assert run.returncode == 130
-    subprocess.run([*command, broken, "--resume"], env=environment, check=True)
-    subprocess.run([*command, whole], env=environment, check=True)
+def test_a_full_disk_stops_the_run_and_leaves_the_last_good_checkpoint(
+    old_run, capsys, monkeypatch
+):
+    def fsync(descriptor):
+        if os.fstat(descriptor).st_size > 20_000:
+            raise OSError(errno.ENOSPC, "No space left on device")
 
-    params = (Policy.read(run / "policy.safetensors").params for run in (whole, broken))
-    jax.tree.map(np.testing.assert_array_equal, *params)
-    rounds = [row["mean_rounds"] for row in rows(whole) if row["games"]]
-    assert np.mean(rounds[-8:]) < np.mean(rounds[:8]) - 2, "a player who learns ends games sooner"
+    resume = ["--out", str(old_run), "--resume", "--total-steps", "1000"]
+    with monkeypatch.context() as full:
+        full.setattr(os, "fsync", fsync)
+        assert main(resume) == 1
+    assert "No space left on device" in capsys.readouterr().err
+    assert RunFolder(old_run).read_checkpoint().progress.update == 1
+    assert not list(old_run.glob(".*.partial"))

@@ -1,7 +1,9 @@
 """`python -m agents.ppo`: the trainer's command line."""
 
 import argparse
+import contextlib
 import dataclasses
+import functools
 import shlex
 import sys
 import time
@@ -10,7 +12,9 @@ from typing import Any
 
 import powergrid_jax as pg
 from agents import cli
-from agents.loading import BUILT_IN
+from agents.loading import BUILT_IN, read_policy
+from agents.networks import describe
+from agents.ppo import cluster, tensorboard
 from agents.ppo.config import PRESETS, SETTINGS, Config
 from agents.ppo.devices import use_all_cores
 from agents.ppo.folder import Checkpoint, RunFolder
@@ -19,7 +23,10 @@ from agents.ppo.trainer import Trainer
 from powergrid_jax.files import as_path
 
 # These may change on --resume. Only the first two affect the weights.
-_MAY_CHANGE = ("learning_rate", "total_steps", "checkpoint_every", "evaluations", "eval_games")
+_MAY_CHANGE = (
+    *("learning_rate", "total_steps"),
+    *("checkpoint_every", "evaluations", "eval_games", "tensorboard"),
+)
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -54,16 +61,17 @@ def _parser() -> argparse.ArgumentParser:
         int: number,
         float: {"type": float, "metavar": "X"},
         str: {"metavar": "NAME"},
-        tuple[int, ...]: {"nargs": "+", **number},
+        tuple[int, ...]: {"nargs": "*", **number},
         tuple[str, ...]: {"nargs": "*", "metavar": "AGENT"},
     }
     training = parser.add_argument_group("training")
     for field in SETTINGS:
         default = field.default
         if isinstance(default, tuple):
-            default = " ".join(map(str, default)) or "none"
-        about = f"{field.metadata['help']} (default: {default})"
+            default = " ".join(map(str, default))
+        about = field.metadata["help"] + f" (default: {default})" * (default != "")
         training.add_argument(cli.flag(field.name), help=about, **readers[field.type])
+    cluster.add_flags(parser)
     return parser
 
 
@@ -90,41 +98,67 @@ def _resumed(checkpoint: Checkpoint, given: dict[str, Any]) -> Config:
     return config
 
 
+def _new_run(given: dict[str, Any]) -> tuple[Config, Any]:
+    """The settings, and any parameters to start from, which also decide the network."""
+    if not given.get("init_from"):
+        return Config(**given), None
+    policy = read_policy(given["init_from"], pg.make(**given["game"]))
+    shape = describe(policy.network)
+    shape["network"] = shape.pop("kind")
+    for name, value in shape.items():
+        if given.get(name) not in (None, value, list(value) if name == "hidden" else value):
+            raise ValueError(f"--init-from has {cli.flag(name)} {value}, which cannot change")
+    if shape["network"] == "flat":  # the weights of the other fit any rules and board
+        given["game"].setdefault("observation", policy.env.settings["observation"])
+        env = pg.make(**given["game"])
+        policy.check_fit(env)
+        if env.observation_names != policy.env.observation_names:
+            raise ValueError("--init-from learned from another --observation")
+    return Config(**given | shape), policy.params
+
+
 def _train(options: argparse.Namespace) -> int:
+    if options.resume and not options.out:
+        raise ValueError("--resume needs --out, the folder of the run")
+    cluster.join(options)
     folder = RunFolder(options.out or Path("runs", time.strftime("ppo-%Y%m%d-%H%M%S")))
-    if options.resume:
-        if not options.out:
-            raise ValueError("--resume needs --out, the folder of the run")
-        if not folder.checkpoint.is_file():
-            raise ValueError(f"{folder.path} holds no checkpoint to resume from")
-        with folder.locked():
-            checkpoint = folder.read_checkpoint()
-            config = _resumed(checkpoint, _given(options))
-            return _run(
-                Trainer(config, folder.kept_opponents(config.opponents)), folder, checkpoint
-            )
+    lock = folder.locked() if cluster.is_first() else contextlib.nullcontext()
+    checkpoint = params = None
+    with contextlib.ExitStack() as stack:
+        with cluster.together():
+            if options.resume:
+                if not folder.checkpoint.is_file():
+                    raise ValueError(f"{folder.path} holds no checkpoint to resume from")
+                stack.enter_context(lock)
+                checkpoint = folder.read_checkpoint()
+                config = _resumed(checkpoint, _given(options))
+                trainer = Trainer(config, functools.partial(folder.kept_agent, config))
+                tensorboard.check_installed(config)
+            else:
+                folder.check_unused()
+                config, params = _new_run(_given(options))
+                trainer = Trainer(config)
+                tensorboard.check_installed(config)
+                stack.enter_context(lock)  # only now, so that bad settings leave no folder behind
+                folder.check_unused()
+                if cluster.is_first():
+                    folder.keep_agents(config)
+        return _run(trainer, folder, checkpoint, params)
 
-    folder.check_unused()
-    trainer = Trainer(Config(**_given(options)))  # bad settings leave no folder behind
-    with folder.locked():
-        folder.check_unused()
-        folder.keep_opponents(trainer.config.opponents)
-        return _run(trainer, folder, None)
 
-
-def _run(trainer: Trainer, folder: RunFolder, checkpoint: Checkpoint | None) -> int:
+def _run(trainer: Trainer, folder: RunFolder, checkpoint: Checkpoint | None, params: Any) -> int:
     env, devices, path = trainer.env, trainer.devices, shlex.quote(str(folder.path))
     path = f"./{path}" if path in BUILT_IN else path
     print(
-        f"Training on {trainer.config.num_envs:,} games of {env.settings['rules']} on "
+        f"Training on {sum(trainer.plan.games.values()):,} games of {env.settings['rules']} on "
         f"{env.board_name}, on {len(devices)} x {devices[0].device_kind}, into {path}\n"
-        "Compiling, which takes about half a minute...",
+        "Compiling, which takes about half a minute the first time...",
         flush=True,
     )
-    if not Run(trainer, folder).train(checkpoint):
+    if not Run(trainer, folder).train(checkpoint, params):
         print(f"Stopped and saved. To go on:\n  {_python()} -m agents.ppo --out {path} --resume")
         return 130
-    others = " random" * (env.num_players - 1)
+    others = " expert" * (env.num_players - 1)
     print(f"Saved the policy and {folder.plot}. To evaluate it:")
     print(f"  {_python()} -m agents.evaluate {path}{others}")
     return 0
@@ -137,4 +171,5 @@ def _python() -> str:
 
 if __name__ == "__main__":
     use_all_cores()
+    cli.cache_compilations()
     sys.exit(main())

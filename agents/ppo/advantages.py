@@ -12,8 +12,8 @@ def advantages(
     decided: jax.Array,
     finished: jax.Array,
     *,
-    gamma: float,
-    gae_lambda: float,
+    gamma: float | jax.Array,
+    gae_lambda: float | jax.Array,
 ) -> jax.Array:
     """Advantages for one game's ticks. T: ticks. P: seats.
 
@@ -22,7 +22,7 @@ def advantages(
 
     Args:
         rewards: float32[T, P], paid between a tick and the next.
-        values: float32[T + 1, P]. They are 0 for a terminated game, and not for a truncated one.
+        values: float32[T + 1, P]. They estimate nothing for a terminated game, unlike a truncated.
         decided: bool[T, P], true for the seat that chose an action.
         finished: bool[T], true on the last state of a game. The next tick is of another game.
 

@@ -1,16 +1,35 @@
 """The trainer's settings. Each is also a flag."""
 
 import dataclasses
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from agents import cli
 
 MAX_LAYERS = 16
 MAX_WIDTH = 1 << 16
+SCHEMES = ("self", "fixed", "ensemble", "generations", "league")
 
 
-def _setting(default: Any, about: str, *bounds: float) -> Any:
-    return dataclasses.field(default=default, metadata={"help": about, "bounds": bounds})
+def _setting(default: Any, about: str, *bounds: float, choices: tuple[str, ...] = ()) -> Any:
+    metadata = {"help": about, "bounds": bounds, "choices": choices}
+    return dataclasses.field(default=default, metadata=metadata)
+
+
+class Dials(NamedTuple):
+    """The numbers that reach an update as arguments, so that changing them compiles nothing."""
+
+    learning_rate: Any
+    imitating: Any  # 1 while the learner copies its teacher, then 0
+    entropy_coef: Any
+    value_coef: Any
+    clip_range: Any
+    gamma: Any
+    gae_lambda: Any
+    shaping: Any
+    margin: Any
+    self_play_share: Any
 
 
 @dataclasses.dataclass(frozen=True)
@@ -22,20 +41,45 @@ class Config:
         20_000_000, "moves by the learner, forced ones included; in self-play, all moves", 1, 10**15
     )
     seed: int = _setting(0, "on a CPU, the same seed and cores give the same run", 0, cli.MAX_SEED)
-    opponents: tuple[str, ...] = _setting(
-        (), "train one seat against these agents: one for all other seats, or one for each. "
-        "Without them, the policy plays all seats",
+    num_seeds: int = _setting(1, "independent runs in one program, from --seed on", 1, 1024)
+    also_players: tuple[int, ...] = _setting(
+        (), "more numbers of players for the same policy. They share the games equally with "
+        "--num-players; name one again to give it another share",
     )  # fmt: skip
+    init_from: str = _setting("", "start from this policy's network: a run, a file or champion")
 
+    scheme: str = _setting(
+        "", "who takes the other seats. self: the learner. fixed: --opponents. ensemble: each of "
+        "those in turn. generations: its earlier policies. league: itself, its earlier policies "
+        "and any --opponents, favouring those that beat it. By default fixed if there are "
+        "--opponents, else self", choices=("", *SCHEMES),
+    )  # fmt: skip
+    opponents: tuple[str, ...] = _setting(
+        (), "agents or saved policies. A fixed line-up names one for all other seats, or one for "
+        "each. In the other schemes, one of them takes all other seats of a game",
+    )  # fmt: skip
+    turn_length: int = _setting(
+        10, "updates in an opponent's turn in the ensemble, or between generations", 1, 10**9
+    )
+    past_policies: int = _setting(3, "generations that are kept as opponents", 1, 256)
+    self_play_share: float = _setting(0.5, "of a league's games", 0, 1)
+    imitate: str = _setting("", "an agent whose moves the learner copies at first")
+    imitation_steps: int = _setting(4_000_000, "for how many of the steps", 0, 10**15)
+
+    network: str = _setting(
+        "scoring", "scoring weighs a shortlist of moves by their features; flat maps the "
+        "observation to all actions", choices=("scoring", "flat"),
+    )  # fmt: skip
     hidden: tuple[int, ...] = _setting((128, 128), "the width of each hidden layer")
-    activation: str = _setting("relu", "relu or tanh")
+    activation: str = _setting("relu", "relu or tanh", choices=("relu", "tanh"))
     shared_trunk: bool = _setting(True, "let the policy and the values share their hidden layers")
+    rival_values: bool = _setting(True, "also learn the other seats' values, which search needs")
 
     rollout_length: int = _setting(32, "decisions in each game between updates", 1, 1 << 20)
     skip_forced: bool = _setting(True, "play forced moves without the network")
     max_wait: int = _setting(
         -1, "moves by opponents, and forced moves, played after each decision. A game that needs "
-        "more sits out the next one. 0 waits for all games; -1 chooses for the opponents", -1, 1000,
+        "more sits out the next one. 0 waits for all games; -1 chooses for the scheme", -1, 1000,
     )  # fmt: skip
     max_episode_steps: int = _setting(
         0, "truncate a game after this many decisions by the learner; 0 for no limit", 0, 1 << 30
@@ -44,10 +88,12 @@ class Config:
     shaping: float = _setting(
         1.0, "weight of potential-based shaping for cities, plants and money", 0, 100
     )
+    margin: float = _setting(0.0, "weight of a last reward for the margin over the others", 0, 100)
 
-    minibatch_size: int = _setting(1024, "most samples in a gradient step", 1, 1 << 30)
+    minibatch_size: int = _setting(2048, "about how many samples make a gradient step", 1, 1 << 30)
     epochs: int = _setting(1, "passes over each rollout", 1, 1000)
-    learning_rate: float = _setting(1e-3, "of Adam", 1e-12, 1)
+    optimiser: str = _setting("muon", "muon or adam", choices=("muon", "adam"))
+    learning_rate: float = _setting(1e-3, "of the optimiser", 1e-12, 1)
     anneal: bool = _setting(True, "lower the learning rate in a straight line to 0")
     gamma: float = _setting(1.0, "discount for each of a seat's own decisions", 0, 1)
     gae_lambda: float = _setting(0.8, "lambda of the advantage estimate, likewise", 0, 1)
@@ -57,25 +103,54 @@ class Config:
     max_grad_norm: float = _setting(0.5, "gradients are clipped to this norm", 1e-6, 1e6)
 
     checkpoint_every: int = _setting(20, "updates between saves of the run", 1, 10**9)
-    evaluations: int = _setting(
-        10, "how often in the run to measure the win rate, against the opponents or random players",
-        0, 10**6,
-    )  # fmt: skip
-    eval_games: int = _setting(256, "games in each of those measurements", 1, 10**6)
+    evaluations: int = _setting(5, "how often in the run to measure the win rate", 0, 10**6)
+    eval_opponents: tuple[str, ...] = _setting(
+        (), "against whom: each takes all other seats. By default --opponents, or else random"
+    )
+    eval_games: int = _setting(256, "games against each of them, with --num-players", 1, 10**6)
+    tensorboard: bool = _setting(False, "also log to TensorBoard, in the run's folder")
 
     def __post_init__(self) -> None:
         for field in SETTINGS:
-            value = getattr(self, field.name)
+            value, choices = getattr(self, field.name), field.metadata["choices"]
             if bounds := field.metadata["bounds"]:
                 cli.check_range(field.name, value, *bounds)
+            if choices and value not in choices:
+                valid = ", ".join(filter(None, choices))
+                raise ValueError(f"unknown --{field.name} {value!r}; valid choices: {valid}")
             if isinstance(value, list):
                 object.__setattr__(self, field.name, tuple(value))
         if not 1 <= len(self.hidden) <= MAX_LAYERS:
             raise ValueError(f"--hidden takes 1 to {MAX_LAYERS} widths, not {len(self.hidden)}")
         for width in self.hidden:
             cli.check_range("hidden", width, 1, MAX_WIDTH)
-        if self.activation not in ("relu", "tanh"):
-            raise ValueError(f"unknown --activation {self.activation!r}; valid choices: relu, tanh")
+        cli.check_range("seed", self.seed, 0, cli.MAX_SEED + 1 - self.num_seeds)
+        if self.network != "flat" and self.game.get("observation", "full") != "full":
+            raise ValueError("--observation needs --network flat; scoring has its own features")
+
+        object.__setattr__(self, "scheme", self.scheme or ("fixed" if self.opponents else "self"))
+        if self.scheme in ("fixed", "ensemble") and not self.opponents:
+            raise ValueError(f"--scheme {self.scheme} needs --opponents")
+        if self.scheme in ("self", "generations") and self.opponents:
+            raise ValueError(f"--scheme {self.scheme} takes no --opponents; league does")
+
+    @property
+    def seeds(self) -> range:
+        return range(self.seed, self.seed + self.num_seeds)
+
+    @property
+    def agents(self) -> list[str]:
+        """All that the run plays with."""
+        named = *self.opponents, self.imitate, *self.eval_opponents
+        return list(dict.fromkeys(filter(None, named)))
+
+    def dials(self, steps: list[int]) -> Dials:
+        """float32[seeds] each, for runs that have made these steps."""
+        values = {name: getattr(self, name) for name in Dials._fields if name != "imitating"}
+        left = (1 - np.array(steps) / self.total_steps).clip(0)
+        values["learning_rate"] *= left if self.anneal else left > 0
+        values["imitating"] = np.array(steps) < self.imitation_steps * bool(self.imitate)
+        return Dials(**{name: np.full(len(steps), x, np.float32) for name, x in values.items()})
 
 
 SETTINGS = [field for field in dataclasses.fields(Config) if field.metadata]
@@ -87,17 +162,21 @@ PRESETS: dict[str, dict[str, Any]] = {
         "num_envs": 8,
         "total_steps": 5_000_000,
         "opponents": ("random",),
+        "network": "flat",
         "hidden": (256, 256),
         "activation": "tanh",
         "shared_trunk": False,
+        "rival_values": False,
         "rollout_length": 512,
         "skip_forced": False,
         "max_wait": 0,
         "max_episode_steps": 300,
         "stagger": False,
         "shaping": 0.0,
+        "margin": 0.0,
         "minibatch_size": 1024,
         "epochs": 4,
+        "optimiser": "adam",
         "learning_rate": 3e-4,
         "anneal": False,
         "gamma": 0.995,

@@ -11,6 +11,7 @@ import psutil
 import powergrid_jax as pg
 from agents.loading import Agent
 from agents.ppo.config import Config
+from agents.ppo.minibatches import Plan
 from agents.search.batched import Searcher
 
 _FEWEST_SAMPLES = 128  # in a device's share of a minibatch; below that, syncing costs more
@@ -29,11 +30,18 @@ def use_all_cores() -> None:
         jax.config.update("jax_num_cpu_devices", num_cores())
 
 
-def choose_devices(config: Config) -> list[jax.Device]:
-    """As many of the local devices (GPUs, if there are any) as share the games evenly."""
-    devices = jax.local_devices()
-    most = min(len(devices), max(1, config.minibatch_size // _FEWEST_SAMPLES))
-    return devices[: max(n for n in range(1, most + 1) if config.num_envs % n == 0)]
+def choose_devices(config: Config, plan: Plan) -> list[jax.Device]:
+    """As many of each process's devices (GPUs, if there are any) as share the games evenly."""
+    processes = jax.process_count()
+    if plan.unit % processes:
+        raise ValueError(
+            f"{processes} processes cannot share the {plan.unit:,} games that a minibatch takes "
+            "of a table; change --num-envs or --minibatch-size"
+        )
+    owned = [[d for d in jax.devices() if d.process_index == p] for p in range(processes)]
+    most = min(*map(len, owned), max(1, config.minibatch_size // _FEWEST_SAMPLES // processes))
+    each = max(n for n in range(1, most + 1) if plan.unit % (n * processes) == 0)
+    return [device for devices in owned for device in devices[:each]]
 
 
 def bytes_needed(config: Config, env: pg.Env, num_devices: int) -> int:
@@ -48,8 +56,8 @@ def bytes_needed(config: Config, env: pg.Env, num_devices: int) -> int:
         samples * (2 * features + actions + 256)
         + (config.num_envs + min(config.minibatch_size, samples)) * one_pass
         + config.num_envs * 16_384  # the states, the spare ones, and dealing
-        + num_devices * weights * 4 * 10
-    )
+        + num_devices * weights * 4 * (10 + 2 * config.past_policies)
+    ) * config.num_seeds
 
 
 def check_memory(
@@ -63,6 +71,10 @@ def check_memory(
             )
     if opponents:
         needed += config.num_envs * _OPPONENT_BYTES
+    needed, devices = (
+        needed // jax.process_count(),
+        [d for d in devices if d in jax.local_devices()],
+    )
     if devices[0].platform == "cpu":
         needed, free = needed + _PROGRAM_BYTES, _free_host_memory()
     else:
@@ -71,7 +83,7 @@ def check_memory(
         raise ValueError(
             f"these settings need about {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB "
             f"is free; lower --num-envs ({config.num_envs:,}), --rollout-length "
-            f"({config.rollout_length:,}) or --hidden"
+            f"({config.rollout_length:,}), --num-seeds or --hidden"
         )
 
 

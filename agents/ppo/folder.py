@@ -1,34 +1,36 @@
-"""A run's folder: its policy, checkpoint, metrics and plot."""
+"""A run's folder: its policies, checkpoint, metrics and plot."""
 
 import contextlib
 import dataclasses
 import functools
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import filelock
+import jax
 
 from agents import tensorfiles
-from agents.loading import with_file
-from agents.policy import Policy
+from agents.loading import POLICY_FILE, with_file
+from agents.policy import FORMAT_VERSION, Policy
 from agents.ppo.config import Config
 from agents.ppo.trainer import Trainer, TrainState
 from powergrid_jax.files import write_atomically
 
 CHECKPOINT_VERSION = 1
+BEST_FILE = "best.safetensors"
 _LOCK = ".lock"
 
 
 class Progress(NamedTuple):
-    """Python numbers, which do not overflow."""
+    """Python numbers, which do not overflow. The lists go by seed."""
 
-    update: int = 0
-    steps: int = 0
-    moves: int = 0
-    seconds: float = 0.0
+    update: int
+    steps: list[int]
+    moves: list[int]
+    seconds: float
 
 
 class Checkpoint(NamedTuple):
@@ -40,15 +42,17 @@ class Checkpoint(NamedTuple):
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.policy = path / "policy.safetensors"
+        self.policy = path / POLICY_FILE
         self.checkpoint = path / "checkpoint.safetensors"
         self.metrics = path / "metrics.jsonl"
         self.plot = path / "learning_curve.png"
+        self.tensorboard = path / "tensorboard"
 
     def check_unused(self) -> None:
         if self.path.exists() and not self.path.is_dir():
             raise ValueError(f"--out {self.path} is a file, not a folder")
-        if any(file.exists() for file in (self.policy, self.checkpoint, self.metrics, self.plot)):
+        files = self.policy, self.checkpoint, self.metrics, self.plot, self.path / BEST_FILE
+        if any(file.exists() for file in files) or any(self.path.glob("seed-*/*.safetensors")):
             raise ValueError(
                 f"{self.path} already holds a run; choose another --out, or go on with --resume"
             )
@@ -64,38 +68,64 @@ class RunFolder:
         with lock:
             yield
 
-    def keep_opponents(self, opponents: Sequence[str]) -> None:
+    def keep_agents(self, config: Config) -> None:
         """Copies their files, so that the run can resume whatever becomes of the originals."""
 
-        def copy(number: int, original: Path) -> Path:
-            write_atomically(self._opponent(number), original.read_bytes(), overwrite=True)
+        def copy(agent: str, original: Path) -> Path:
+            write_atomically(self._copy(config, agent), original.read_bytes(), overwrite=True)
             return original
 
-        for number, opponent in enumerate(opponents):
-            with_file(opponent, functools.partial(copy, number))
+        for agent in config.agents:
+            with_file(agent, functools.partial(copy, agent))
 
-    def kept_opponents(self, opponents: Sequence[str]) -> list[str]:
-        return [
-            with_file(opponent, functools.partial(self._opponent, opponents.index(opponent)))
-            for opponent in opponents
-        ]
+    def kept_agent(self, config: Config, agent: str) -> str:
+        return with_file(agent, lambda _: self._copy(config, agent))
 
-    def _opponent(self, number: int, _original: Path | None = None) -> Path:
-        return self.path.absolute() / f"opponent-{number}"
+    def _copy(self, config: Config, agent: str) -> Path:
+        return self.path.absolute() / f"opponent-{config.agents.index(agent)}"
 
     def save(self, trainer: Trainer, state: TrainState, progress: Progress) -> None:
-        config = dataclasses.replace(trainer.config, game=trainer.env.settings)
-        about = {"config": dataclasses.asdict(config), "progress": progress._asdict()}
+        """`state` is on the host."""
+        about = _about(trainer, progress)
         tensorfiles.write(self.checkpoint, "checkpoint", CHECKPOINT_VERSION, state, about)
-        Policy(trainer.env, trainer.network, state.params).write(self.policy, about)
+        for index in range(trainer.config.num_seeds):
+            self._write_policy(trainer, state.params, index, POLICY_FILE, about)
+
+    def keep_if_best(
+        self, trainer: Trainer, params: Any, index: int, progress: Progress, win_rate: float
+    ) -> None:
+        """The file itself holds the score to beat, so the two cannot disagree after a crash."""
+        best = self._folders(trainer.config, index)[0] / BEST_FILE
+        if best.exists():
+            before = tensorfiles.read(best, "policy", FORMAT_VERSION).about["training"]
+            if before["win_rate"] > win_rate:
+                return
+        about = _about(trainer, progress) | {"win_rate": win_rate}
+        self._write_policy(trainer, params, index, BEST_FILE, about)
+
+    def _write_policy(
+        self, trainer: Trainer, params: Any, index: int, name: str, about: dict[str, Any]
+    ) -> None:
+        policy = Policy(trainer.env, trainer.network, jax.tree.map(lambda p: p[index], params))
+        for folder in self._folders(trainer.config, index):
+            folder.mkdir(exist_ok=True)
+            policy.write(folder / name, about | {"seed": trainer.config.seeds[index]})
+
+    def _folders(self, config: Config, index: int) -> list[Path]:
+        """The first seed stands for the run. Each of several also has a folder of its own."""
+        own = [self.path / f"seed-{config.seeds[index]}"] * (config.num_seeds > 1)
+        return own + [self.path] * (index == 0)
 
     def read_checkpoint(self) -> Checkpoint:
         file = tensorfiles.read(self.checkpoint, "checkpoint", CHECKPOINT_VERSION)
         return Checkpoint(Config(**file.about["config"]), Progress(**file.about["progress"]), file)
 
     def log(self, row: dict[str, Any]) -> None:
-        with self.metrics.open("a", encoding="utf-8") as file:
-            file.write(json.dumps(row) + "\n")
+        try:
+            with self.metrics.open("a", encoding="utf-8") as file:
+                file.write(json.dumps(row) + "\n")
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, str(self.metrics)) from None
 
     def rows(self) -> Iterator[dict[str, Any]]:
         """Leaves out a line that a crash has cut short."""
@@ -109,6 +139,11 @@ class RunFolder:
     def roll_back(self, progress: Progress) -> None:
         """Drops what was logged after the checkpoint, since those updates will be made again."""
         kept = (json.dumps(row) + "\n" for row in self.rows() if row["update"] <= progress.update)
-        write_atomically(self.metrics, "".join(kept).encode(), overwrite=True)
-        for draft in self.path.glob(".*.partial"):
+        for draft in (*self.path.glob(".*.partial"), *self.path.glob("seed-*/.*.partial")):
             os.remove(draft)
+        write_atomically(self.metrics, "".join(kept).encode(), overwrite=True)
+
+
+def _about(trainer: Trainer, progress: Progress) -> dict[str, Any]:
+    config = dataclasses.replace(trainer.config, game=trainer.env.settings)
+    return {"config": dataclasses.asdict(config), "progress": progress._asdict()}

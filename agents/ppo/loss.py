@@ -1,4 +1,4 @@
-"""The clipped objective of PPO (Schulman et al., 2017), over legal actions."""
+"""The clipped objective of PPO (Schulman et al., 2017), over the allowed choices."""
 
 from typing import NamedTuple
 
@@ -7,41 +7,46 @@ import distrax
 import jax
 import jax.numpy as jnp
 
-from agents.ppo.config import Config
+from agents.networks.base import Sight
+from agents.ppo.config import Dials
+from agents.ppo.imitation import NO_LESSON
 
 
 class Samples(NamedTuple):
-    """N: samples. A: actions. S: the seats that learn, counted from the observer."""
+    """N: samples. S: seats, counted from the observer."""
 
-    observation: jax.Array  # float16[N, features]
-    legal: jax.Array  # bool[N, A]
-    action: jax.Array  # int32[N]
+    sight: Sight
+    choice: jax.Array  # int32[N]
+    lesson: jax.Array  # int32[N]: the teacher's choice, or NO_LESSON
     log_prob: jax.Array  # float32[N]
     advantage: jax.Array  # float32[N]
-    targets: jax.Array  # float32[N, S]: for the value network
     weight: jax.Array  # float32[N]: 0 where the game sat out; 1 on average
+    targets: jax.Array  # float32[N, S]: for the values
+    target_weights: jax.Array  # float32[N, S]: a row sums to 1, or to 0 for a finished game
 
 
 def ppo_loss(
-    config: Config, logits: jax.Array, values: jax.Array, samples: Samples
+    dials: Dials, logits: jax.Array, values: jax.Array, samples: Samples
 ) -> tuple[jax.Array, dict[str, jax.Array]]:
-    chex.assert_equal_shape([logits, samples.legal])
+    chex.assert_equal_shape([logits, samples.sight.allowed])
     policy = distrax.Categorical(logits)
-    log_ratio = policy.log_prob(samples.action) - samples.log_prob
-    ratio = jnp.exp(jnp.where(samples.weight > 0, log_ratio, 0.0))
-    clipped = ratio.clip(1 - config.clip_range, 1 + config.clip_range)
-    errors = values[:, : samples.targets.shape[1]] - samples.targets
+    log_ratio = jnp.where(samples.weight > 0, policy.log_prob(samples.choice) - samples.log_prob, 0)
+    ratio = jnp.exp(log_ratio)
+    clipped = ratio.clip(1 - dials.clip_range, 1 + dials.clip_range)
+    surprise = -policy.log_prob(samples.lesson.clip(0))
     terms = {
         "policy_loss": -jnp.minimum(ratio * samples.advantage, clipped * samples.advantage),
-        "value_loss": (errors**2).mean(axis=1),
+        "imitation_loss": jnp.where(samples.lesson == NO_LESSON, 0, surprise),
         "entropy": policy.entropy(),
         "approx_kl": ratio - 1 - log_ratio,
         "clip_fraction": ratio != clipped,
     }
     means = {name: (term * samples.weight).mean() for name, term in terms.items()}
+    errors = values[:, : samples.targets.shape[1]] - samples.targets
+    means["value_loss"] = (samples.target_weights * errors**2).sum(axis=1).mean()
     loss = (
-        means["policy_loss"]
-        + config.value_coef * means["value_loss"]
-        - config.entropy_coef * means["entropy"]
+        jnp.where(dials.imitating > 0, means["imitation_loss"], means["policy_loss"])
+        + dials.value_coef * means["value_loss"]
+        - dials.entropy_coef * means["entropy"]
     )
     return loss, means

@@ -1,37 +1,47 @@
 """The learning curve."""
 
 import io
+import itertools
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
-_COLOUR = "#0072B2"
+_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+_PANELS = {
+    "win_rate": "Win rate",
+    "mean_rounds": "Rounds in a training game",
+    "entropy": "Entropy of the policy",
+    "value_loss": "Value loss",
+}
+
+Curves = dict[int, list[tuple[int, float]]]  # by seed: steps and value
 
 
-def learning_curve(rows: Iterable[dict[str, Any]], title: str, against: str, par: float) -> bytes:
+def learning_curve(rows: Iterable[dict[str, Any]], title: str, par: float) -> bytes:
     """A PNG file, from the rows of metrics.jsonl. `par` is the win rate among equals."""
-    panels = {
-        "win_rate": f"Win rate against {against}",
-        "mean_rounds": "Rounds in a training game",
-        "entropy": "Entropy of the policy",
-        "value_loss": "Value loss",
-    }
-    curves: dict[str, list[tuple[int, float]]] = defaultdict(list)
+    panels: dict[str, dict[str, Curves]] = {name: {} for name in _PANELS}
+    seeds = set()
     for row in rows:
-        for name in panels:
-            if row.get(name) is not None:
-                curves[name].append((row["steps"], row[name]))
+        seeds.add(row["seed"])
+        for name, lines in panels.items():
+            values = row.get("win_rates", {}) if name == "win_rate" else {"": row[name]}
+            for label, value in values.items():
+                if value is not None:
+                    curves = lines.setdefault(label, defaultdict(list))
+                    curves[row["seed"]].append((row["steps"], value))
 
     figure = Figure(figsize=(10, 6.5), layout="constrained")
-    figure.suptitle(title, parse_math=False)
+    spread = f"\nMean and range of {len(seeds)} seeds" * (len(seeds) > 1)
+    figure.suptitle(title + spread, parse_math=False)
     grid = figure.subplots(2, 2, sharex=True)
-    for axes, (name, label) in zip(grid.flat, panels.items(), strict=True):
-        if points := curves[name]:
-            marker = "o" if len(points) < 30 else None
-            axes.plot(*zip(*points, strict=True), color=_COLOUR, marker=marker, markersize=4)
+    for axes, (name, label) in zip(grid.flat, _PANELS.items(), strict=True):
+        for colour, (rival, curves) in zip(itertools.cycle(_COLOURS), panels[name].items()):
+            _draw(axes, curves, colour, f"against {rival}")
         axes.set_title(label, loc="left", fontsize=11, parse_math=False)
         axes.xaxis.set_major_formatter(EngFormatter())
         axes.spines[["top", "right"]].set_visible(False)
@@ -43,7 +53,18 @@ def learning_curve(rows: Iterable[dict[str, Any]], title: str, against: str, par
     wins.axhline(par, color="grey", linestyle="--", label="an equal share")
     wins.set_ylim(0, 1.03)
     wins.yaxis.set_major_formatter(PercentFormatter(1))
-    wins.legend(frameon=False, loc="lower right")
+    for text in wins.legend(frameon=False).get_texts():
+        text.set_parse_math(False)
     picture = io.BytesIO()
     figure.savefig(picture, format="png", dpi=110)
     return picture.getvalue()
+
+
+def _draw(axes: Axes, curves: Curves, colour: str, label: str) -> None:
+    """The seeds reach slightly different steps, so all are read at those of the first."""
+    points = [np.array(curve).T for curve in curves.values()]
+    steps = points[0][0]
+    values = np.array([np.interp(steps, *curve) for curve in points])
+    marker = "o" if len(steps) < 30 else None
+    axes.plot(steps, values.mean(axis=0), color=colour, marker=marker, markersize=4, label=label)
+    axes.fill_between(steps, values.min(axis=0), values.max(axis=0), color=colour, alpha=0.2, lw=0)

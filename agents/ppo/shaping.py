@@ -16,3 +16,17 @@ def potential(states: pg.State) -> jax.Array:
     powered = jnp.minimum(cities, capacity)
     worth = 0.1 * powered + 0.03 * (cities + capacity) + 0.001 * states.money
     return worth - worth.mean(axis=-1, keepdims=True)
+
+
+def margin(env: pg.Env, states: pg.State) -> jax.Array:
+    """float32[..., P] for finished games, from -1 to 1: by how much a seat won or lost.
+
+    It tells a narrow loss from a rout, which the result alone does not.
+    """
+    powered = states.powered
+    if env.settings["rules"] != "paper":  # the printed game ends before its bureaucracy
+        powered = jnp.minimum(states.num_cities, states.fuelled_capacity)
+    score = powered + jnp.minimum(states.money, 200) / 200
+    is_own = jnp.eye(env.num_players, dtype=bool)
+    lead = jnp.tanh((score - jnp.where(is_own, 0, score[..., None, :]).max(axis=-1)) / 4)
+    return lead - lead.mean(axis=-1, keepdims=True)

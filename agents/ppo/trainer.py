@@ -1,65 +1,91 @@
 """One update of PPO as one compiled program: rollout, advantages, gradient steps."""
 
 import functools
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
+import jax.flatten_util
 import jax.numpy as jnp
+import numpy as np
 import optax
 from jax import lax
-from jax.sharding import AxisType, NamedSharding, PartitionSpec
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 import powergrid_jax as pg
-from agents.arena.match import load_lineup
-from agents.network import Network
-from agents.policy import initial_params
+from agents.loading import Agent, load
+from agents.networks import make_network
+from agents.ppo import minibatches
 from agents.ppo.advantages import advantages
-from agents.ppo.config import Config
+from agents.ppo.config import Config, Dials
 from agents.ppo.devices import check_memory, choose_devices
+from agents.ppo.imitation import Teacher
+from agents.ppo.league import League, Scheme
 from agents.ppo.loss import Samples, ppo_loss
-from agents.ppo.rollout import Rollout, Tick, rotate
+from agents.ppo.opponents import Opponents
+from agents.ppo.rollout import Rollout, Sides, Tick, rotate
 
 _AXIS = "games"
+_MUON_RMS = 0.2  # about that of Adam's steps, so that one learning rate suits both
 
 
 class TrainState(NamedTuple):
+    """Every leaf has the seeds as its first axis."""
+
     params: Any
     optimiser: Any
-    games: Any  # Games
+    games: Any  # Games, for each number of players
+    league: Any  # League
     key: Any  # uint32: raw key data, which a checkpoint can hold
 
 
 class Trainer:
     """Checks the settings and compiles nothing. Each device plays its share of the games."""
 
-    def __init__(self, config: Config, opponents: Sequence[str] = ()) -> None:
-        """`opponents` stand in for those of `config`, whose files may have moved."""
-        self.config, self.env = config, pg.make(**config.game)
-        self.devices = choose_devices(config)
-        names = _for_each_seat(tuple(opponents or config.opponents), self.env)
-        self.opponents = load_lineup(names, self.env)
-        check_memory(config, self.env, self.devices, self.opponents)
-        self.network = Network(
-            self.env.num_actions, config.hidden, config.activation, config.shared_trunk
-        )
-        self._optimiser = optax.chain(
-            optax.clip_by_global_norm(config.max_grad_norm), optax.scale_by_adam(eps=1e-5)
-        )
-        share = pg.BatchEnv(self.env, config.num_envs // len(self.devices))
-        self._rollout = Rollout(config, share, self.network, self.opponents)
+    def __init__(self, config: Config, locate: Callable[[str], str] = str) -> None:
+        """`locate` finds an agent of `config`, whose files may have moved."""
+        self.config, self.env, self._locate = config, pg.make(**config.game), locate
+        self.plan = minibatches.plan(config, self.env.num_players)
+        self.devices, self.scheme = choose_devices(config, self.plan), Scheme(config)
+        shape = {key: getattr(config, key) for key in ("hidden", "activation", "shared_trunk")}
+        self.network = make_network(config.network, **shape)
+        self._rollouts = [self._rollout(players) for players in self.plan.games]
+        check_memory(config, self.env, self.devices, self._rollouts[0].opponents.agents)
+        self.examiners = self._examiners()
+        self._optimiser = _optimiser(config)
 
-        shape = (len(self.devices),)
-        self._mesh = jax.make_mesh(shape, (_AXIS,), (AxisType.Auto,), devices=self.devices)
-        spread = functools.partial(jax.shard_map, mesh=self._mesh, check_vma=False)
-        whole = PartitionSpec()
-        split = TrainState(whole, whole, PartitionSpec(_AXIS), whole)
-        self._shardings = TrainState(*(NamedSharding(self._mesh, spec) for spec in split))
-        self.init = jax.jit(spread(self._init, in_specs=(), out_specs=split))
-        self.update = jax.jit(
-            spread(self._update, in_specs=(split, whole), out_specs=(split, whole)),
-            donate_argnums=0,
+        mesh, whole = Mesh(np.array(self.devices), (_AXIS,)), PartitionSpec()
+        split = TrainState(whole, whole, PartitionSpec(None, _AXIS), whole, whole)
+        self._shardings = TrainState(*(NamedSharding(mesh, spec) for spec in split))
+        self._init = jax.jit(_for_each_seed(self._first_state))
+        update = jax.shard_map(
+            _for_each_seed(self._update),
+            mesh=mesh,
+            in_specs=(split, whole),
+            out_specs=(split, whole),
+            check_vma=False,
         )
+        self.update = jax.jit(update, donate_argnums=0)
+
+    def _rollout(self, players: int) -> Rollout:
+        config, env = self.config, pg.make(**self.env.settings | {"num_players": players})
+        opponents = Opponents(config, env, self.network, list(map(self._locate, config.opponents)))
+        teacher = Teacher(self._locate(config.imitate), env) if config.imitate else None
+        return Rollout(config, env, self.network, opponents, teacher)
+
+    def _examiners(self) -> dict[str, list[Agent]]:
+        """The line-ups that the run is evaluated against, by name."""
+        config, seats = self.config, self.env.num_players - 1
+        if config.scheme == "fixed" and not config.eval_opponents:
+            return {self.scheme.named[0]: self._rollouts[0].opponents.agents}
+        if names := config.eval_opponents or config.opponents:
+            return {name: [load(self._locate(name), self.env)] * seats for name in names}
+        return {"random": [self.env.random_action] * seats}
+
+    def init(self, params: Any = None) -> TrainState:
+        """With `params`, every seed starts from those."""
+        return self.place(jax.device_get(self._init(*self._init_arguments(params))))
 
     def shapes(self) -> TrainState:
         """What `init` returns, without the data."""
@@ -69,106 +95,163 @@ class Trainer:
                 lambda leaf: jax.ShapeDtypeStruct(leaf.shape, leaf.dtype, sharding=sharding), part
             )
 
-        return TrainState(*map(placed, jax.eval_shape(self.init), self._shardings))
+        shapes = self._init.eval_shape(*self._init_arguments(None))
+        return TrainState(*map(placed, shapes, self._shardings))
 
     def place(self, state: TrainState) -> TrainState:
-        """Moves a state from the host to the devices."""
-        return TrainState(*map(jax.device_put, state, self._shardings))
+        """Moves a state from the host, where each process has all of it, to the devices."""
 
-    def _init(self) -> TrainState:
-        key, params_key, games_key = jax.random.split(jax.random.key(self.config.seed), 3)
-        params = initial_params(self.network, self.env, params_key)
-        device, size = lax.axis_index(_AXIS), self.config.num_envs // len(self.devices)
-        learner = (device * size + jnp.arange(size, dtype=jnp.int32)) % self.env.num_players
-        games = self._rollout.start(jax.random.fold_in(games_key, device), learner)
-        return TrainState(params, self._optimiser.init(params), games, jax.random.key_data(key))
+        def placed(part: Any, sharding: NamedSharding) -> Any:
+            return jax.tree.map(
+                lambda leaf: jax.make_array_from_callback(leaf.shape, sharding, leaf.__getitem__),
+                part,
+            )
 
-    def _update(
-        self, state: TrainState, learning_rate: jax.Array
-    ) -> tuple[TrainState, dict[str, jax.Array]]:
-        following, key = jax.random.split(jax.random.wrap_key_data(state.key))
-        play_key, learn_key = jax.random.split(jax.random.fold_in(key, lax.axis_index(_AXIS)))
-        games, ticks, last_values, counts = self._rollout.collect(
-            play_key, state.params, state.games
-        )
-        samples = self._samples(ticks, last_values)
-        params, optimiser, losses = self._learn(learn_key, state, samples, learning_rate)
+        return TrainState(*map(placed, state, self._shardings))
 
-        counted = counts._asdict() | {"decisions": ticks.decided.sum()}
-        finite = jnp.isfinite(optax.tree.norm(params))
-        metrics = lax.psum(counted, _AXIS) | lax.pmean(losses, _AXIS) | {"finite": finite}
-        return TrainState(params, optimiser, games, jax.random.key_data(following)), metrics
+    def _init_arguments(self, params: Any) -> tuple[Any, ...]:
+        seeds = np.array(self.config.seeds, np.uint32)
+        params = jax.tree.map(lambda leaf: np.stack([leaf] * len(seeds)), params)
+        return seeds, self.config.dials([0] * len(seeds)), params
 
-    def _samples(self, ticks: Tick, last_values: jax.Array) -> Samples:
-        config, seats = self.config, jnp.arange(self.env.num_players)
-        estimate = functools.partial(advantages, gamma=config.gamma, gae_lambda=config.gae_lambda)
+    def _first_state(self, seed: jax.Array, dials: Dials, params: Any) -> TrainState:
+        key, params_key, games_key = jax.random.split(jax.random.key(seed), 3)
+        params = params or self.network.initial_params(self.env, params_key)
+        league = self.scheme.start(params)
+        chances = self.scheme.chances(league, dials.self_play_share)
+        games = [
+            rollout.start(jax.random.fold_in(games_key, players), size, chances)
+            for rollout, (players, size) in zip(
+                self._rollouts, self.plan.games.items(), strict=True
+            )
+        ]
+        optimiser = self._optimiser.init(params)
+        return TrainState(params, optimiser, games, league, jax.random.key_data(key))
+
+    def _update(self, state: TrainState, dials: Dials) -> tuple[TrainState, dict[str, jax.Array]]:
+        following, play_key, learn_key = jax.random.split(jax.random.wrap_key_data(state.key), 3)
+        league: League = state.league
+        chances = self.scheme.chances(league, dials.self_play_share)
+        sides = Sides(state.params, league.past, chances, dials)
+        played = [
+            rollout.collect(jax.random.fold_in(play_key, i), sides, state.games[i])
+            for i, rollout in enumerate(self._rollouts)
+        ]
+        games, ticks, counts = map(list, zip(*played, strict=True))
+        drawn = sum(self.plan.games.values()) * self.config.rollout_length
+        samples = _normalised([self._samples(table, dials) for table in ticks], drawn)
+        params, optimiser, losses = self._learn(learn_key, state, samples, dials)
+
+        members = jnp.concatenate([table.member for table in games])
+        counted = jax.tree.map(lambda *tables: sum(tables), *counts)._asdict() | {
+            "decisions": sum(table.decided.sum() for table in ticks),
+            "seated": (members[:, None] == jnp.arange(self.scheme.size)).sum(axis=0),
+        }
+        metrics = lax.psum(counted, _AXIS) | lax.pmean(losses, _AXIS)
+        results = metrics["games"], metrics["wins"], metrics.pop("seated")
+        league = self.scheme.after_update(league, params, *results)
+        metrics["finite"] = jnp.isfinite(optax.tree.norm(params))
+        return TrainState(params, optimiser, games, league, jax.random.key_data(following)), metrics
+
+    def _samples(self, ticks: Tick, dials: Dials) -> Samples:
+        """Rows for all ticks. Those of the last are never drawn."""
+        players = ticks.values.shape[-1]
+        # The values of opponents are estimated on the learner's clock.
+        own = ticks.alone[..., None] | (ticks.seat[..., None] == jnp.arange(players))
+        estimate = functools.partial(advantages, gamma=dials.gamma, gae_lambda=dials.gae_lambda)
         by_seat = jax.vmap(estimate, in_axes=1, out_axes=1)(
-            ticks.rewards,
-            jnp.concatenate([ticks.values, last_values[None]]),
-            ticks.decided[..., None] & (ticks.seat[..., None] == seats),
-            ticks.finished,
+            ticks.rewards[:-1],
+            ticks.values,
+            (ticks.decided[..., None] & own)[:-1],
+            ticks.finished[:-1],
         )
-        targets = rotate(by_seat + ticks.values - ticks.potential, ticks.seat)
-
-        def mean(values: jax.Array) -> jax.Array:
-            return lax.pmean(values.mean(), _AXIS)
-
-        weight = ticks.decided / jnp.maximum(mean(ticks.decided), 1e-9)
-        advantage = rotate(by_seat, ticks.seat)[..., 0]
-        advantage -= mean(weight * advantage)
-        advantage /= jnp.sqrt(mean(weight * advantage**2)) + 1e-8
+        by_seat = jnp.pad(by_seat, ((0, 1), (0, 0), (0, 0)))
+        valued = players if self.config.rival_values else 1
+        targets = rotate(by_seat + ticks.values - ticks.potential, ticks.seat)[..., :valued]
         samples = Samples(
-            observation=ticks.observation,
-            legal=ticks.legal,
-            action=ticks.action,
+            sight=ticks.sight,
+            choice=ticks.choice,
+            lesson=ticks.lesson,
             log_prob=ticks.log_prob,
-            advantage=advantage,
-            targets=targets[..., :1] if self.opponents else targets,
-            weight=weight,
+            advantage=rotate(by_seat, ticks.seat)[..., 0],
+            weight=ticks.decided.astype(jnp.float32),
+            targets=targets,
+            target_weights=jnp.broadcast_to(~ticks.finished[..., None] / valued, targets.shape),
         )
         return jax.tree.map(lambda array: array.reshape(-1, *array.shape[2:]), samples)
 
     def _learn(
-        self, key: jax.Array, state: TrainState, samples: Samples, learning_rate: jax.Array
+        self, key: jax.Array, state: TrainState, samples: list[Samples], dials: Dials
     ) -> tuple[Any, Any, dict[str, jax.Array]]:
         def loss(params: Any, minibatch: Samples) -> tuple[jax.Array, dict[str, jax.Array]]:
-            observation = minibatch.observation.astype(jnp.float32)
-            logits, values = self.network.run(params, observation, minibatch.legal)
-            return ppo_loss(self.config, logits, values, minibatch)
+            return ppo_loss(dials, *self.network.run(params, minibatch.sight), minibatch)
 
-        def descend(carry: tuple[Any, Any], rows: jax.Array) -> tuple[Any, dict[str, jax.Array]]:
+        def descend(carry: tuple[Any, Any], rows: list[jax.Array]) -> tuple[Any, Any]:
             params, optimiser = carry
-            minibatch = jax.tree.map(lambda array: array[rows], samples)
-            gradients, losses = jax.grad(loss, has_aux=True)(params, minibatch)
-            changes, optimiser = self._optimiser.update(lax.pmean(gradients, _AXIS), optimiser)
-            params = optax.tree.add_scale(params, -learning_rate, changes)
-            return (params, optimiser), losses
+            parts = map(jax.tree.map, map(operator.itemgetter, rows), samples)
+            gradients, losses = jax.grad(loss, has_aux=True)(params, jax.tree.map(_join, *parts))
+            changes, optimiser = self._optimiser.update(_averaged(gradients), optimiser, params)
+            return (optax.tree.add_scale(params, dials.learning_rate, changes), optimiser), losses
 
-        ticks, size = self.config.rollout_length, len(samples.action)
-        count = min(size, -(-size * len(self.devices) // self.config.minibatch_size))
+        def rows(key: jax.Array, numbers: jax.Array) -> jax.Array:
+            return minibatches.shuffled_rows(key, self.plan, self.config.rollout_length, numbers)
+
         keys = jax.random.split(key, self.config.epochs)
-        orders = jax.vmap(lambda key: shuffled_rows(key, ticks, size // ticks))(keys)
-        rows = orders[:, : size - size % count].reshape(-1, size // count)
-        (params, optimiser), losses = lax.scan(descend, (state.params, state.optimiser), rows)
+        order = [jnp.concatenate(jax.vmap(rows, (0, None))(keys, t.number)) for t in state.games]
+        (params, optimiser), losses = lax.scan(descend, (state.params, state.optimiser), order)
         return params, optimiser, jax.tree.map(jnp.mean, losses)
 
 
-def shuffled_rows(key: jax.Array, ticks: int, games: int) -> jax.Array:
-    """Every row of a [ticks, games] table once, with neighbours from unrelated games.
-
-    It shuffles the games and turns each tick by its own amount, which needs no long sort.
-    """
-    games_key, turn_key = jax.random.split(key)
-    turns = jax.random.randint(turn_key, (ticks,), 0, games)
-    columns = (jax.random.permutation(games_key, games)[:, None] + turns) % games
-    return (jnp.arange(ticks) * games + columns).reshape(-1)
+def _optimiser(config: Config) -> optax.GradientTransformation:
+    """With a learning rate of 1, since the real one is a dial."""
+    step = optax.adam(1.0, eps=1e-5)
+    if config.optimiser == "muon":
+        step = optax.contrib.muon(1.0, beta=0.9, consistent_rms=_MUON_RMS)
+    return optax.chain(optax.clip_by_global_norm(config.max_grad_norm), step)
 
 
-def _for_each_seat(names: tuple[str, ...], env: pg.Env) -> tuple[str, ...]:
-    seats = env.num_players - 1
-    if len(names) not in (0, 1, seats):
-        raise ValueError(
-            f"--opponents takes one agent or {seats} in a game of {env.num_players} players, "
-            f"not {len(names)}"
+def _for_each_seed(function: Callable[..., Any]) -> Callable[..., Any]:
+    def batched(*arguments: Any) -> Any:
+        if len(jax.tree.leaves(arguments)[0]) > 1:
+            return jax.vmap(function)(*arguments)
+        # One seed goes without vmap, under which a loop that seldom runs would cost every time.
+        result = function(*jax.tree.map(lambda leaf: leaf[0], arguments))
+        return jax.tree.map(lambda leaf: leaf[None], result)
+
+    return batched
+
+
+def _averaged(gradients: Any) -> Any:
+    """Over the devices, in one exchange."""
+    flat, restore = jax.flatten_util.ravel_pytree(gradients)
+    return restore(lax.pmean(flat, _AXIS))
+
+
+def _normalised(tables: list[Samples], drawn: int) -> list[Samples]:
+    """Advantages of mean 0 and variance 1 over the decisions of all tables and devices."""
+
+    def total(of: Callable[[Samples], jax.Array]) -> jax.Array:
+        return lax.psum(sum(of(table).sum() for table in tables), _AXIS)
+
+    decisions = total(lambda table: table.weight).clip(min=1)
+    mean = total(lambda table: table.weight * table.advantage) / decisions
+    spread = jnp.sqrt(total(lambda table: table.weight * (table.advantage - mean) ** 2) / decisions)
+    return [
+        table._replace(
+            advantage=(table.advantage - mean) / (spread + 1e-8),
+            weight=table.weight * float(drawn) / decisions,
         )
-    return names * seats if len(names) == 1 else names
+        for table in tables
+    ]
+
+
+def _join(*tables: jax.Array) -> jax.Array:
+    """One array from those of several tables. Seats that a table lacks are zeros."""
+    widest = max(table.shape[-1] for table in tables)
+
+    def padded(table: jax.Array) -> jax.Array:
+        if table.ndim == 1:
+            return table
+        return jnp.pad(table, [(0, 0)] * (table.ndim - 1) + [(0, widest - table.shape[-1])])
+
+    return jnp.concatenate([padded(table) for table in tables])

@@ -30,8 +30,8 @@ class Firings(NamedTuple):
 class Survey(View):
     """One game. P: seats. S: slots. C: cities. M: places in the plant market."""
 
-    def __init__(self, env: pg.Env, state: pg.State) -> None:
-        super().__init__(env, state)
+    def __init__(self, env: pg.Env, state: pg.State, seat: jax.Array | None = None) -> None:
+        super().__init__(env, state, seat)
         self.money, self.num_cities, self.fuel, self.fuel_prices, self.build_prices = stored(
             (self.money, self.num_cities, self.fuel, self.fuel_prices, self.build_prices)
         )

@@ -16,7 +16,7 @@ import powergrid_jax as pg
 from agents import cli
 from agents.scripted import knobs, weights
 from agents.scripted.search import Search
-from powergrid_jax.files import write_atomically
+from powergrid_jax.files import as_path, write_atomically
 
 _LAST_STEP = 0.1  # of the first. Long steps travel, and short ones average out the luck.
 
@@ -45,7 +45,7 @@ def _tune(options: argparse.Namespace) -> int:
     cli.check_range("games", options.games, 4, 65_536)
     cli.check_range("step_size", options.step_size, 0, 1000)
     cli.check_range("seed", options.seed, 0, cli.MAX_SEED)
-    out = Path(os.path.expanduser(options.out))
+    out = as_path(options.out)
     _check_writable(out)
     env = pg.make(**cli.game_options(options))
     family, tuned = weights.family(env), weights.read(options.start)

@@ -10,7 +10,7 @@ import numpy as np
 
 import powergrid_jax as pg
 from agents.scripted.knobs import KNOBS, STAGES
-from powergrid_jax.files import read_text
+from powergrid_jax.files import as_path, read_text
 
 FORMAT, VERSION = "powergrid-jax expert", 1
 FAMILIES = ("paper", "printed")
@@ -33,7 +33,7 @@ def read(path: str | os.PathLike[str] = "") -> dict[str, np.ndarray]:
     """The weights of each family of rules. A bad file raises a ValueError."""
     if not isinstance(path, str | os.PathLike):
         raise ValueError(f"weights must be the path of a file, not {path!r}")
-    file = Path(os.path.expanduser(path)) if path else SHIPPED
+    file = as_path(path) if path else SHIPPED
     text = read_text(file, _MAX_BYTES)
     try:
         return _parse(json.loads(text))

@@ -45,19 +45,24 @@ class Searcher:
 
     def _act_in_batch(self, keys: jax.Array, states: pg.State, to_move: jax.Array) -> jax.Array:
         wanted = to_move & (states.num_legal_actions > 1)
-        size = min(len(wanted), GAMES_AT_ONCE)
-        wanted_first = jnp.argsort(~wanted)
-
-        def search_some(carry: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
-            start, actions = carry
-            games = lax.dynamic_slice_in_dim(wanted_first, start, size)
-            found = self._search(*jax.tree.map(lambda leaf: leaf[games], (keys, states, wanted)))
-            return start + size, actions.at[games].set(
-                jnp.where(wanted[games], found, actions[games])
-            )
-
         first_legal = jax.vmap(self._env.nth_legal_action, in_axes=(0, None))(states, 0)
-        count = wanted.sum()
-        return lax.while_loop(
-            lambda carry: carry[0] < count, search_some, (0 * count, first_legal)
-        )[1]
+        return act_in_blocks(self._search, GAMES_AT_ONCE, keys, states, wanted, first_legal)
+
+
+def act_in_blocks(
+    act: Search, size: int, keys: jax.Array, states: pg.State, wanted: jax.Array, others: jax.Array
+) -> jax.Array:
+    """Calls `act` on the `wanted` games, `size` at a time. The rest get their action in `others`."""
+    size, games = min(len(wanted), size), jnp.arange(len(wanted), dtype=jnp.int32)
+    before = jnp.cumsum(wanted, dtype=jnp.int32)
+    count = before[-1]
+    places = jnp.where(wanted, before - 1, count + games - before)
+    wanted_first = games.at[places].set(games, unique_indices=True)  # cheaper than a sort
+
+    def one_block(carry: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+        start, actions = carry
+        block = lax.dynamic_slice_in_dim(wanted_first, start, size)
+        found = act(*jax.tree.map(lambda leaf: leaf[block], (keys, states, wanted)))
+        return start + size, actions.at[block].set(jnp.where(wanted[block], found, actions[block]))
+
+    return lax.while_loop(lambda carry: carry[0] < count, one_block, (0 * count, others))[1]

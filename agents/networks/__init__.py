@@ -1,0 +1,20 @@
+"""The networks behind a policy, and what each of them sees."""
+
+from typing import Any
+
+from agents.networks.base import Network
+from agents.networks.flat import Flat
+from agents.networks.scoring import Scoring
+
+_KINDS: dict[str, type[Network]] = {"scoring": Scoring, "flat": Flat}
+
+
+def make_network(kind: str, **shape: Any) -> Network:
+    return _KINDS[kind](**shape | {"hidden": tuple(shape["hidden"])})
+
+
+def describe(network: Network) -> dict[str, Any]:
+    """The arguments of `make_network`, fit for JSON."""
+    kind = next(name for name, cls in _KINDS.items() if isinstance(network, cls))
+    fields = ("hidden", "activation", "shared_trunk")
+    return {"kind": kind} | {field: getattr(network, field) for field in fields}

@@ -1,0 +1,23 @@
+"""Draws from a softmax with two random numbers, where the usual way takes one for each choice."""
+
+import jax
+import jax.numpy as jnp
+
+_BLOCK = 16
+
+
+def sample(key: jax.Array, logits: jax.Array) -> jax.Array:
+    """For one game. It draws a block of choices, then one of the block: two short running sums."""
+    shares = 1 - jax.random.uniform(key, (2,))
+    weights = jnp.exp(logits - logits.max())
+    if len(weights) <= _BLOCK:
+        return _draw(weights, shares[0])
+    blocks = jnp.pad(weights, (0, -len(weights) % _BLOCK)).reshape(-1, _BLOCK)
+    block = _draw(blocks.sum(axis=1), shares[0])
+    return block * _BLOCK + _draw(blocks[block], shares[1])
+
+
+def _draw(weights: jax.Array, share: jax.Array) -> jax.Array:
+    # Masked, because rounding in the running sum must never pick an entry without weight.
+    sums = jnp.where(weights > 0, jnp.cumsum(weights), 0)
+    return jnp.argmax((weights > 0) & (sums >= share * sums.max())).astype(jnp.int32)

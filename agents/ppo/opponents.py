@@ -1,0 +1,79 @@
+"""The moves of everybody but the learner. On a CPU, each opponent works only where it is to move."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+import powergrid_jax as pg
+from agents.arena.match import load_lineup
+from agents.loading import Agent
+from agents.networks.base import Network
+from agents.policy import PolicyAgent
+from agents.ppo.config import Config
+from agents.ppo.league import Scheme
+from agents.search.batched import Searcher, act_in_blocks
+
+_BLOCK = 128  # games; fewer waste time on starting kernels, more on idle games
+
+
+class Opponents:
+    def __init__(self, config: Config, env: pg.Env, network: Network, names: Sequence[str]) -> None:
+        self._env, self._network, self._scheme = env, network, Scheme(config)
+        self._fixed = config.scheme == "fixed"
+        self.agents = load_lineup(for_each_seat(names, env) if self._fixed else names, env)
+
+    def act(
+        self,
+        keys: jax.Array,
+        states: pg.State,
+        past: Any,
+        members: jax.Array,
+        places: jax.Array,
+    ) -> jax.Array:
+        """An action in each game. Where `places`, counted from the learner, is 0, a random one."""
+        actions = jax.vmap(self._env.random_action)(keys, states)
+        chooses = (places > 0) & (states.num_legal_actions > 1)
+        who = places if self._fixed else members
+        for agent in dict.fromkeys(self.agents):
+            if agent != self._env.random_action:
+                numbers = np.flatnonzero([other == agent for other in self.agents]) + 1
+                wanted = chooses & (who[:, None] == numbers).any(axis=1)
+                actions = act_where(agent, keys, states, wanted, actions)
+
+        def by_past_policy(slot: jax.Array, actions: jax.Array) -> jax.Array:
+            params = jax.tree.map(lambda leaf: leaf[slot], past)
+            wanted = chooses & (members == self._scheme.first_past + slot)
+            agent = PolicyAgent(self._env, self._network, params, sample=True)
+            return act_where(agent, keys, states, wanted, actions)
+
+        if self._scheme.slots:
+            actions = lax.fori_loop(0, self._scheme.slots, by_past_policy, actions)
+        return actions
+
+
+def act_where(
+    agent: Agent, keys: jax.Array, states: pg.State, wanted: jax.Array, others: jax.Array
+) -> jax.Array:
+    if isinstance(agent, Searcher):
+        return jnp.where(wanted, jax.vmap(agent)(keys, states, wanted), others)
+
+    def act(keys: jax.Array, states: pg.State, _: jax.Array) -> jax.Array:
+        return jax.vmap(agent)(keys, states)
+
+    if jax.default_backend() == "cpu":
+        return act_in_blocks(act, _BLOCK, keys, states, wanted, others)
+    return jnp.where(wanted, act(keys, states, wanted), others)
+
+
+def for_each_seat(names: Sequence[str], env: pg.Env) -> list[str]:
+    seats = env.num_players - 1
+    if len(names) not in (1, seats):
+        raise ValueError(
+            f"--opponents takes one agent or {seats} in a game of {env.num_players} players, "
+            f"not {len(names)}"
+        )
+    return list(names) * (seats // len(names))

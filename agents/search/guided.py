@@ -1,0 +1,100 @@
+"""Tree search on top of a trained policy: Mctx's Gumbel MuZero, with a value for each seat."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import mctx
+from jax import lax
+
+import powergrid_jax as pg
+from agents.policy import PolicyAgent
+from agents.search.batched import Searcher
+
+MOST_SIMULATIONS = 1024
+_CONSIDERED = 4  # of the policy's best moves, at the root
+_FORCED_MOVES = 2  # that follow a move without a node of their own
+# Values count in their own units. Stretched to fill 0 to 1, their noise would drown the policy.
+_Q = functools.partial(mctx.qtransform_completed_by_mix_value, rescale_values=False, value_scale=2)
+
+
+class Node(NamedTuple):
+    """K: the network's choices. P: seats."""
+
+    state: Any
+    actions: jax.Array  # int32[K]
+    values: jax.Array  # float32[P]
+
+
+def guided_search(env: pg.Env, policy: PolicyAgent, simulations: int) -> Searcher:
+    if not 1 <= simulations <= MOST_SIMULATIONS:
+        raise ValueError(f"search takes 1 to {MOST_SIMULATIONS:,} simulations, not {simulations:,}")
+
+    def evaluate(state: pg.State) -> tuple[Node, jax.Array, jax.Array]:
+        actions, logits, values = policy.weigh(state)
+        won = state.winners / state.winners.sum().clip(min=1)
+        result = (env.num_players * won - 1) / (env.num_players - 1)
+        values = jnp.where(state.terminated, result, values)
+        return Node(state, actions, values), logits, values[state.current_player]
+
+    def follow(choice: jax.Array, node: Node) -> tuple[Node, jax.Array, jax.Array]:
+        def move(number: jax.Array, state: pg.State) -> pg.State:
+            forced = jnp.where(state.num_legal_actions == 1, env.nth_legal_action(state, 0), -1)
+            return env.step(state, jnp.where(number == 0, node.actions[choice], forced))
+
+        return evaluate(lax.fori_loop(0, 1 + _FORCED_MOVES, move, node.state))
+
+    def expand(_params: Any, _key: Any, choices: jax.Array, nodes: Node) -> tuple[Any, Node]:
+        nodes, logits, values = jax.vmap(follow)(choices, nodes)
+        none = jnp.zeros_like(values)
+        output = mctx.RecurrentFnOutput(
+            reward=none, discount=none + 1, prior_logits=logits, value=values
+        )
+        return output, nodes
+
+    def search(keys: jax.Array, states: pg.State, _wanted: jax.Array) -> jax.Array:
+        nodes, logits, values = jax.vmap(evaluate)(jax.vmap(env.resample_hidden)(keys, states))
+        found = mctx.gumbel_muzero_policy(
+            (),
+            keys[0],
+            mctx.RootFnOutput(prior_logits=logits, value=values, embedding=nodes),
+            expand,
+            simulations,
+            invalid_actions=logits < -1e7,
+            loop_fn=functools.partial(by_seat, lambda nodes: nodes.state.current_player),
+            qtransform=_Q,
+            max_num_considered_actions=_CONSIDERED,
+            gumbel_scale=0.0,
+        )
+        return jnp.take_along_axis(nodes.actions, found.action[:, None], axis=1)[:, 0]
+
+    return Searcher(env, search, 4 * (simulations + 1) * (1024 + 8 * env.num_actions + simulations))
+
+
+def by_seat(
+    movers: Callable[[Any], jax.Array], first: int, last: int, simulate: Any, start: Any
+) -> Any:
+    """Mctx's loop over simulations, for a game in which each player seeks their own value.
+
+    Mctx backs up one number. So after each simulation, the value of every edge is written anew: the
+    mean, over the nodes below it, of the `values` of the seat that chooses it.
+    """
+
+    def credit(new: jax.Array, tree: Any, above: jax.Array, totals: jax.Array) -> Any:
+        path = above[tree.parents[new]].at[new].set(True)
+        totals += path[:, None] * tree.embeddings.values[new]
+        means = totals / tree.node_visits.clip(min=1)[:, None]
+        edges = means[tree.children_index, movers(tree.embeddings)[:, None]]
+        return jnp.where(tree.children_index < 0, 0, edges), above.at[new].set(path), totals
+
+    def one(number: jax.Array, carry: Any) -> Any:
+        key, tree = simulate(number, carry[0])
+        edges, *sums = jax.vmap(functools.partial(credit, number + 1))(tree, *carry[1:])
+        return (key, tree.replace(children_values=edges)), *sums
+
+    totals = start[1].embeddings.values
+    games, nodes, _ = totals.shape
+    above = jnp.zeros((games, nodes, nodes), bool).at[:, 0, 0].set(True)
+    return lax.fori_loop(first, last, one, (start, above, totals))[0]
