@@ -1,11 +1,16 @@
-"""`python -m powergrid_jax replay FILE`."""
+"""`python -m powergrid_jax replay FILE` and `python -m powergrid_jax view FILE`."""
 
 import argparse
+import itertools
 import sys
 from pathlib import Path
 
 from powergrid_jax.entries import Entry, listing
+from powergrid_jax.files import as_path, write_atomically
 from powergrid_jax.records import SavedGame, check_game, read_games
+from powergrid_jax.render import viewer
+
+_FORMS = {".svg": "svg", ".txt": "text"}
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -19,12 +24,21 @@ def main(arguments: list[str] | None = None) -> int:
     replay.add_argument(
         "--game", type=int, metavar="N", help="check only this game, counting from 0"
     )
+    about = "Write a saved game as one HTML page to step through, or one position as a picture."
+    add = commands.add_parser("view", help=about, description=about).add_argument
+    add("file", type=as_path, help="a saved game, or JSON Lines of games; may be gzipped")
+    add("--game", type=int, default=0, metavar="N", help="which game of the file, counting from 0")
+    add("--move", type=int, metavar="N",
+        help="the position after N moves (default: a page's first, a picture's last)")  # fmt: skip
+    add("--out", type=as_path, metavar="FILE",
+        help="a new .html, .svg or .txt file (default: the game's name, with .html)")  # fmt: skip
+    add("--overwrite", action="store_true", help="replace that file if it exists")
     options = parser.parse_args(arguments)
     try:
-        return _replay(options.file, options.game)
-    except ValueError as error:
+        return _view(options) if options.command == "view" else _replay(options.file, options.game)
+    except (ValueError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
-        return 2
+        return 2 if isinstance(error, ValueError) else 1
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)
         return 130
@@ -44,6 +58,34 @@ def _replay(path: Path, only: int | None) -> int:
     if len(games) > 1:
         print(f"{len(games) - bad} of {len(games)} games replay exactly")
     return 1 if bad else 0
+
+
+def _view(options: argparse.Namespace) -> int:
+    games = read_games(options.file)
+    out = options.out or options.file.with_name(
+        Path(options.file.name.removesuffix(".gz")).stem + ".html"
+    )
+    suffix = Entry(out.suffix.lower(), "--out").choice("kind of file", [".html", *_FORMS])
+    if out.exists() and (out.samefile(options.file) or out.is_dir()):
+        raise ValueError(f"{out} is a folder or the game itself; name another file with --out")
+    if out.exists() and not options.overwrite:
+        raise ValueError(f"{out} exists already; add --overwrite, or name another with --out")
+    if not out.parent.is_dir():
+        raise ValueError(f"--out: the folder {out.parent} does not exist")
+
+    game = check_game(games[Entry(options.game, "--game").integer(0, len(games) - 1)])
+    usual = len(game.actions) if suffix in _FORMS else 0
+    move = Entry(usual if options.move is None else options.move, "--move").integer(
+        0, len(game.actions)
+    )
+    if suffix in _FORMS:
+        state = next(itertools.islice(game.states(), move, None))
+        content = game.env.render(state, _FORMS[suffix], players=game.players) + "\n"
+    else:
+        content = viewer(game, move)
+    write_atomically(out, content.encode(), overwrite=options.overwrite)
+    print(f"wrote {out}")
+    return 0
 
 
 def _describe(game: SavedGame) -> str:

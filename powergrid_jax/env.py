@@ -12,6 +12,7 @@ from powergrid_jax import engine, observations, positions
 from powergrid_jax.boards.load import BoardSource, open_board
 from powergrid_jax.entries import Entry, fold, plain, shown
 from powergrid_jax.packed import lookup
+from powergrid_jax.render import picture, scene, text
 from powergrid_jax.rewards import REWARDS, Reward
 from powergrid_jax.rules.load import RULE_SETS, load_rules
 from powergrid_jax.rules.plants import Faces
@@ -252,6 +253,22 @@ class Env:
         if not self._one_game(state).terminated:
             raise ValueError("standings need a game that has terminated")
         return positions.standings(self._rules, state._table)
+
+    def render(
+        self,
+        state: State,
+        form: str = "svg",
+        *,
+        seat: int | None = None,
+        players: Sequence[str] | None = None,
+    ) -> str:
+        """The whole table: as SVG, which a notebook shows inline, or as "text" for a terminal.
+
+        With a `seat`, it shows only the money that this seat may see. `players` names the seats.
+        """
+        form = Entry(form, "form").choice("choice", ["svg", "text"])
+        seen = scene.look(self._one_game(state), seat, players)
+        return picture.draw(seen) if form == "svg" else text.write(seen)
 
     def _one_game(self, state: State) -> State:
         if not isinstance(state, State):

@@ -5,20 +5,23 @@ import inspect
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from powergrid_jax.boards.load import built_in
 from powergrid_jax.entries import Entry, shown
 from powergrid_jax.env import Env, make
 from powergrid_jax.files import as_path, read_text, write_atomically
-from powergrid_jax.replay import Replay
+from powergrid_jax.replay import Judgement, Replay
 from powergrid_jax.state import State
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 1 << 28
 MAX_MOVES = 1_000_000
+TOP_CHOICES = 5
 _GAME_KEYS = ("rules", "board", "num_players")
 _SPACE = re.compile(r"\s*")
 
@@ -31,6 +34,8 @@ class SavedGame:
     setup: dict[str, Any]
     actions: tuple[str, ...]  # forced moves included
     last_state: State
+    players: tuple[str, ...] | None  # who played each seat, if the file says
+    judgements: dict[int, Judgement]  # by index into `actions`
 
     def states(self) -> Iterator[State]:
         """The first state, and the state after each action."""
@@ -47,24 +52,56 @@ def save_game(
     first_state: State,
     actions: Iterable[Any],
     *,
+    players: Sequence[str] | None = None,
+    judgements: Mapping[int, tuple[Any, Any]] | None = None,
     overwrite: bool = False,
 ) -> None:
-    """Writes a game, finished or not, as JSON. `actions` are legal, as names or indices."""
+    """Writes a game, finished or not, as JSON. `actions` are legal, as names or indices.
+
+    `players` names the seats. `judgements` holds, by index into `actions`, what a policy thought
+    before that move: a probability for every action, and a value for every seat.
+    """
     setup = env.setup(first_state)
-    replay = Replay(env, setup)
+    replay, moves, unused = Replay(env, setup), [], dict(judgements or {})
     for number, action in enumerate(actions, start=1):
         move = Entry(action.item() if hasattr(action, "item") else action, f"move {number}")
         if not isinstance(move.value, str):
             move = Entry(env.action_names[move.integer(0, env.num_actions - 1)], move.source)
+        if number - 1 in unused:
+            judgement = _write_judgement(env, Entry(unused.pop(number - 1), move.source))
+            move = Entry({"action": move.value, "judgement": judgement}, move.source)
         replay.play(move)
+        name = replay.actions[-1]
+        moves.append(name if isinstance(move.value, str) else move.value | {"action": name})
+    if unused:
+        raise ValueError(f"judgements: no action has the index {shown(next(iter(unused)))}")
 
     options = env.settings
     game = {"version": FORMAT_VERSION, **{key: options.pop(key) for key in _GAME_KEYS}}
-    game |= {"options": options, "setup": setup, "moves": replay.actions}
+    if players is not None:
+        game["players"] = _read_players(Entry(players, "players"), env)
+    game |= {"options": options, "setup": setup, "moves": moves}
     game["result"] = {"position": env.position(replay.state), "winners": env.winners(replay.state)}
     fields = (f" {json.dumps(k)}: {json.dumps(v, ensure_ascii=False)}" for k, v in game.items())
     text = "{\n" + ",\n".join(fields) + "\n}\n"
     write_atomically(as_path(path), text.encode(), overwrite=overwrite)
+
+
+def _write_judgement(env: Env, entry: Entry) -> dict[str, Any]:
+    probabilities, values = (np.asarray(item.value, float) for item in entry.items(2, 2))
+    if (probabilities.shape, values.shape) != ((env.num_actions,), (env.num_players,)):
+        entry.fail(
+            f"a judgement is {env.num_actions} probabilities and {env.num_players} values, "
+            f"not arrays of the shapes {probabilities.shape} and {values.shape}"
+        )
+    rounded = probabilities.round(3).tolist()
+    likeliest = np.argsort(-probabilities, kind="stable")[:TOP_CHOICES]
+    choices = {env.action_names[action]: rounded[action] for action in likeliest if rounded[action]}
+    return {"choices": choices, "values": values.round(3).tolist()}
+
+
+def _read_players(entry: Entry, env: Env) -> tuple[str, ...]:
+    return tuple(item.text() for item in entry.items(env.num_players, env.num_players))
 
 
 def load_game(path: str | os.PathLike[str], index: int = 0) -> SavedGame:
@@ -95,7 +132,7 @@ def read_games(path: Path) -> list[Entry]:
 
 def check_game(game: Entry) -> SavedGame:
     game.check_version("game", FORMAT_VERSION)
-    optional = ("version", "options", "forced_moves", "result")
+    optional = ("version", "options", "players", "forced_moves", "result")
     fields = game.table(optional, required=(*_GAME_KEYS, "setup", "moves"))
     forced = fields.get("forced_moves", Entry("recorded")).choice("value", ["recorded", "omitted"])
     options = _read_options(fields)
@@ -105,10 +142,12 @@ def check_game(game: Entry) -> SavedGame:
     except ValueError as error:
         game.fail(str(error))
 
+    players = _read_players(fields["players"], env) if "players" in fields else None
     for number, move in enumerate(fields["moves"].items(most=MAX_MOVES), start=1):
         replay.play(Entry(move.value, game.source, f"move {number}"))
     replay.finish(fields.get("result"))
-    return SavedGame(env, fields["setup"].value, tuple(replay.actions), replay.state)
+    setup, actions = fields["setup"].value, tuple(replay.actions)
+    return SavedGame(env, setup, actions, replay.state, players, replay.judgements)
 
 
 def _read_options(fields: Mapping[str, Entry]) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from powergrid_jax.actions import MAX_BID
 from powergrid_jax.entries import Entry, fold, listing, shown
@@ -11,6 +11,14 @@ from powergrid_jax.rules.table import Task
 
 _SEVERAL_UNITS = re.compile(r"buy_[a-z]+_[2-9]")
 _BID_RANGE = re.compile(r"bid_(\d{1,9})\.\.(\d{1,9})")
+_MAX_VALUE = 1e30
+
+
+class Judgement(NamedTuple):
+    """What a policy thought before a move."""
+
+    choices: dict[str, float]  # its likeliest actions, with their probabilities
+    values: tuple[float, ...]  # by seat
 
 
 class Replay:
@@ -19,6 +27,7 @@ class Replay:
     def __init__(self, env: Env, setup: Mapping[str, Any], omits_forced: bool = False) -> None:
         self.state = env.from_setup(setup)
         self.actions: list[str] = []
+        self.judgements: dict[int, Judgement] = {}  # by index into `actions`
         self._env, self._omits_forced = env, omits_forced
         self._indices = {name: index for index, name in enumerate(env.action_names)}
         self._folded = {fold(name): name for name in env.action_names}
@@ -32,9 +41,8 @@ class Replay:
         """`move` is an action's name, or a table with `action` and what to check before it."""
         fields = {"action": move}
         if not isinstance(move.value, str):
-            fields = move.table(
-                ("player", "legal", "position", "observation", "heuristic"), required=["action"]
-            )
+            optional = ("player", "legal", "position", "observation", "heuristic", "judgement")
+            fields = move.table(optional, required=["action"])
         legal = self._play_forced_moves()
         if self._finished:
             move.fail(f"{shown(fields['action'].value)} comes after the end of the game")
@@ -55,6 +63,8 @@ class Replay:
                 f"{written!r} {problem} (seat {self.state.current_player} is to move in round "
                 f"{self.state.round}); legal: {_brief(legal)}"
             )
+        if "judgement" in fields:
+            self.judgements[len(self.actions)] = self._read_judgement(fields["judgement"], legal)
         self._step(name)
 
     def finish(self, result: Entry | None) -> None:
@@ -94,6 +104,17 @@ class Replay:
                 changes.fail(
                     f"{key} is {shown(value)} in the file, and {position[key]} in the game"
                 )
+
+    def _read_judgement(self, entry: Entry, legal: list[str]) -> Judgement:
+        fields, seats = entry.table(required=["choices", "values"]), self._env.num_players
+        choices = fields["choices"].table(legal, kind="legal action")
+        return Judgement(
+            {name: probability.number(0, 1) for name, probability in choices.items()},
+            tuple(
+                item.number(-_MAX_VALUE, _MAX_VALUE)
+                for item in fields["values"].items(seats, seats)
+            ),
+        )
 
     def _check_legal(self, entry: Entry, legal: list[str]) -> None:
         recorded: set[str] = set()

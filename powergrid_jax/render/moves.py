@@ -1,0 +1,30 @@
+"""The words of words.py, for those who hold a state."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from powergrid_jax import engine
+from powergrid_jax.entries import Entry, shown
+from powergrid_jax.render import words
+from powergrid_jax.render.scene import look
+from powergrid_jax.state import State
+
+
+def legal_moves(state: State) -> dict[str, str]:
+    """The name of each legal action, and what it does at what price. Empty for a finished game."""
+    scene, names = look(state), state._rules.actions.names
+    legal = [] if scene.mover is None else [names[index] for index in state._legal.members()]
+    return {name: words.propose(scene, name) for name in legal}
+
+
+def narrate(state: State, action: Any, players: Sequence[str] | None = None) -> str:
+    """Who did what, and what followed. `action` is legal in `state`: a name or an index."""
+    before, names = look(state, players=players), state._rules.actions.names
+    given = Entry(action.item() if hasattr(action, "item") else action, "action")
+    name = given.value if isinstance(given.value, str) else names[given.integer(0, len(names) - 1)]
+    if name not in (names[index] for index in state._legal.members()):
+        given.fail(f"{shown(name)} is not legal here")
+    after = engine.step(state, np.int32(names.index(name)))
+    return words.report(before, name, look(after, players=players))

@@ -1,0 +1,51 @@
+"""One self-contained HTML page. The viewer and `agents.play` share its look and its helpers."""
+
+import base64
+import hashlib
+from pathlib import Path
+
+from powergrid_jax.render import pieces, svg
+
+_ASSETS = Path(__file__).parent / "assets"
+
+
+def page(title: str, assets: Path, data: str = "") -> str:
+    """Joins `assets` with the endings .html, .css and .js to the shared ones.
+
+    The script finds `data` as the text of the element #data.
+    """
+
+    def read(ending: str) -> str:
+        files = _ASSETS / f"table{ending}", assets.with_suffix(ending)
+        return "".join(file.read_text(encoding="utf-8") for file in files)
+
+    seats = "".join(
+        f".seat-{seat} {{ --seat: {colour}; --on-seat: {ink}; }}\n"
+        for seat, (colour, ink) in enumerate(
+            zip(pieces.SEAT_COLOURS, pieces.SEAT_INKS, strict=True)
+        )
+    )
+    script = read(".js")
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    policy = (
+        f"default-src 'none'; script-src 'sha256-{digest}'; style-src 'unsafe-inline'; "
+        "img-src data:; connect-src 'self'"
+    )
+    return f"""<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="{policy}">
+<link rel="icon" href="data:,">
+<title>{svg.escape(title)}</title>
+<style>{read(".css")}{seats}</style>
+</head>
+<body>
+<noscript>This page needs JavaScript.</noscript>
+{assets.with_suffix(".html").read_text(encoding="utf-8")}
+<script type="text/plain" id="data">{svg.escape(data)}</script>
+<script type="module">{script}</script>
+</body>
+</html>
+"""

@@ -1,0 +1,184 @@
+"""What somebody at the table sees, as plain values. All pictures and words are made from it.
+
+It holds nothing about the pile but its size, so nothing made from it can give the pile away.
+"""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from powergrid_jax import positions
+from powergrid_jax.entries import Entry
+from powergrid_jax.packed import Row, pick
+from powergrid_jax.rules import auction, building, fuel, pile
+from powergrid_jax.rules.plants import NO_PLANT, Plant
+from powergrid_jax.rules.ruleset import Rules
+from powergrid_jax.rules.table import NOBODY, PHASES, TASKS, Table, Task
+from powergrid_jax.state import State
+
+NEUTRAL = 7  # the owner of a house that belongs to no seat
+
+
+class Player(NamedTuple):
+    seat: int
+    name: str
+    money: int | None  # None where it is hidden
+    plants: tuple[Plant, ...]
+    plants_run: tuple[int, ...]  # the numbers of those that have run in this turn
+    fuel: tuple[int, ...]
+    cities: int
+    powered: int  # in the latest bureaucracy, or the score of a finished game
+    income: int
+    waiting: bool
+    place: int | None  # from 1, once the game has terminated
+
+    @property
+    def capacity(self) -> int:
+        return sum(plant.powers for plant in self.plants)
+
+
+class Sale(NamedTuple):
+    plant: Plant
+    bid: int
+    leader: int | None
+    bidders: tuple[int, ...]
+
+
+@dataclasses.dataclass(frozen=True)
+class Scene:
+    rules: Rules
+    round: int
+    step: int
+    phase: str
+    task: str
+    mover: int | None  # None once the game is over
+    truncated: bool
+    turn_order: tuple[int, ...]
+    players: tuple[Player, ...]
+    regions: frozenset[int]
+    houses: tuple[tuple[int, ...], ...]  # by city: the owners, in the order of building
+    build_prices: dict[int, int]  # by city that is open to the mover, whatever their money
+    market: tuple[Plant, ...]
+    on_offer: tuple[int, ...]
+    discount: int
+    pile_size: int
+    step3_drawn: bool
+    sale: Sale | None
+    fuel_market: tuple[int, ...]
+    refill: tuple[int, ...]  # in this Step, while the reserve lasts
+    fuel_prices: tuple[tuple[int, ...], ...]  # by fuel: what the mover pays for 1, 2, ... units
+
+    @property
+    def winners(self) -> list[Player]:
+        return [player for player in self.players if player.place == 1]
+
+    def minimum_bid(self, plant: int) -> int:
+        return 1 if plant == self.discount else plant
+
+
+def seat_names(num_players: int, players: Sequence[str] | None) -> tuple[str, ...]:
+    """Names that several seats share get the seat's number."""
+    if players is None:
+        return tuple(f"Seat {seat}" for seat in range(num_players))
+    names = [item.text() for item in Entry(players, "players").items(num_players, num_players)]
+    return tuple(f"{n} {seat}" if names.count(n) > 1 else n for seat, n in enumerate(names))
+
+
+def look(state: State, seat: int | None = None, players: Sequence[str] | None = None) -> Scene:
+    """One game as `seat` sees it, or with everybody's money."""
+    rules = state._rules
+    if isinstance(state.illegal, jax.core.Tracer):
+        raise ValueError("a traced state cannot be drawn; do that outside jit and vmap")
+    if shape := jnp.shape(state.illegal):
+        raise ValueError(f"expected one game, not a batch of shape {shape}")
+    if seat is not None:
+        Entry(seat, "seat").integer(0, rules.num_players - 1)
+    table, worked_out = jax.tree.map(
+        lambda leaf: leaf.tolist(), (state._table, _work_out(rules, state._table))
+    )
+    over = table.task == Task.NONE or table.truncated
+    regions = frozenset(table.regions.members())
+    cards = {plant.number: plant for plant in rules.figures.plants if plant.region is None}
+    cards |= {plant.number: plant for plant in rules.figures.plants if plant.region in regions}
+    ranked = positions.standings(rules, state._table) if table.task == Task.NONE else []
+    results = {row["seat"]: row for row in ranked}
+
+    def player(own: int, name: str) -> Player:
+        hidden = rules.hidden_money and not over and seat not in (None, own)
+        numbers = [number for number in table.plants[own] if number != NO_PLANT]
+        run = table.slots_run.members() if table.task == Task.RUN and own == table.mover else []
+        return Player(
+            seat=own,
+            name=name,
+            money=None if hidden else table.money[own],
+            plants=tuple(cards[number] for number in numbers),
+            plants_run=tuple(numbers[slot] for slot in run),
+            fuel=tuple(table.fuel[own]),
+            cities=table.num_cities[own],
+            powered=results[own]["powered"] if results else table.powered[own],
+            income=table.income[own],
+            waiting=table.waiting.has(own),
+            place=results[own]["place"] if results else None,
+        )
+
+    houses = _houses(rules, table)
+    plant, bid, leader, bidders = table.auction
+    return Scene(
+        rules=rules,
+        round=table.round - table.truncated,
+        step=table.step,
+        phase="over" if over else PHASES[Task.PHASE[table.task]],
+        task="none" if over else TASKS[table.task],
+        mover=None if over else table.mover,
+        truncated=table.truncated,
+        turn_order=tuple(table.turn_order),
+        players=tuple(map(player, rules.seats, seat_names(rules.num_players, players))),
+        regions=regions,
+        houses=houses,
+        build_prices={
+            city: worked_out["build_prices"][city]
+            for city in rules.board.cities_in(regions)
+            if len(houses[city]) < table.step and table.mover not in houses[city]
+        },
+        market=tuple(cards[number] for number in table.market.plants.members()),
+        on_offer=tuple(worked_out["on_offer"].members()),
+        discount=table.market.discount,
+        pile_size=worked_out["pile_size"],
+        step3_drawn=table.market.step3_drawn,
+        sale=None
+        if plant == NO_PLANT
+        else Sale(cards[plant], bid, None if leader == NOBODY else leader, (*bidders.members(),)),
+        fuel_market=tuple(table.fuel_market),
+        refill=tuple(worked_out["refill"]),
+        fuel_prices=tuple(tuple(p for p in row if p >= 0) for row in worked_out["fuel_prices"]),
+    )
+
+
+@jax.jit(static_argnums=0)
+def _work_out(rules: Rules, table: Table) -> dict[str, Any]:
+    """What special rules can change is asked of the rules themselves."""
+    refill = pick([Row.of(units) for units in rules.figures.refill], table.step - 1)
+    for special in rules.special:
+        refill = special.refill(rules, table, refill)
+    return {
+        "refill": refill,
+        "on_offer": auction.on_offer(rules, table),
+        "pile_size": pile.num_cards(table.market.pile),
+        "build_prices": building.prices(rules, table, table.mover),
+        "fuel_prices": jnp.stack([fuel.price_list(rules, table, kind) for kind in fuel.FUELS]),
+    }
+
+
+def _houses(rules: Rules, table: Table) -> tuple[tuple[int, ...], ...]:
+    networks = [set(cities.members()) for cities in table.cities]
+
+    def owners(city: int) -> tuple[int, ...]:
+        packed = int(table.houses[city])  # building.py gives the layout
+        first_two = (packed >> 2 & 7, packed >> 5)[: building.num_houses(packed)]
+        third = (s for s in rules.seats if city in networks[s] and s not in first_two)
+        return (*first_two, *third)
+
+    return tuple(map(owners, range(rules.num_cities)))

@@ -1,0 +1,72 @@
+"""Roughly where the cities lie: from their coordinates, or else from their connections."""
+
+import numpy as np
+
+from powergrid_jax.boards.board import Board
+from powergrid_jax.render.geometry import length, spiral
+
+
+def sketch(board: Board) -> np.ndarray:
+    """[cities, 2], with y downwards, at any scale."""
+    joined = np.zeros((len(board.cities),) * 2)
+    for a, b, _ in board.connections:
+        joined[a, b] = joined[b, a] = 1
+    known = np.array([city.latitude is not None for city in board.cities])
+    distinct = {(city.latitude, city.longitude) for city in board.cities} - {(None, None)}
+    if 2 * len(distinct) <= len(board.cities):
+        return _from_connections(board)
+
+    places = np.zeros((len(known), 2))
+    places[known] = _projected(np.array([city[2:] for city in board.cities], float)[known])
+    # A city without coordinates goes to the middle of its neighbours.
+    pulls = (np.diag(joined.sum(axis=1)) - joined)[~known]
+    places[~known] = np.linalg.solve(pulls[:, ~known], -pulls[:, known] @ places[known])
+    return _evened_out(places, joined)
+
+
+def _projected(degrees: np.ndarray) -> np.ndarray:
+    latitude, longitude = np.radians(degrees).T
+    # Measured from the middle of the map, so that it may span the date line.
+    turned = np.exp(1j * longitude)
+    east = np.angle(turned * turned.mean().conjugate())
+    return np.stack([east * np.cos(latitude.mean()), -latitude], axis=1)
+
+
+def _evened_out(places: np.ndarray, joined: np.ndarray) -> np.ndarray:
+    """Keeps the bearings between cities, but stretches short distances and shrinks long ones."""
+    # Cities that share a place part towards their own neighbours.
+    towards = joined @ places / joined.sum(axis=1, keepdims=True) - places
+    places = places + 0.02 * towards + 1e-4 * (np.ptp(places) or 1) * spiral(len(places))
+    apart = places[:, None] - places
+    distances = length(apart) + np.eye(len(places))
+    usual = np.median(distances[joined > 0])
+    wanted = apart * ((distances / usual) ** 0.4 / distances)[..., None]
+    nearest = np.argsort(np.argsort(length(apart), axis=1), axis=1) <= 3
+    weights = joined + 0.25 * (nearest | nearest.T)
+    pulls = np.diag(weights.sum(axis=1)) - weights
+    return np.linalg.lstsq(pulls, (weights[..., None] * wanted).sum(axis=1))[0]
+
+
+def _from_connections(board: Board) -> np.ndarray:
+    """Stress majorisation: distances in the picture follow those along the connections."""
+    count = len(board.cities)
+    steps = np.full((count, count), np.inf)
+    for a, b, _ in board.connections:
+        abroad = board.cities[a].region != board.cities[b].region
+        steps[a, b] = steps[b, a] = 1.3 if abroad else 1
+    np.fill_diagonal(steps, 0)
+    for via in range(count):
+        steps = np.minimum(steps, steps[:, via, None] + steps[via])
+
+    centring = np.eye(count) - 1 / count
+    values, vectors = np.linalg.eigh(-centring @ steps**2 @ centring / 2)
+    axes = vectors[:, :-3:-1] * np.sqrt(np.abs(values[:-3:-1]))
+    # The sign of an eigenvector differs between machines.
+    places = axes * np.where(np.arange(count) @ axes < 0, -1, 1) + 0.2 * spiral(count)
+    weights = (1 - np.eye(count)) / (steps + np.eye(count)) ** 2
+    for _ in range(150):
+        apart = places[:, None] - places
+        wanted = places + apart * (steps / (length(apart) + 1e-9))[..., None]
+        mean = (weights[..., None] * wanted).sum(axis=1) / weights.sum(axis=1, keepdims=True)
+        places = (places + mean) / 2
+    return places

@@ -1,0 +1,88 @@
+"""Moves the cities of a sketch until each has room, and connections pass clear of them."""
+
+import numpy as np
+
+from powergrid_jax.render.geometry import box_gap, crosses, length, line_gap, shortfall, spiral
+
+_MARGIN = 26  # between a city and the edge of the map
+_GAP, _GAP_IF_JOINED, _GAP_TO_LINE = 14, 32, 11  # a connection needs room for its cost
+_TRIES = 40  # places that a city tries in one sweep
+_REACHES = (110, 90, 70, 70, 50, 50, 30, 30, 20, 10)  # how far it may go, by sweep
+_MOST_WORK = 2_000_000  # sweeps times connections squared: dense maps get fewer sweeps
+
+
+def spread(
+    sketch: np.ndarray, halves: np.ndarray, lines: np.ndarray, size: np.ndarray
+) -> np.ndarray:
+    """The centres of boxes of these half sizes on a map of this size. `lines` join two boxes."""
+    joined = np.zeros((len(halves),) * 2, bool)
+    joined[lines[:, 0], lines[:, 1]] = joined[lines[:, 1], lines[:, 0]] = True
+    gaps = np.where(joined, _GAP_IF_JOINED, _GAP)
+    lowest, highest = halves + _MARGIN, size - halves - _MARGIN
+    home = _fitted(sketch, lowest.mean(axis=0), highest.mean(axis=0))
+    start = _pushed_apart(home, halves, gaps + 14, lowest, highest)
+
+    places = start.copy()
+    for sweep, reach in enumerate(_REACHES[: max(1, _MOST_WORK // len(lines) ** 2)]):
+        steps = reach * spiral(_TRIES, sweep)
+        for city in range(len(places)):
+            tries = np.clip(places[city] + steps, lowest[city], highest[city])
+            cost = _clutter(city, tries, places, halves, lines, gaps[city])
+            cost += 0.01 * length(tries - start[city]) ** 2
+            cost += 120 * _turning(tries[:, None] - places, home[city] - home) @ joined[city]
+            places[city] = tries[cost.argmin()]
+    return places
+
+
+def _fitted(places: np.ndarray, lowest: np.ndarray, highest: np.ndarray) -> np.ndarray:
+    """Names are wider than tall, so a map bears more stretching from side to side."""
+    scales = (highest - lowest) / (np.ptp(places, axis=0) + 1e-9)
+    scales = np.minimum(scales, scales[::-1] * (1.9, 1.6))
+    middle = (places.min(axis=0) + places.max(axis=0)) / 2
+    return (places - middle) * scales + (lowest + highest) / 2
+
+
+def _pushed_apart(
+    home: np.ndarray, halves: np.ndarray, gaps: np.ndarray, lowest: np.ndarray, highest: np.ndarray
+) -> np.ndarray:
+    """All move at once, so that a crowd swells as a whole and keeps its arrangement."""
+    room = 1.1 * (halves[:, None] + halves + gaps[..., None])
+    places = home
+    for _ in range(120):
+        apart = (places[:, None] - places) / room
+        distance = length(apart)[..., None] + 1e-9
+        push = (room * apart / distance * shortfall(distance, 1)).sum(axis=1)
+        places = np.clip(places + 0.25 * push + 0.01 * (home - places), lowest, highest)
+    return places
+
+
+def _clutter(
+    city: int,
+    tries: np.ndarray,
+    places: np.ndarray,
+    halves: np.ndarray,
+    lines: np.ndarray,
+    gaps: np.ndarray,
+) -> np.ndarray:
+    """[tries]: how much the city, and the lines from it, would be in the way of the rest."""
+    here, others = tries[:, None], np.arange(len(places)) != city
+    own = (lines == city).any(axis=1)
+    neighbours = lines[own].sum(axis=1) - city
+    starts, ends = places[lines[~own].T]
+    from_here, to = here[:, None], places[neighbours, None]
+    bystanders = others & (np.arange(len(places)) != neighbours[:, None])
+
+    crowding = shortfall(box_gap(here, halves[city], places, halves), gaps) ** 2 @ others
+    in_the_way = shortfall(line_gap(starts, ends, here, halves[city]), _GAP_TO_LINE) ** 2
+    running_over = shortfall(line_gap(from_here, to, places, halves), _GAP_TO_LINE) ** 2
+    return (
+        4 * crowding
+        + in_the_way.sum(axis=1)
+        + (running_over * bystanders).sum(axis=(1, 2))
+        + 450 * crosses(from_here, to, starts, ends).sum(axis=(1, 2))
+    )
+
+
+def _turning(now: np.ndarray, before: np.ndarray) -> np.ndarray:
+    """0 for the same bearing, and 2 for the opposite one."""
+    return 1 - (now * before).sum(axis=-1) / (length(now) * length(before) + 1e-9)

@@ -1,0 +1,77 @@
+"""The table as text, for terminals and logs."""
+
+import textwrap
+from collections.abc import Iterable
+
+from powergrid_jax.render import words
+from powergrid_jax.render.scene import Player, Scene
+from powergrid_jax.render.svg import printable
+from powergrid_jax.rules.plants import Plant
+
+_COLUMNS, _INDENT = 100, 12
+_TIE = "\u00a0"  # keeps an item on one line
+
+
+def write(scene: Scene) -> str:
+    rules, fuels = scene.rules, scene.rules.figures.fuels
+    offered = [plant for plant in scene.market if plant.number in scene.on_offer]
+    future = [plant for plant in scene.market if plant not in offered]
+    lines = [
+        f"{words.moment(scene)} · {words.game(scene)}",
+        words.headline(scene),
+        "",
+        *_row("Regions", rules.board.region_names(scene.regions)),
+        *_row("On offer", (_plant(scene, plant) for plant in offered)),
+        *_row("Future", (_plant(scene, plant) for plant in future)),
+        *_row("Pile", [f"{scene.pile_size} cards", *["Step 3 card drawn"] * scene.step3_drawn]),
+        *_row("Fuel", map(_on_sale, fuels, scene.fuel_market, scene.fuel_prices)),
+    ]
+    if scene.sale:
+        plant, bid, leader, bidders = scene.sale
+        standing = "no bid yet" if leader is None else f"{bid} by {scene.players[leader].name}"
+        lines += _row("Auction", [_plant(scene, plant), standing])
+        lines += _row("Still in", (scene.players[seat].name for seat in bidders))
+    if scene.task == "build":
+        by_price = sorted(scene.build_prices.items(), key=lambda item: item[1])
+        lines += _row("To build", (f"{rules.board.cities[c].name} {p}" for c, p in by_price))
+    for seat in scene.turn_order:
+        lines += ["", *_player(scene, scene.players[seat])]
+    return "\n".join(map(printable, lines))
+
+
+def _player(scene: Scene, player: Player) -> list[str]:
+    money = "hidden" if player.money is None else player.money
+    power = f"powered {player.powered}" if player.place else f"capacity {player.capacity}"
+    held = zip(player.fuel, scene.rules.figures.fuels, strict=True)
+    cities = zip(scene.rules.board.cities, scene.houses, strict=True)
+    return [
+        f"{player.name} ({words.status(scene, player)}): "
+        f"money {money}, cities {player.cities}, {power}",
+        *_row("  Plants", (_plant(scene, plant) for plant in player.plants)),
+        *_row("  Fuel", (f"{units} {fuel}" for units, fuel in held if units)),
+        *_row("  Cities", (city.name for city, owners in cities if player.seat in owners)),
+    ]
+
+
+def _plant(scene: Scene, plant: Plant) -> str:
+    fuels = "/".join(scene.rules.figures.fuels[fuel] for fuel in plant.fuels)
+    needs = f"{plant.needs} {fuels}" if fuels else "no fuel"
+    return f"{plant.number} ({needs} -> {plant.powers})" + " from 1" * (
+        plant.number == scene.discount
+    )
+
+
+def _on_sale(fuel: str, units: int, prices: tuple[int, ...]) -> str:
+    return f"{units} {fuel}" + (f" from {prices[0]}" if prices else "")
+
+
+def _row(title: str, items: Iterable[str]) -> list[str]:
+    lines = textwrap.wrap(
+        ", ".join(item.replace(" ", _TIE) for item in items) or "none",
+        _COLUMNS,
+        initial_indent=title.ljust(_INDENT),
+        subsequent_indent=" " * _INDENT,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+    return [line.replace(_TIE, " ") for line in lines]
