@@ -1,0 +1,117 @@
+"""What the adapters share: games in progress, checked moves, spaces and pictures."""
+
+import functools
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from gymnasium import spaces
+from gymnasium.error import ResetNeeded
+
+from powergrid_jax.entries import Entry, listing, shown
+from powergrid_jax.interop.opponents import Opponents
+from powergrid_jax.interop.program import DEAL, EVERY_SEAT, ORDER_SIZE, WAIT, Program, Report
+from powergrid_jax.state import State
+
+RENDER_MODES = ["ansi", "human", "svg"]
+RENDER_FPS = 2  # only advice to players of recorded frames: nothing here waits
+
+# Libraries make many copies of one environment, and these compile only once.
+_program = functools.lru_cache(maxsize=8)(Program)
+
+
+class _UnknownMode(ValueError, TypeError):
+    """Stable-Baselines3 asks for "rgb_array", and goes on without it only after a TypeError."""
+
+
+class Games:
+    """`size` games, which a compiled program plays on the device. `seat` is the learner's."""
+
+    def __init__(self, opponents: Opponents, seat: int, size: int, render_mode: str | None) -> None:
+        if render_mode not in (None, *RENDER_MODES):
+            raise _UnknownMode(
+                f"unknown render_mode {shown(render_mode)}; valid choices: {listing(RENDER_MODES)}"
+            )
+        self._env, self._seat, self._size = opponents.game, seat, size
+        self.render_mode = render_mode
+        self._program = _program(opponents)
+        self._rows: jax.Array | None = None
+        self._report: Report | None = None
+        self._has_warned = False
+
+    def observation_space(self) -> spaces.Box:
+        # Money and the round have no bound.
+        return spaces.Box(-np.inf, np.inf, (self._env.observation_size,), np.float32)
+
+    def action_space(self) -> "spaces.Discrete[np.int64]":
+        return spaces.Discrete(self._env.num_actions)
+
+    @property
+    def report(self) -> Report:
+        """Of the last call of `play`."""
+        if self._report is None:
+            raise ResetNeeded("no game is in progress: call reset() first")
+        return self._report
+
+    def checked(self, actions: Any, shape: tuple[int, ...]) -> np.ndarray:
+        """An action that the mask forbids passes; anything outside the action space does not."""
+        array, last = np.asarray(actions), self._env.num_actions - 1
+        if array.shape != shape or array.dtype.kind not in "iu":
+            wanted = f"{shape[0]} whole numbers, one for each game" if shape else "a whole number"
+            raise ValueError(f"action: expected {wanted}, not {shown(actions)}")
+        outside = (array < 0) | (array > last)
+        if outside.any():
+            Entry(array[outside][0].item(), "action").integer(0, last)
+        return array
+
+    def play(self, actions: Any = WAIT, deals: Mapping[int, np.random.Generator] = {}) -> Report:
+        """Plays checked actions, except in the games that are dealt anew, each by its generator."""
+        orders = np.zeros((self._size, ORDER_SIZE), np.int32)
+        orders[:, 0], orders[:, 1] = actions, self._seat
+        for index, generator in deals.items():
+            orders[index] = DEAL, self._seat, *generator.integers(-(1 << 31), 1 << 31, 2)
+        if len(deals) == self._size:
+            self._rows = jnp.zeros((self._size, self._program.num_words), jnp.int32)
+        else:
+            _ = self.report  # only a deal of all games can start from nothing
+
+        # A failure or Ctrl-C may use the rows up, and must not leave a report of them behind.
+        self._report = None
+        self._rows, report = self._program.play(self._rows, orders)
+        if report.illegal.any():
+            self._complain(report, orders[:, 0])
+        self._report = report
+        return report
+
+    def state(self, index: int) -> State:
+        _ = self.report
+        return self._program.state(np.array(np.asarray(self._rows)[index]))
+
+    def render(self, index: int) -> str | None:
+        """With hidden money, it shows only that of the learner, or else of the mover."""
+        if self.render_mode is None:
+            warnings.warn("render() draws nothing without a render_mode", stacklevel=3)
+            return None
+        state, form = self.state(index), "svg" if self.render_mode == "svg" else "text"
+        seat = int(state.current_player) if self._seat == EVERY_SEAT else self._seat
+        picture = self._env.render(state, form, seat=seat)
+        if self.render_mode != "human":
+            return picture
+        print(picture)
+        return None
+
+    def _complain(self, report: Report, actions: np.ndarray) -> None:
+        for seat in report.movers[report.illegal]:
+            if self._seat not in (seat, EVERY_SEAT):
+                raise ValueError(f"the opponent in seat {seat} played an illegal action")
+        if not self._has_warned:
+            self._has_warned = True
+            name = self._env.action_names[actions[report.illegal][0]]
+            warnings.warn(
+                f"{name} is not legal now, and changed nothing: choose from the action mask. "
+                'info["illegal"] marks each such step',
+                stacklevel=4,
+            )

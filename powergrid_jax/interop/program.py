@@ -1,0 +1,190 @@
+"""The one compiled call behind a step of an adapter: deal, move, let opponents reply, observe."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jax.experimental.xla_metadata import set_xla_metadata
+
+from powergrid_jax.interop.opponents import Opponents
+from powergrid_jax.interop.words import from_words, to_words
+from powergrid_jax.state import State
+
+T = TypeVar("T")
+
+# An order is int32[4]: a command, the learner's seat, and two words of chance for a deal.
+ORDER_SIZE = 4
+WAIT, DEAL = -1, -2  # the commands that are not actions
+EVERY_SEAT = -1  # the learner is whoever moves
+
+# On a CPU. Fewer games at once waste time on starting kernels; more waste it on idle games.
+DEALS_AT_ONCE = 32
+GAMES_AT_ONCE = 256
+
+
+class Report(NamedTuple):
+    """What a call brings back to the host. B: games. A: actions. P: seats."""
+
+    observations: np.ndarray  # float32[B, features]: the learner's
+    masks: np.ndarray  # bool[B, A]
+    rewards: np.ndarray  # float32[B, P]: for all moves of the call
+    wins: np.ndarray  # float32[B, P]: those who share first place share the win
+    movers: np.ndarray  # int[B]
+    terminated: np.ndarray  # bool[B]
+    truncated: np.ndarray  # bool[B]
+    illegal: np.ndarray  # bool[B]: the mover's last action was, and changed nothing
+
+    @property
+    def finished(self) -> np.ndarray:
+        return self.terminated | self.truncated
+
+
+class _Game(NamedTuple):
+    state: State
+    chance: jax.Array  # uint32[2]: the key of the deal, counted on by one for each move
+
+
+class _Progress(NamedTuple):
+    """Of one call."""
+
+    learner: jax.Array  # int32[B]
+    actions: jax.Array  # int32[B]: ordered and not yet played, or WAIT
+    rewards: jax.Array  # float32[B, P]
+    illegal: jax.Array  # bool[B]
+
+
+class Program:
+    """Works on int32[B, words]: a row for each game, which stays on the device."""
+
+    def __init__(self, opponents: Opponents) -> None:
+        self._opponents, self._env = opponents, opponents.game
+        self._like = jax.eval_shape(self._deal_one, jax.ShapeDtypeStruct((ORDER_SIZE,), np.int32))
+        self.num_words: int = jax.eval_shape(to_words, self._like).size
+        self._compiled = jax.jit(self._in_few_kernels, donate_argnums=0)
+
+    def play(self, rows: jax.Array, orders: np.ndarray) -> tuple[jax.Array, Report]:
+        """Uses `rows` up. Afterwards each game is finished, or waits for a move from outside."""
+        rows, results = self._compiled(rows, orders)
+        # Copies, since JAX's own buffers are read-only, and PyTorch complains of those.
+        observations, masks, rest = map(np.array, results)
+        players, flags = self._env.num_players, rest[:, -3:].T != 0
+        rewards, wins, movers = rest[:, :players], rest[:, players:-4], rest[:, -4].astype(int)
+        return rows, Report(observations, masks, rewards, wins, movers, *flags)
+
+    def state(self, row: np.ndarray) -> State:
+        game: _Game = from_words(row, self._like)
+        return game.state
+
+    def _in_few_kernels(self, rows: jax.Array, orders: jax.Array) -> tuple[jax.Array, Any]:
+        """With few games, starting hundreds of kernels for each move costs more than their work.
+
+        XLA's CPU compiler makes a single kernel of a call that is marked as it marks its own small
+        loops. That cannot hold a scatter or a sort, as a large batch or a user's agent may have.
+        """
+        small = len(rows) <= DEALS_AT_ONCE and not self._opponents.given
+        if not (small and jax.default_backend() == "cpu"):
+            return self._play(rows, orders)
+        results = jax.jit(self._play)(rows, orders)
+        return set_xla_metadata(results, xla_cpu_small_call="true", inlineable="false")
+
+    def _play(self, rows: jax.Array, orders: jax.Array) -> tuple[jax.Array, Any]:
+        commands = orders[:, 0]
+        rows, _ = _in_parts(self._deal, (rows, orders), commands == DEAL, DEALS_AT_ONCE)
+        progress = _Progress(
+            learner=orders[:, 1],
+            actions=jnp.maximum(commands, WAIT),
+            rewards=jnp.zeros((len(rows), self._env.num_players), jnp.float32),
+            illegal=jnp.zeros(len(rows), bool),
+        )
+        rows, progress = _in_parts(self._move_on, (rows, progress), commands != WAIT, GAMES_AT_ONCE)
+        return rows, jax.vmap(self._results)(from_words(rows, self._like).state, progress)
+
+    def _deal_one(self, order: jax.Array) -> _Game:
+        chance = lax.bitcast_convert_type(order[2:], jnp.uint32)
+        return _Game(self._env.init(_key(chance)), chance)
+
+    def _deal(self, part: Any, wanted: jax.Array, _: Any) -> tuple[Any, jax.Array]:
+        rows, orders = part
+        dealt = jax.vmap(to_words)(jax.vmap(self._deal_one)(orders))
+        return (jnp.where(wanted[:, None], dealt, rows), orders), jnp.zeros_like(wanted)
+
+    def _move_on(self, part: Any, _: jax.Array, may_leave: Any) -> tuple[Any, jax.Array]:
+        rows, progress = part
+        games, progress = lax.while_loop(
+            lambda carry: _busy(*carry).sum() > may_leave,
+            lambda carry: self._move(*carry),
+            (from_words(rows, self._like), progress),
+        )
+        return (jax.vmap(to_words)(games), progress), _busy(games, progress)
+
+    def _move(self, games: _Game, progress: _Progress) -> tuple[_Game, _Progress]:
+        busy, ordered = _busy(games, progress), progress.actions != WAIT
+        mover, learner = games.state.current_player, _learner(games.state, progress)
+        places = (mover - learner) % self._env.num_players
+        # A search takes as long for one game as for hundreds, so games wait for each other.
+        searches = self._opponents.must_search(games.state, places)
+        moves = busy & ~(searches & (busy & ~searches).any())
+
+        chance = games.chance + moves[:, None] * np.array([0, 1], np.uint32)
+        replies = jax.vmap(self._opponents.act)(_key(chance), games.state, places * moves)
+        actions = jnp.where(ordered | ~moves, progress.actions, replies)
+        states = jax.vmap(self._env.step)(games.state, actions)
+        illegal = moves & states.illegal
+        # An illegal action changes nothing, not even the opponents' later choices.
+        chance = jnp.where(illegal[:, None], games.chance, chance)
+        return _Game(states, chance), progress._replace(
+            actions=jnp.full_like(actions, WAIT),
+            rewards=progress.rewards + states.rewards,
+            illegal=progress.illegal | illegal,
+        )
+
+    def _results(self, state: State, progress: _Progress) -> tuple[jax.Array, ...]:
+        """The small results share an array, because each array costs a transfer."""
+        won = state.winners
+        flags = state.current_player, state.terminated, state.truncated, progress.illegal
+        rest = [progress.rewards, won / jnp.maximum(won.sum(), 1), jnp.stack(flags)]
+        observation = self._env.observe(state, _learner(state, progress))
+        return observation, state.legal_action_mask, jnp.concatenate(rest, dtype=jnp.float32)
+
+
+def _learner(state: State, progress: _Progress) -> jax.Array:
+    return jnp.where(progress.learner == EVERY_SEAT, state.current_player, progress.learner)
+
+
+def _busy(games: _Game, progress: _Progress) -> jax.Array:
+    # An opponent that plays an illegal move would otherwise be asked for ever.
+    stopped = games.state.terminated | games.state.truncated | progress.illegal
+    replies = (games.state.current_player != _learner(games.state, progress)) & ~stopped
+    return (progress.actions != WAIT) | replies
+
+
+def _key(chance: jax.Array) -> jax.Array:
+    return jax.random.wrap_key_data(chance, impl="threefry2x32")
+
+
+def _in_parts(
+    work: Callable[[T, jax.Array, Any], tuple[T, jax.Array]], games: T, wanted: jax.Array, size: int
+) -> T:
+    """Works on the `wanted` games, `size` at a time, until none is left.
+
+    Opponents need three moves on average, but dozens in some game of a large batch.
+    `work(part, wanted, may_leave)` returns the part, and which of its games are still wanted. It
+    may leave that many unfinished; they are then gathered with others.
+    """
+    count = len(wanted)
+
+    def on_all(carry: tuple[T, jax.Array]) -> tuple[T, jax.Array]:
+        return work(*carry, 0)
+
+    def on_some(carry: tuple[T, jax.Array]) -> tuple[T, jax.Array]:
+        # A short last part is filled up with the last game, whose copies are dropped again.
+        (chosen,) = jnp.nonzero(carry[1], size=size, fill_value=count)
+        part, wanted = jax.tree.map(lambda leaf: leaf.at[chosen].get(mode="clip"), carry)
+        done = work(part, wanted, jnp.where(carry[1].sum() > size, size // 3, 0))
+        return jax.tree.map(lambda old, new: old.at[chosen].set(new, mode="drop"), carry, done)
+
+    step = on_some if count > size and jax.default_backend() == "cpu" else on_all
+    return lax.while_loop(lambda carry: carry[1].any(), step, (games, wanted))[0]

@@ -1,0 +1,355 @@
+"""Gymnasium and PettingZoo. Each line-up and batch size is a compilation, so tests share a few."""
+
+import subprocess
+import sys
+import warnings
+
+import gymnasium
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from gymnasium.error import ResetNeeded
+from gymnasium.utils.env_checker import check_env, data_equivalence
+from gymnasium.vector import AutoresetMode
+from pettingzoo.test import api_test, render_test, seed_test
+
+import agents
+import powergrid_jax as pg
+from benchmarks import gymnasium_steps
+from powergrid_jax.interop import pettingzoo, program, words
+
+ID = "powergrid_jax.interop.gymnasium:PowerGrid-v0"
+# About half of the random games end by their rules within this many rounds.
+GAME = {"num_players": 3, "reward": "pytag", "hidden_money": True, "max_rounds": 21}
+SEAT = 1
+
+
+def make(**options):
+    return gymnasium.make(ID, **GAME | {"seat": SEAT} | options)
+
+
+def make_zoo(**options):
+    return pettingzoo.env(**GAME | options)
+
+
+def choose(generator, masks):
+    return (generator.random(masks.shape) + masks).argmax(axis=-1)
+
+
+def play(env, seed):
+    """What each step of a whole random game returns."""
+    generator, (_, info) = np.random.default_rng(0), env.reset(seed=seed)
+    over = False
+    while not over:
+        _, _, terminated, truncated, info = step = env.step(choose(generator, info["action_mask"]))
+        over = terminated or truncated
+        yield step
+
+
+def test_gymnasiums_own_checks_pass():
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", UserWarning)  # many of its checks only warn
+        warnings.filterwarnings("ignore", ".*(infinity|is not legal now)")
+        check_env(make().unwrapped)
+
+
+def test_each_step_waits_for_the_learner_and_shows_what_it_may_see():
+    env = make()
+    money = [env.unwrapped.game.observation_names.index(f"seat_{i}.money") for i in range(3)]
+    for observation, reward, terminated, truncated, info in play(env, seed=0):
+        state = env.unwrapped.game_state
+        assert terminated or truncated or state.current_player == SEAT
+        assert observation[money] * 100 == pytest.approx([int(state.money[SEAT]), 0, 0])
+        assert reward == state.rewards[SEAT]
+        assert info["action_mask"].tolist() == state.legal_action_mask.tolist()
+        assert env.unwrapped.action_masks().tolist() == state.legal_action_mask.tolist()
+        assert not info["illegal"]
+
+
+def test_the_learner_gets_its_result_whoever_ends_the_game_and_none_if_it_is_truncated():
+    env, endings = make(), set()
+    for seed in range(24):
+        *_, (_, reward, terminated, truncated, info) = play(env, seed)
+        state = env.unwrapped.game_state
+        assert (terminated, truncated) == (state.terminated, state.truncated)
+        assert info["win"] == state.winners[SEAT]
+        endings.add((terminated, truncated, reward, info["win"]))
+    assert endings == {(True, False, 4, 1), (True, False, -2, 0), (False, True, 0, 0)}
+    with pytest.raises(ResetNeeded, match="over"):
+        env.step(0)
+
+
+def test_a_seed_decides_all_later_games_and_they_differ():
+    def games(seed):
+        env = make()
+        return [[step[0].tobytes() for step in play(env, s)] for s in (seed, None)]
+
+    first = games(3)
+    assert first == games(3)
+    assert first[0] != first[1] != games(4)[1]
+
+
+def test_an_illegal_action_changes_nothing_and_warns_once():
+    env, expected = make(), [step[0] for step in play(make(), seed=0)]
+    generator, (observation, info) = np.random.default_rng(0), env.reset(seed=0)
+    with pytest.warns(UserWarning, match="is not legal now") as caught:  # noqa: PT031
+        for following in expected:
+            same, reward, *_, info = env.step(info["action_mask"].argmin())
+            assert (same.tolist(), reward, info["illegal"]) == (observation.tolist(), 0, True)
+            observation, *_, info = env.step(choose(generator, info["action_mask"]))
+            assert observation.tolist() == following.tolist()
+    assert len(caught) == 1
+
+
+@pytest.mark.parametrize("action", [-1, 178, 2**32, 0.0, True, None, "pass_round", [0]])
+def test_an_action_outside_the_space_is_refused_and_the_game_goes_on(action):
+    env = make()
+    _, info = env.reset(seed=0)
+    with pytest.raises(ValueError, match="action: expected a whole number"):
+        env.unwrapped.step(action)
+    assert not env.step(info["action_mask"].argmax())[-1]["illegal"]
+
+
+def test_it_draws_the_table_as_the_learner_sees_it(capsys):
+    for mode, form in (("ansi", "text"), ("svg", "svg"), ("human", "text")):
+        env = make(render_mode=mode)
+        env.reset(seed=0)
+        game, state = env.unwrapped.game, env.unwrapped.game_state
+        picture = capsys.readouterr().out[:-1] if mode == "human" else env.render()
+        assert picture == game.render(state, form, seat=SEAT) != game.render(state, form)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"opponents": "expert"}, "agents.load"),
+        ({"opponents": [min] * 3}, "one for each of the 2, not 3"),
+        ({"seat": 3}, "seat: expected a whole number from 0 to 2"),
+        ({"seat": None}, "seat: expected"),
+        ({"render_mode": "rgb_array"}, "valid choices: ansi, human, svg"),
+        ({"rules": "deluxe"}, "deluxe"),
+        ({"num_envs": 0}, "num_envs"),
+        ({"autoreset_mode": "later"}, "valid choices: NextStep, SameStep, Disabled"),
+    ],
+)
+def test_bad_arguments_are_refused(options, message):
+    with pytest.raises(ValueError, match=message):
+        gymnasium.make_vec(ID, **GAME | options)
+
+
+def test_rgb_array_is_refused_in_the_way_that_stable_baselines3_recovers_from():
+    with pytest.raises(TypeError, match="render_mode"), warnings.catch_warnings(action="ignore"):
+        make(render_mode="rgb_array")
+
+
+def test_a_vector_environment_refuses_calls_that_cannot_work():
+    envs = gymnasium.make_vec(ID, 2, **GAME, seat=SEAT)
+    for call in (
+        envs.action_masks,
+        lambda: envs.step([0, 0]),
+        lambda: envs.reset(options={"reset_mask": np.array([True, False])}),
+    ):
+        with pytest.raises(ResetNeeded, match=r"call reset\(\) first"):
+            call()
+    with pytest.raises(ValueError, match="a list of 2"):
+        envs.reset(seed=[1, 2, 3])
+    with pytest.raises(ValueError, match="reset_mask: expected 2 bools"):
+        envs.reset(options={"reset_mask": [0, 1]})
+    with pytest.raises(ValueError, match="unknown option 'mask'"):
+        envs.reset(options={"mask": None})
+
+
+def test_words_hold_every_type_that_a_state_can_have():
+    tree = [np.array([True, False]), np.int32(-5), np.arange(250, 254, dtype=np.uint8)]
+    tree += [np.array([[1, 65535], [300, 4]], np.uint16), np.uint32(2**32 - 1)]
+    packed = jax.jit(words.to_words)(tree)
+    for unpacked in (words.from_words(np.array(packed), tree), words.from_words(packed, tree)):
+        jax.tree.map(lambda a, b: np.testing.assert_array_equal(a, b, strict=True), unpacked, tree)
+
+
+def test_the_game_needs_no_extra_and_an_adapter_names_the_one_that_is_missing():
+    code = """if True:
+        import sys, pytest
+        sys.modules.update(gymnasium=None, pettingzoo=None, agents=None)
+        import powergrid_jax
+        for extra in ("gymnasium", "pettingzoo"):
+            with pytest.raises(ModuleNotFoundError, match=rf'pip install ".\\[{extra}\\]"'):
+                __import__(f"powergrid_jax.interop.{extra}")
+        del sys.modules["gymnasium"], sys.modules["pettingzoo"]
+        import powergrid_jax.interop.gymnasium, powergrid_jax.interop.pettingzoo
+    """
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_pettingzoos_own_checks_pass():
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", UserWarning)  # many of its checks only warn
+        warnings.filterwarnings("ignore", ".*infinity")
+        api_test(make_zoo(), num_cycles=1000)
+        seed_test(make_zoo, num_cycles=200)
+
+
+def test_every_seat_collects_its_rewards_and_learns_how_the_game_ended():
+    env, generator, endings = make_zoo(), np.random.default_rng(0), set()
+    for seed in range(4):
+        env.reset(seed=seed)
+        paid, collected, last = np.zeros(3), np.zeros(3), {}
+        for agent in env.agent_iter():
+            seen, reward, terminated, truncated, info = env.last()
+            seat = env.possible_agents.index(agent)
+            collected[seat] += reward
+            if terminated or truncated:
+                last[seat] = terminated, truncated, info["win"]
+                env.step(None)
+            else:
+                env.step(choose(generator, seen["action_mask"]))
+                paid += env.unwrapped.game_state.rewards
+        state = env.unwrapped.game_state
+        assert collected == pytest.approx(paid)
+        assert last == {s: (state.terminated, state.truncated, state.winners[s]) for s in range(3)}
+        endings.add(last[0][:2])
+    assert endings == {(True, False), (False, True)}
+
+
+def test_each_seat_sees_only_its_own_money_and_only_the_mover_may_act():
+    env, generator = make_zoo(), np.random.default_rng(0)
+    env.reset(seed=0)
+    for _ in env.agent_iter(60):
+        env.step(choose(generator, env.last()[0]["action_mask"]))
+    game, state = env.unwrapped.game, env.unwrapped.game_state
+    money = [game.observation_names.index(f"seat_{place}.money") for place in range(3)]
+    assert len(set(state.money.tolist())) == 3
+    for seat, agent in enumerate(env.agents):
+        seen = env.observe(agent)
+        assert seen["observation"][money] * 100 == pytest.approx([int(state.money[seat]), 0, 0])
+        assert seen["action_mask"].any() == (seat == state.current_player)
+
+
+def test_after_an_illegal_action_the_same_agent_moves_again():
+    env = make_zoo()
+    env.reset(seed=0)
+    agent, before = env.agent_selection, env.last()[0]
+    with pytest.warns(UserWarning, match="is not legal now"):
+        env.step(before["action_mask"].argmin())
+    assert [other for other, info in env.infos.items() if info["illegal"]] == [agent]
+    assert env.last()[0]["observation"].tolist() == before["observation"].tolist()
+    with pytest.raises(ValueError, match="expected a whole number, not None"):
+        env.step(None)
+
+
+def test_pettingzoo_draws_the_table_as_the_mover_sees_it():
+    env = make_zoo(render_mode="ansi")
+    env.reset(seed=0)
+    game, state = env.unwrapped.game, env.unwrapped.game_state
+    assert env.render() == game.render(state, "text", seat=int(state.current_player))
+    render_test(make_zoo, custom_tests={"svg": lambda picture: picture.startswith("<svg")})
+
+
+def test_the_benchmark_counts_only_the_steps_in_which_the_learner_moves():
+    learner = gymnasium_steps.Learner(GAME, 1)
+    while not learner._over.all():
+        learner.step()
+    steps, seconds = learner.steps, learner.seconds
+    learner.step()
+    assert (learner.steps, learner.seconds > seconds) == (steps, True)
+    learner.step()
+    assert learner.steps == steps + 1
+
+
+def marked(info):
+    """Without the entries that Gymnasium's `_key` masks leave out."""
+    return {
+        key: marked(value) if isinstance(value, dict) else list(value[info[f"_{key}"]])
+        for key, value in info.items()
+        if key[0] != "_"
+    }
+
+
+@pytest.mark.slow
+def test_the_vector_environment_equals_gymnasiums_own_loop_over_single_ones(monkeypatch):
+    # So few at once that both deals and moves take several parts, the last of them short.
+    monkeypatch.setattr(program, "DEALS_AT_ONCE", 2)
+    monkeypatch.setattr(program, "GAMES_AT_ONCE", 3)
+    options, generator = GAME | {"seat": SEAT}, np.random.default_rng(0)
+    for mode in AutoresetMode:
+        ours = gymnasium.make_vec(ID, 7, autoreset_mode=mode, **options)
+        theirs = gymnasium.make_vec(ID, 7, "sync", {"autoreset_mode": mode}, **options)
+        assert ours.metadata["autoreset_mode"] == mode
+
+        def both(call, ours=ours, theirs=theirs):
+            (*results, info), (*expected, expected_info) = call(ours), call(theirs)
+            assert data_equivalence(results, expected, exact=True)
+            assert data_equivalence(marked(info), marked(expected_info), exact=True)
+            return results
+
+        both(lambda envs: envs.reset(seed=5))
+        endings = np.zeros(2)
+        for _ in range(700):
+            actions = choose(generator, ours.action_masks())
+            actions[0] = generator.choice([actions[0], 177])  # hardly ever legal
+            with warnings.catch_warnings(action="ignore"):
+                *_, terminated, truncated = both(lambda envs, a=actions: envs.step(a))
+            endings += terminated.sum(), truncated.sum()
+            if mode == AutoresetMode.DISABLED and (over := terminated | truncated).any():
+                with pytest.raises(ResetNeeded, match="reset_mask"):
+                    ours.step(actions)
+                both(lambda envs, over=over: envs.reset(options={"reset_mask": over}))
+        assert endings.all()
+        both(lambda envs: envs.reset(seed=[None, 1, 2, None, 3, 4, 5]))
+
+
+@pytest.mark.slow
+def test_opponents_sit_clockwise_and_the_learner_is_paid_for_all_moves_of_a_step():
+    game = pg.make(**GAME | {"reward": "paper"})  # which pays before the opponents move
+
+    def eager(key, state):
+        return game.nth_legal_action(state, 999)
+
+    def searcher(key, state, to_move):
+        cheats = (state.round == 6) & (state.task == pg.TASKS.index("run"))
+        return jnp.where(to_move & ~cheats, game.nth_legal_action(state, 1), 999)
+
+    envs = gymnasium.make_vec(ID, 2, opponents=[eager, searcher], seat=2, **game.settings)
+    generator, rewards = np.random.default_rng(0), []
+    envs.reset(seed=0)
+    state = envs._games.state(0)
+    while state.round < 5:
+        actions = choose(generator, envs.action_masks())
+        observations, reward, *_ = envs.step(actions)
+        state = game.step(state, actions[0])
+        expected = state.rewards[2]
+        while (seat := state.current_player) != 2:
+            state = game.step(state, game.nth_legal_action(state, 999 if seat == 0 else 1))
+            expected += state.rewards[2]
+        np.testing.assert_allclose(observations[0], game.observe(state, 2), rtol=1e-6)
+        assert reward[0] == pytest.approx(expected)
+        rewards.append(reward[0])
+    assert np.count_nonzero(rewards) == 4
+
+    with pytest.raises(ValueError, match="opponent in seat 1 played an illegal"):  # noqa: PT012
+        for _ in range(100):
+            envs.step(choose(generator, envs.action_masks()))
+    with pytest.raises(ResetNeeded):
+        envs.step(actions)
+
+
+@pytest.mark.slow
+def test_an_opponent_that_returns_no_action_is_refused():
+    with pytest.raises(ValueError, match="must return one whole number"):
+        make(opponents=lambda key, state: (0, "extra")).reset()
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("names", [("mcts:budget=20", "random"), ("expert", "osla"), ()])
+@pytest.mark.parametrize(
+    "options", [{}, {"rules": "recharged", "board": "china", "bids": "any", "regions": "draft"}]
+)
+def test_the_built_in_agents_play_inside(names, options):
+    game = pg.make(num_players=3, max_rounds=3, **options)
+    opponents = [agents.load(name, game) for name in names] or None
+    envs = gymnasium.make_vec(ID, 4, opponents=opponents, **game.settings)
+    generator, truncated = np.random.default_rng(0), np.zeros(4, bool)
+    envs.reset(seed=0)
+    while not truncated.all():
+        truncated |= envs.step(choose(generator, envs.action_masks()))[3]
