@@ -96,10 +96,11 @@ def test_sampling_follows_the_softmax_and_never_picks_an_illegal_action(places):
 
 @pytest.mark.parametrize("size", [4, 36])
 def test_an_epoch_visits_every_sample_once_in_the_same_minibatches_on_any_devices(size):
-    plan = minibatches.plan(Config(num_envs=12, rollout_length=6, minibatch_size=size), 4)
+    plan = minibatches.plan(Config(num_envs=12, rollout_length=6, minibatch_size=size, keep=1), 4)
 
     def samples(numbers):
-        rows = np.array(minibatches.shuffled_rows(jax.random.key(0), plan, 6, numbers))
+        doubt = np.zeros((6, len(numbers)))
+        rows = np.array(minibatches.draw_rows(jax.random.key(0), plan, doubt, numbers))
         return rows // len(numbers) * 12 + numbers[rows % len(numbers)]
 
     whole = samples(np.arange(12))
@@ -107,6 +108,14 @@ def test_an_epoch_visits_every_sample_once_in_the_same_minibatches_on_any_device
     assert sorted(whole.flat) == list(range(72)) != list(whole.flat)
     halves = np.hstack([samples(np.arange(6)), samples(np.arange(6, 12))])
     np.testing.assert_array_equal(np.sort(halves), np.sort(whole))
+
+
+def test_the_decisions_most_in_doubt_are_kept_most_often():
+    plan = minibatches.plan(Config(num_envs=512, rollout_length=4, keep=0.5), 4)
+    doubt = np.tile([[0.0], [1.0], [0.0], [1.0]], 512)
+    rows = np.ravel(minibatches.draw_rows(jax.random.key(0), plan, doubt, np.arange(512)))
+    assert len(set(rows)) == len(rows) == 1024
+    assert 0.85 < (rows // 512 % 2).mean() < 0.97
 
 
 def test_the_numbers_of_players_share_the_games():

@@ -61,7 +61,7 @@ class Config:
     turn_length: int = _setting(
         10, "updates in an opponent's turn in the ensemble, or between generations", 1, 10**9
     )
-    past_policies: int = _setting(3, "generations that are kept as opponents", 1, 256)
+    past_policies: int = _setting(3, "generations that are kept as opponents", 0, 256)
     self_play_share: float = _setting(0.5, "of a league's games", 0, 1)
     imitate: str = _setting("", "an agent whose moves the learner copies at first")
     imitation_steps: int = _setting(4_000_000, "for how many of the steps", 0, 10**15)
@@ -90,6 +90,9 @@ class Config:
     )
     margin: float = _setting(0.0, "weight of a last reward for the margin over the others", 0, 100)
 
+    keep: float = _setting(
+        0.375, "the share of each rollout to learn from, favouring the decisions most in doubt", 0, 1
+    )
     minibatch_size: int = _setting(2048, "about how many samples make a gradient step", 1, 1 << 30)
     epochs: int = _setting(1, "passes over each rollout", 1, 1000)
     optimiser: str = _setting("muon", "muon or adam", choices=("muon", "adam"))
@@ -131,6 +134,8 @@ class Config:
         object.__setattr__(self, "scheme", self.scheme or ("fixed" if self.opponents else "self"))
         if self.scheme in ("fixed", "ensemble") and not self.opponents:
             raise ValueError(f"--scheme {self.scheme} needs --opponents")
+        if self.scheme in ("generations", "league") and not (self.past_policies or self.opponents):
+            raise ValueError(f"--scheme {self.scheme} with --past-policies 0 has no opponent")
         if self.scheme in ("self", "generations") and self.opponents:
             raise ValueError(f"--scheme {self.scheme} takes no --opponents; league does")
 
@@ -174,6 +179,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "stagger": False,
         "shaping": 0.0,
         "margin": 0.0,
+        "keep": 1.0,
         "minibatch_size": 1024,
         "epochs": 4,
         "optimiser": "adam",

@@ -1,4 +1,4 @@
-"""A teacher says what it would play in the learner's own games, as in DAgger (Ross et al., 2011)."""
+"""A teacher says what it would play in the learner's games, as in DAgger (Ross et al., 2011)."""
 
 import re
 

@@ -32,7 +32,8 @@ class Scheme:
         self._config = config
         named = list(config.opponents)
         self.named = [", ".join(dict.fromkeys(named))] if config.scheme == "fixed" else named
-        self.slots = (config.past_policies + 1) * (config.scheme in ("generations", "league"))
+        keeps_past = config.scheme in ("generations", "league") and config.past_policies > 0
+        self.slots = (config.past_policies + 1) * keeps_past
         self.first_past = 1 + len(self.named)
         self.names = ["self", *self.named, *["past"] * self.slots]
         self.size = len(self.names)
@@ -44,7 +45,7 @@ class Scheme:
     def chances(self, league: League, self_play_share: jax.Array) -> jax.Array:
         """float32[M]: that a new game is against each member."""
         scheme, members = self._config.scheme, jnp.arange(self.size)
-        if not self.slots:
+        if scheme not in ("generations", "league"):
             turn = league.updates // self._config.turn_length % max(len(self.named), 1)
             return (members == (SELF if scheme == "self" else 1 + turn)).astype(jnp.float32)
 
@@ -85,4 +86,4 @@ class Scheme:
         )
 
     def _next_slot(self, league: League) -> jax.Array:
-        return league.generations % self.slots
+        return league.generations % max(self.slots, 1)

@@ -1,4 +1,4 @@
-"""The moves of everybody but the learner. On a CPU, each opponent works only where it is to move."""
+"""The moves of everybody but the learner. On a CPU, an opponent works only where it is to move."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -51,6 +51,7 @@ class Tick(NamedTuple):
     choice: jax.Array  # int32[B]
     lesson: jax.Array  # int32[B]: the teacher's choice, or NO_LESSON
     log_prob: jax.Array  # float32[B]
+    doubt: jax.Array  # float32[B]: the entropy, or more if the teacher surprised the learner
     seat: jax.Array  # int32[B]: the observer
     alone: jax.Array  # bool[B]: the learner has only that seat
     decided: jax.Array  # bool[B]: the observer made `choice`; otherwise the game sat out
@@ -146,6 +147,8 @@ class Rollout:
             taught = decided & (sides.dials.imitating > 0)
             lesson = self._teacher.lessons(keys, states, taught, actions, sight.allowed)
 
+        policy = distrax.Categorical(logits)
+        surprise = jnp.where(lesson == NO_LESSON, 0, -policy.log_prob(lesson.clip(0)))
         potential = sides.dials.shaping * shaping.potential(states)
         values = potential + rotate(from_observer[:, : self.env.num_players], -seat)
         at_end = sides.dials.margin * shaping.margin(self.env, states)
@@ -153,7 +156,8 @@ class Rollout:
             sight=sight,
             choice=choice,
             lesson=lesson,
-            log_prob=distrax.Categorical(logits).log_prob(choice),
+            log_prob=policy.log_prob(choice),
+            doubt=decided * jnp.maximum(policy.entropy(), surprise),
             seat=seat,
             alone=alone,
             decided=decided,

@@ -16,15 +16,15 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 import powergrid_jax as pg
 from agents.loading import Agent, load
 from agents.networks import make_network
-from agents.ppo import minibatches
 from agents.ppo.advantages import advantages
 from agents.ppo.config import Config, Dials
 from agents.ppo.devices import check_memory, choose_devices
 from agents.ppo.imitation import Teacher
 from agents.ppo.league import League, Scheme
 from agents.ppo.loss import Samples, ppo_loss
+from agents.ppo.minibatches import draw_rows, plan
 from agents.ppo.opponents import Opponents
-from agents.ppo.rollout import Rollout, Sides, Tick, rotate
+from agents.ppo.rollout import Games, Rollout, Sides, Tick, rotate
 
 _AXIS = "games"
 _MUON_RMS = 0.2  # about that of Adam's steps, so that one learning rate suits both
@@ -46,7 +46,7 @@ class Trainer:
     def __init__(self, config: Config, locate: Callable[[str], str] = str) -> None:
         """`locate` finds an agent of `config`, whose files may have moved."""
         self.config, self.env, self._locate = config, pg.make(**config.game), locate
-        self.plan = minibatches.plan(config, self.env.num_players)
+        self.plan = plan(config, self.env.num_players)
         self.devices, self.scheme = choose_devices(config, self.plan), Scheme(config)
         shape = {key: getattr(config, key) for key in ("hidden", "activation", "shared_trunk")}
         self.network = make_network(config.network, **shape)
@@ -140,7 +140,9 @@ class Trainer:
         games, ticks, counts = map(list, zip(*played, strict=True))
         drawn = sum(self.plan.games.values()) * self.config.rollout_length
         samples = _normalised([self._samples(table, dials) for table in ticks], drawn)
-        params, optimiser, losses = self._learn(learn_key, state, samples, dials)
+        keys = jax.random.split(learn_key, (len(games), self.config.epochs))
+        order = list(map(self._minibatches, keys, ticks, games))
+        params, optimiser, losses = self._learn(state, samples, order, dials)
 
         members = jnp.concatenate([table.member for table in games])
         counted = jax.tree.map(lambda *tables: sum(tables), *counts)._asdict() | {
@@ -180,8 +182,13 @@ class Trainer:
         )
         return jax.tree.map(lambda array: array.reshape(-1, *array.shape[2:]), samples)
 
+    def _minibatches(self, keys: jax.Array, ticks: Tick, games: Games) -> jax.Array:
+        """The rows of each, for an epoch for each key."""
+        draw = jax.vmap(lambda key: draw_rows(key, self.plan, ticks.doubt[:-1], games.number))
+        return draw(keys).reshape(-1, len(games.number) // self.plan.groups * self.plan.ticks)
+
     def _learn(
-        self, key: jax.Array, state: TrainState, samples: list[Samples], dials: Dials
+        self, state: TrainState, samples: list[Samples], order: list[jax.Array], dials: Dials
     ) -> tuple[Any, Any, dict[str, jax.Array]]:
         def loss(params: Any, minibatch: Samples) -> tuple[jax.Array, dict[str, jax.Array]]:
             return ppo_loss(dials, *self.network.run(params, minibatch.sight), minibatch)
@@ -193,11 +200,6 @@ class Trainer:
             changes, optimiser = self._optimiser.update(_averaged(gradients), optimiser, params)
             return (optax.tree.add_scale(params, dials.learning_rate, changes), optimiser), losses
 
-        def rows(key: jax.Array, numbers: jax.Array) -> jax.Array:
-            return minibatches.shuffled_rows(key, self.plan, self.config.rollout_length, numbers)
-
-        keys = jax.random.split(key, self.config.epochs)
-        order = [jnp.concatenate(jax.vmap(rows, (0, None))(keys, t.number)) for t in state.games]
         (params, optimiser), losses = lax.scan(descend, (state.params, state.optimiser), order)
         return params, optimiser, jax.tree.map(jnp.mean, losses)
 

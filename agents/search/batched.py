@@ -52,7 +52,7 @@ class Searcher:
 def act_in_blocks(
     act: Search, size: int, keys: jax.Array, states: pg.State, wanted: jax.Array, others: jax.Array
 ) -> jax.Array:
-    """Calls `act` on the `wanted` games, `size` at a time. The rest get their action in `others`."""
+    """Calls `act` on the `wanted` games, `size` at a time. The rest get theirs from `others`."""
     size, games = min(len(wanted), size), jnp.arange(len(wanted), dtype=jnp.int32)
     before = jnp.cumsum(wanted, dtype=jnp.int32)
     count = before[-1]

@@ -1,0 +1,138 @@
+"""The scoring network, the champions, and search on top of a policy."""
+
+import functools
+import json
+from pathlib import Path
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import mctx
+import numpy as np
+import pytest
+
+import agents
+import powergrid_jax as pg
+from agents.arena.match import Match
+from agents.networks import make_network
+from agents.networks.base import Sight
+from agents.search.guided import by_seat
+from tests.helpers import random_states
+from tests.test_agents import games
+from tests.test_training_runs import RUN_V1
+
+SCORING_V1 = RUN_V1.parent / "scoring-v1"
+NETWORK = make_network("scoring", hidden=(8,), activation="relu", shared_trunk=True)
+
+
+@pytest.mark.parametrize("options", list(games())[1:])
+def test_the_shortlist_is_legal_never_empty_and_blind_to_what_is_hidden(options):
+    env, states = random_states(**options)
+    keys = jax.random.split(jax.random.key(0), len(states.illegal))
+    see = jax.jit(jax.vmap(lambda state: NETWORK.see(env, state, state.current_player)))
+    sight, actions = seen = jax.device_get(see(states))
+    legal = np.asarray(states.legal_action_mask)
+    assert np.take_along_axis(legal, actions, axis=1)[sight.allowed].all()
+    assert sight.allowed.any(axis=1).all()
+    assert all(len(set(a[ok])) == ok.sum() for a, ok in zip(actions, sight.allowed, strict=True))
+    assert all(np.isfinite(part).all() for part in sight.inputs.values())
+    resampled = jax.jit(jax.vmap(env.resample_hidden))(keys, states)
+    jax.tree.map(np.testing.assert_array_equal, see(resampled), seen)
+
+
+def test_the_scoring_network_treats_all_rivals_and_moves_alike_and_ignores_empty_seats():
+    random = np.random.default_rng(0)
+    table, seats, moves = (random.normal(size=shape) for shape in [5, (6, 3), (7, 8)])
+    seats[0] = 1
+
+    def run(seats, moves):
+        sight = Sight({"table": table, "seats": seats, "moves": moves}, np.ones(9, bool))
+        return NETWORK.run(NETWORK.init(jax.random.key(0), sight), sight)
+
+    logits, values = jax.jit(run)(seats, moves)
+    turned = np.pad(seats[:, [0, 2, 1]], ((0, 0), (0, 2))), moves[:, ::-1]
+    other_logits, other_values = jax.jit(run)(*turned)
+    np.testing.assert_allclose(other_logits, logits[np.r_[0, 8:0:-1]], atol=1e-6)
+    np.testing.assert_allclose(other_values[:3], values[np.r_[0, 2, 1]], atol=1e-6)
+    assert len(set(logits.tolist() + values.tolist())) == 12
+
+
+@pytest.mark.slow
+def test_a_scoring_policy_of_format_1_judges_as_it_did():
+    """This fails if a feature changes, also by way of the scripts' survey of the table."""
+    expected = json.loads((SCORING_V1 / "expected.json").read_text())
+    game = pg.load_game(RUN_V1.parent / "game-v1.json")
+    states = jax.tree.map(lambda *leaves: np.stack(leaves), *list(game.states())[:-1:5])
+    chances, values = jax.jit(jax.vmap(agents.load(SCORING_V1, game.env).judge))(states)
+    np.testing.assert_allclose(chances.sum(axis=1), 1, atol=1e-5)
+    assert not chances[~states.legal_action_mask].any()
+    np.testing.assert_allclose(chances.max(axis=1), expected["highest_chance"], atol=5e-3)
+    np.testing.assert_allclose(values, expected["values"], atol=5e-3)
+
+
+@pytest.mark.parametrize(
+    "game",
+    [
+        pytest.param({"num_players": 3}, id="paper", marks=pytest.mark.slow),
+        pytest.param({"rules": "classic"}, id="classic", marks=pytest.mark.exhaustive),
+    ],
+)
+def test_the_champion_beats_random_players(game):
+    env = pg.make(**game)
+    lineup = [agents.load("champion", env), *[env.random_action] * (env.num_players - 1)]
+    assert Match(env, lambda _: lineup, 32).play(jax.random.key(0)).wins[:, 0].mean() > 0.9
+
+
+def test_the_champions_are_small_and_say_which_games_they_play():
+    files = list((Path(agents.__file__).parent / "champions").glob("*.safetensors"))
+    assert [file.stat().st_size < 5e6 for file in files] == [True, True]
+    assert callable(agents.load("champion", pg.make("classic", num_players=2)))
+    with pytest.raises(ValueError, match=r"no champion for classic on germany.*classic on usa"):
+        agents.load("champion", pg.make("classic", "germany"))
+
+
+@pytest.mark.slow
+def test_search_plays_legally_and_is_blind_to_what_is_hidden():
+    env, states = random_states(num_players=3)
+    keys = jax.random.split(jax.random.key(0), len(states.illegal))
+    act = jax.jit(jax.vmap(agents.load(f"search:policy={RUN_V1},simulations=8", env)))
+    actions = np.asarray(act(keys, states))
+    assert states.legal_action_mask[np.arange(len(actions)), actions].all()
+    assert len(set(actions)) > 10
+    resampled = jax.jit(jax.vmap(env.resample_hidden))(keys[::-1], states)
+    np.testing.assert_array_equal(act(keys, resampled), actions)
+
+
+class Toy(NamedTuple):
+    number: jax.Array
+    values: jax.Array
+
+
+def test_in_the_search_each_seat_seeks_its_own_value():
+    # Seat 0 chooses who moves next. Seat 1 would then help it, though it could do it the most
+    # harm. Seat 2 could help it most, but would not. Expecting the worst, or the best, misleads.
+    values = np.zeros((7, 3), np.float32)
+    values[3:] = [[0.6, 1, 0], [-1, 0, 0], [1, 0, 0], [0.1, 0, 1]]
+    movers = jnp.array([0, 1, 2, 0, 0, 0, 0])
+
+    def node(number):
+        return Toy(number, jnp.asarray(values)[number])
+
+    def expand(_params, _key, action, parent):
+        child = node(jnp.where(parent.number > 2, parent.number, 2 * parent.number + 1 + action))
+        own = child.values[np.arange(1), movers[child.number]]
+        step = mctx.RecurrentFnOutput(
+            reward=0 * own, discount=1 + 0 * own, prior_logits=jnp.zeros((1, 2)), value=own
+        )
+        return step, child
+
+    def search(**options):
+        first = node(jnp.zeros(1, jnp.int32))
+        root = mctx.RootFnOutput(prior_logits=jnp.zeros((1, 2)), value=jnp.zeros(1), embedding=first)
+        key = jax.random.key(0)
+        return mctx.gumbel_muzero_policy((), key, root, expand, 64, gumbel_scale=0.0, **options)
+
+    loop = functools.partial(by_seat, lambda nodes: movers[nodes.number])
+    found = jax.jit(lambda: search(loop_fn=loop))()
+    assert found.action.tolist() == [0]
+    np.testing.assert_allclose(found.search_tree.summary().qvalues[0], [0.6, 0.1], atol=0.1)
