@@ -2,7 +2,9 @@
 
 import argparse
 import json
+import shlex
 import sys
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -10,11 +12,15 @@ from tqdm import tqdm
 
 import powergrid_jax as pg
 from agents import cli
+from agents.arena import saving
+from agents.arena.choosing import game_for
 from agents.arena.intervals import CONFIDENCE, wilson
 from agents.arena.match import Match, Results, load_lineup
-from agents.loading import BUILT_IN, POLICY_OPTIONS, policy_file
+from agents.loading import BUILT_IN, POLICY_OPTIONS
+from powergrid_jax.files import as_path
 
 MAX_GAMES = 10_000_000
+SAVED_GAMES = 10
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -29,6 +35,13 @@ def main(arguments: list[str] | None = None) -> int:
     add("--games", type=cli.whole_number, default=1000, metavar="N", help="(default: 1000)")
     add("--seed", type=cli.whole_number, default=0, metavar="N", help="(default: 0)")
     add("--json", action="store_true", help="print the results as JSON")
+    add("--save", type=as_path, metavar="FOLDER", help="save the first games there, for the viewer")
+    add(
+        "--save-games",
+        type=cli.whole_number,
+        metavar="N",
+        help=f"how many (default: {SAVED_GAMES})",
+    )
     cli.add_game_flags(parser)
     options = parser.parse_intermixed_args(arguments)
     if options.list:
@@ -56,6 +69,7 @@ def _evaluate(options: argparse.Namespace) -> int:
     cli.check_range("seed", options.seed, 0, cli.MAX_SEED)
     env = _make_game(options.agents, cli.game_options(options))
     lineup = load_lineup(options.agents, env)
+    files = _files_to_save(options)
     with tqdm(total=options.games, unit="game", leave=False, miniters=0, smoothing=0) as bar:
 
         def show(finished: int, mean_round: float) -> None:
@@ -63,10 +77,24 @@ def _evaluate(options: argparse.Namespace) -> int:
             bar.update(finished - bar.n)
 
         match = Match(env, lambda _: lineup, options.games)
-        results = match.play(jax.random.key(options.seed), progress=show)
+        results = match.play(jax.random.key(options.seed), progress=show, keep=len(files))
     report = _report(env, options.agents, options.seed, results)
-    print(json.dumps(report, indent=2) if options.json else _table(report))
+    print(json.dumps(report, indent=2) if options.json else _table(report), flush=True)
+    if files:
+        saving.save_games(files, env, options.agents, lineup, results.kept)
+        first = shlex.quote(str(files[0]))
+        print(f"To watch the first game: python -m powergrid_jax view {first}", file=sys.stderr)
     return 0
+
+
+def _files_to_save(options: argparse.Namespace) -> list[Path]:
+    if options.save is None:
+        if options.save_games is not None:
+            raise ValueError("--save-games needs --save FOLDER")
+        return []
+    count = SAVED_GAMES if options.save_games is None else options.save_games
+    cli.check_range("save_games", count, 1, saving.MAX_SAVED_GAMES)
+    return saving.game_files(options.save, min(count, options.games))
 
 
 def _make_game(agents: list[str], flags: dict[str, Any]) -> pg.Env:
@@ -74,15 +102,7 @@ def _make_game(agents: list[str], flags: dict[str, Any]) -> pg.Env:
         raise ValueError(
             f"--num-players is {flags['num_players']}, but {len(agents)} agents are named"
         )
-    settings = {}
-    if files := [file for file in map(policy_file, agents) if file]:
-        from agents.policy import Policy
-
-        trained = Policy.read(files[0]).env.settings
-        settings = {key: trained[key] for key in cli.TABLE_FLAGS if key != "max_rounds"}
-        if isinstance(trained["regions"], list) and trained["num_players"] != len(agents):
-            del settings["regions"]
-    return pg.make(**settings | flags)
+    return game_for(agents, flags)
 
 
 def _report(env: pg.Env, agents: list[str], seed: int, results: Results) -> dict[str, Any]:

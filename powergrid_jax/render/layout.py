@@ -11,14 +11,14 @@ from powergrid_jax.boards.board import Board
 from powergrid_jax.render import svg
 from powergrid_jax.render.geometry import box_gap, length, line_gap, shortfall
 from powergrid_jax.render.land import Land
-from powergrid_jax.render.sketch import sketch
+from powergrid_jax.render.sketch import sketches
 from powergrid_jax.render.spacing import spread
 
 WIDTH, HEIGHT = 920, 690
 NAME_SIZE, COST_SIZE, REGION_SIZE = 12.5, 11.5, 12
 LINE_HEIGHT, HOUSES_WIDTH, HOUSES_HEIGHT = 14, 62, 23
-_ONE_LINE, _LONGEST_LINE = 80, 112
-_USUAL_CITIES = 47  # a map with more is drawn smaller
+_ONE_LINE, _LONGEST_LINE = 80, 124
+_USUAL_CITIES = 44  # a map with more is drawn smaller
 _ENLARGEMENTS = 8
 
 
@@ -48,7 +48,7 @@ def lay_out(board: Board) -> Layout:
 
     crowd = max(len(names), len(lines) / 2.1, (halves + 20).prod(axis=1).sum() / 2300)
     size = np.array([WIDTH, HEIGHT]) * max(0.7, np.sqrt(crowd / _USUAL_CITIES))
-    places = spread(sketch(board), halves, lines, size)
+    places = spread(sketches(board), halves, lines, size)
     for _ in range(_ENLARGEMENTS):
         cost_places = _place_costs(places, halves, lines, cost_halves)
         boxes = np.vstack([places, cost_places]), np.vstack([halves, cost_halves])
@@ -117,8 +117,9 @@ def _place_region(
     name: str, grid: np.ndarray, depth: np.ndarray, taken: list[Label], lines: np.ndarray
 ) -> Label:
     """The free spot that lies best inside the region."""
-    words = svg.shortened(name.upper(), 140, REGION_SIZE, bold=True)
-    half = np.array([svg.width(words, REGION_SIZE, bold=True) / 2 + 2, 8])
+    words = _wrapped(name.upper())
+    widest = max(svg.width(line, REGION_SIZE, bold=True) for line in words)
+    half = np.array([widest + 4, LINE_HEIGHT * len(words) + 2]) / 2
     reach = round(half[0] / (grid[1, 0, 0] - grid[0, 0, 0]))
     at_worst_end = np.minimum.reduce([np.roll(depth, shift, 0) for shift in (-reach, 0, reach)])
     on_map = ((grid >= half + 4) & (grid <= grid[-1, -1] - half - 4)).all(axis=-1)
@@ -128,4 +129,4 @@ def _place_region(
     gaps = box_gap(tries, half, boxes[:, :2], boxes[:, 2:] / 2)
     cost = 1000 * (gaps < 1).sum(axis=1) + shortfall(gaps, 6).sum(axis=1) - depths[best_first]
     cost += 22 * (line_gap(lines[0], lines[1], tries, half) < 1).sum(axis=1)
-    return _labels(tries[cost.argmin()], half[None], [(words,)])[0]
+    return _labels(tries[cost.argmin()], half[None], [words])[0]

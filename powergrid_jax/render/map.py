@@ -7,6 +7,7 @@ from powergrid_jax.render import pieces, svg
 from powergrid_jax.render.layout import (
     COST_SIZE,
     HEIGHT,
+    HOUSES_HEIGHT,
     LINE_HEIGHT,
     NAME_SIZE,
     REGION_SIZE,
@@ -40,16 +41,7 @@ def background(board: Board, in_play: frozenset[int], drafting: bool) -> str:
             )
         )
         ink = MUTED if playing or drafting else _FADED_INK
-        words = svg.fitted(
-            label.x,
-            label.y,
-            label.lines[0],
-            WIDTH,
-            REGION_SIZE,
-            anchor="middle",
-            bold=True,
-            fill=ink,
-        )
+        words = _lines(label, label.y, REGION_SIZE, ink, bold=True)
         names.append(svg.group(words, data_label="region", pointer_events="none"))
 
     wires, costs = [], []
@@ -74,7 +66,7 @@ def background(board: Board, in_play: frozenset[int], drafting: bool) -> str:
 def _city(
     label: Label, name: str, in_play: bool, owners: tuple[int, ...], step: int, price: int | None
 ) -> str:
-    top, row = label.y - label.height / 2, label.y + label.height / 2 - 11.5
+    row = label.y + (label.height - HOUSES_HEIGHT) / 2
     drawn = [
         svg.tooltip(name),
         _box(
@@ -85,10 +77,8 @@ def _city(
             data_outline="",
         ),
     ]
-    first = top + 10 if in_play else label.y - LINE_HEIGHT * (len(label.lines) - 1) / 2
-    for number, line in enumerate(label.lines):
-        y, ink = first + number * LINE_HEIGHT, INK if in_play else _FADED_INK
-        drawn.append(svg.fitted(label.x, y, line, WIDTH, NAME_SIZE, anchor="middle", fill=ink))
+    middle = label.y - (HOUSES_HEIGHT / 2 - 3) * in_play
+    drawn.append(_lines(label, middle, NAME_SIZE, INK if in_play else _FADED_INK))
 
     for plot in range(_PLOTS if in_play else 0):
         x = label.x + (plot - 1) * _PLOT_WIDTH
@@ -116,12 +106,21 @@ def cities(
 ) -> list[str]:
     """A price takes the place of a city's free plots."""
     layout, drawn = lay_out(board), []
+    scaled = f"scale({layout.scale:.3f})"
     for number, (city, label) in enumerate(zip(board.cities, layout.cities, strict=True)):
         face = _city(
             label, city.name, city.region in in_play, houses[number], step, prices.get(number)
         )
-        drawn.append(svg.at(0, 0, face, scale=layout.scale, data_label="city", data_city=number))
+        drawn.append(svg.group(face, transform=scaled, data_label="city", data_city=number))
     return drawn
+
+
+def _lines(label: Label, middle: float, size: float, ink: str, bold: bool = False) -> str:
+    first = middle - LINE_HEIGHT * (len(label.lines) - 1) / 2
+    return "".join(
+        svg.fitted(label.x, first + LINE_HEIGHT * i, line, WIDTH, size, anchor="middle", bold=bold, fill=ink)
+        for i, line in enumerate(label.lines)
+    )
 
 
 def _box(label: Label, **attributes: svg.Value) -> str:

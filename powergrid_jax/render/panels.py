@@ -83,6 +83,7 @@ def fuel_market(scene: Scene) -> list[str]:
     ]
 
 
+@functools.lru_cache(maxsize=32)
 def figures_card(figures: Figures) -> str:
     houses = ", ".join(map(str, figures.house_costs))
     goals = f"Houses cost {houses}. Step 2 at {figures.step2_cities} cities, the end at "
@@ -100,9 +101,15 @@ def figures_card(figures: Figures) -> str:
 
 
 def player(scene: Scene, player: Player, width: float) -> str:
-    fuels, moving = scene.rules.figures.fuels, player.seat == scene.mover
-    marked = moving or player.place == 1
+    figures, marked = scene.rules.figures, player.seat == scene.mover or player.place == 1
     status = words.status(scene, player)
+    return _holdings(player, status, marked, figures.fuels, figures.max_plants, width)
+
+
+@functools.lru_cache(maxsize=256)
+def _holdings(
+    player: Player, status: str, marked: bool, fuels: tuple[str, ...], max_plants: int, width: float
+) -> str:
     status_width = svg.width(status, 11, marked)
     edge = pieces.SEAT_COLOURS[player.seat] if marked else RULE
     money = "?" if player.money is None else player.money
@@ -133,7 +140,7 @@ def player(scene: Scene, player: Player, width: float) -> str:
             svg.group(svg.tooltip(f"{units} {fuel}"), held, opacity=None if units else 0.3)
         )
 
-    slots = max(scene.rules.figures.max_plants, len(player.plants))
+    slots = max(max_plants, len(player.plants))
     pitch = min(pieces.SMALL_CARD_WIDTH + 6, (width - 2 * _PAD + 2) / slots)
     for slot in range(slots):
         x, y = _PAD + slot * pitch, 75

@@ -1,27 +1,41 @@
 """Roughly where the cities lie: from their coordinates, or else from their connections."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from powergrid_jax.boards.board import Board
 from powergrid_jax.render.geometry import length, spiral
 
+# How far a map may leave its geography to untangle its connections, and by how many degrees it is
+# turned. A long, thin country may fit only when turned.
+_VARIANTS = ((0.75, 0), (0.5, 0), (0.65, 30), (0.65, -30))
 
-def sketch(board: Board) -> np.ndarray:
-    """[cities, 2], with y downwards, at any scale."""
+
+def sketches(board: Board) -> Iterator[np.ndarray]:
+    """The preferred one first. Each is [cities, 2], with y downwards, at any scale."""
     joined = np.zeros((len(board.cities),) * 2)
     for a, b, _ in board.connections:
         joined[a, b] = joined[b, a] = 1
-    known = np.array([city.latitude is not None for city in board.cities])
+    steps = _steps_between(board)
     distinct = {(city.latitude, city.longitude) for city in board.cities} - {(None, None)}
-    if 2 * len(distinct) <= len(board.cities):
-        return _from_connections(board)
+    if 2 * len(distinct) > len(board.cities):
+        start = _evened_out(_from_coordinates(board, joined), joined)
+    else:
+        start = _relaxed(_first_guess(steps), steps, freedom=1)
+    for freedom, degrees in _VARIANTS:
+        cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+        yield _relaxed(start, steps, freedom) @ np.array([[cos, -sin], [sin, cos]])
 
+
+def _from_coordinates(board: Board, joined: np.ndarray) -> np.ndarray:
+    known = np.array([city.latitude is not None for city in board.cities])
     places = np.zeros((len(known), 2))
     places[known] = _projected(np.array([city[2:] for city in board.cities], float)[known])
     # A city without coordinates goes to the middle of its neighbours.
     pulls = (np.diag(joined.sum(axis=1)) - joined)[~known]
     places[~known] = np.linalg.solve(pulls[:, ~known], -pulls[:, known] @ places[known])
-    return _evened_out(places, joined)
+    return places
 
 
 def _projected(degrees: np.ndarray) -> np.ndarray:
@@ -47,8 +61,8 @@ def _evened_out(places: np.ndarray, joined: np.ndarray) -> np.ndarray:
     return np.linalg.lstsq(pulls, (weights[..., None] * wanted).sum(axis=1))[0]
 
 
-def _from_connections(board: Board) -> np.ndarray:
-    """Stress majorisation: distances in the picture follow those along the connections."""
+def _steps_between(board: Board) -> np.ndarray:
+    """[cities, cities]: about how many connections lie between them."""
     count = len(board.cities)
     steps = np.full((count, count), np.inf)
     for a, b, _ in board.connections:
@@ -57,16 +71,26 @@ def _from_connections(board: Board) -> np.ndarray:
     np.fill_diagonal(steps, 0)
     for via in range(count):
         steps = np.minimum(steps, steps[:, via, None] + steps[via])
+    return steps
 
+
+def _first_guess(steps: np.ndarray) -> np.ndarray:
+    """Classical multidimensional scaling, with the long side across."""
+    count = len(steps)
     centring = np.eye(count) - 1 / count
     values, vectors = np.linalg.eigh(-centring @ steps**2 @ centring / 2)
     axes = vectors[:, :-3:-1] * np.sqrt(np.abs(values[:-3:-1]))
     # The sign of an eigenvector differs between machines.
-    places = axes * np.where(np.arange(count) @ axes < 0, -1, 1) + 0.2 * spiral(count)
-    weights = (1 - np.eye(count)) / (steps + np.eye(count)) ** 2
-    for _ in range(150):
+    return axes * np.where(np.arange(count) @ axes < 0, -1, 1) + 0.2 * spiral(count)
+
+
+def _relaxed(start: np.ndarray, steps: np.ndarray, freedom: float) -> np.ndarray:
+    """Stress majorisation: distances come to follow `steps`. A `freedom` of 0 keeps the start."""
+    weights = (1 - np.eye(len(steps))) / (steps + np.eye(len(steps))) ** 2
+    weights /= weights.sum(axis=1, keepdims=True)
+    places = start = start * steps.mean() / length(start[:, None] - start).mean()
+    for _ in range(100):
         apart = places[:, None] - places
         wanted = places + apart * (steps / (length(apart) + 1e-9))[..., None]
-        mean = (weights[..., None] * wanted).sum(axis=1) / weights.sum(axis=1, keepdims=True)
-        places = (places + mean) / 2
+        places = freedom * (weights[..., None] * wanted).sum(axis=1) + (1 - freedom) * start
     return places

@@ -1,5 +1,7 @@
 """Moves the cities of a sketch until each has room, and connections pass clear of them."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from powergrid_jax.render.geometry import box_gap, crosses, length, line_gap, shortfall, spiral
@@ -7,14 +9,33 @@ from powergrid_jax.render.geometry import box_gap, crosses, length, line_gap, sh
 _MARGIN = 26  # between a city and the edge of the map
 _GAP, _GAP_IF_JOINED, _GAP_TO_LINE = 14, 32, 11  # a connection needs room for its cost
 _TRIES = 40  # places that a city tries in one sweep
-_REACHES = (110, 90, 70, 70, 50, 50, 30, 30, 20, 10)  # how far it may go, by sweep
+_REACHES = (110, 90, 150, 70, 50, 170, 90, 50, 140, 70, 50, 30, 30, 20, 10)  # how far it may go, by sweep
+_CROSSING = 700  # the clutter of two lines that cross
+_CALM = 60  # a city with no more clutter than this tries only short steps
+_MANY_LINES = 150  # with more, only one sketch is tried
 _MOST_WORK = 2_000_000  # sweeps times connections squared: dense maps get fewer sweeps
 
 
 def spread(
-    sketch: np.ndarray, halves: np.ndarray, lines: np.ndarray, size: np.ndarray
+    sketches: Iterable[np.ndarray], halves: np.ndarray, lines: np.ndarray, size: np.ndarray
 ) -> np.ndarray:
-    """The centres of boxes of these half sizes on a map of this size. `lines` join two boxes."""
+    """The centres of boxes of these half sizes on a map of this size. `lines` join two boxes.
+
+    A later sketch is used only if it comes out much tidier than those before it.
+    """
+    best, least = np.empty(0), np.inf
+    for sketch in sketches:
+        places, clutter = _spread(sketch, halves, lines, size)
+        if clutter < 0.7 * least:
+            best, least = places, clutter
+        if least < _CROSSING * 4 or len(lines) > _MANY_LINES:  # a crossing troubles four cities
+            break
+    return best
+
+
+def _spread(
+    sketch: np.ndarray, halves: np.ndarray, lines: np.ndarray, size: np.ndarray
+) -> tuple[np.ndarray, float]:
     joined = np.zeros((len(halves),) * 2, bool)
     joined[lines[:, 0], lines[:, 1]] = joined[lines[:, 1], lines[:, 0]] = True
     gaps = np.where(joined, _GAP_IF_JOINED, _GAP)
@@ -22,22 +43,22 @@ def spread(
     home = _fitted(sketch, lowest.mean(axis=0), highest.mean(axis=0))
     start = _pushed_apart(home, halves, gaps + 14, lowest, highest)
 
-    places = start.copy()
+    places, clutter = start.copy(), np.full(len(start), np.inf)
     for sweep, reach in enumerate(_REACHES[: max(1, _MOST_WORK // len(lines) ** 2)]):
         steps = reach * spiral(_TRIES, sweep)
-        for city in range(len(places)):
+        for city in np.flatnonzero((clutter > _CALM) | (reach <= 50)).tolist():
             tries = np.clip(places[city] + steps, lowest[city], highest[city])
-            cost = _clutter(city, tries, places, halves, lines, gaps[city])
-            cost += 0.01 * length(tries - start[city]) ** 2
+            there = _clutter(city, tries, places, halves, lines, gaps[city])
+            cost = there + 0.008 * length(tries - start[city]) ** 2
             cost += 120 * _turning(tries[:, None] - places, home[city] - home) @ joined[city]
-            places[city] = tries[cost.argmin()]
-    return places
+            places[city], clutter[city] = tries[cost.argmin()], there[cost.argmin()]
+    return places, float(clutter.sum())
 
 
 def _fitted(places: np.ndarray, lowest: np.ndarray, highest: np.ndarray) -> np.ndarray:
     """Names are wider than tall, so a map bears more stretching from side to side."""
     scales = (highest - lowest) / (np.ptp(places, axis=0) + 1e-9)
-    scales = np.minimum(scales, scales[::-1] * (1.9, 1.6))
+    scales = np.minimum(scales, scales[::-1] * (1.9, 1.35))
     middle = (places.min(axis=0) + places.max(axis=0)) / 2
     return (places - middle) * scales + (lowest + highest) / 2
 
@@ -77,9 +98,9 @@ def _clutter(
     running_over = shortfall(line_gap(from_here, to, places, halves), _GAP_TO_LINE) ** 2
     return (
         4 * crowding
-        + in_the_way.sum(axis=1)
-        + (running_over * bystanders).sum(axis=(1, 2))
-        + 450 * crosses(from_here, to, starts, ends).sum(axis=(1, 2))
+        + 2 * in_the_way.sum(axis=1)
+        + 2 * (running_over * bystanders).sum(axis=(1, 2))
+        + _CROSSING * crosses(from_here, to, starts, ends).sum(axis=(1, 2))
     )
 
 

@@ -1,5 +1,6 @@
 """Writes SVG. All text and all attributes pass through `escape`, so a name is never markup."""
 
+import functools
 import html
 import re
 import unicodedata
@@ -96,6 +97,7 @@ def fitted(
     return text(x, y, words, size, anchor=anchor, bold=bold, fill=fill, length=length)
 
 
+@functools.lru_cache(maxsize=4096)
 def width(words: str, size: float, bold: bool = False) -> float:
     """An estimate, for a font like Helvetica."""
     letters = unicodedata.normalize("NFD", words)

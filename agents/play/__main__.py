@@ -1,0 +1,154 @@
+"""`python -m agents.play`: play against agents in a browser."""
+
+import argparse
+import contextlib
+import importlib.util
+import logging
+import os
+import secrets
+import shlex
+import signal
+import socket
+import sys
+import threading
+import time
+import webbrowser
+from pathlib import Path
+
+import jax
+
+import powergrid_jax as pg
+from agents import cli
+from agents.arena.choosing import game_for
+from agents.arena.match import load_lineup
+from agents.arena.saving import player_name
+from agents.loading import Agent
+from agents.play.game import Game
+from powergrid_jax.files import as_path
+
+PERSON = "You"
+_ADVISER = "expert"
+
+
+def main(arguments: list[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="python -m agents.play",
+        description="Opens a page on which you play against agents. The game is the one that the "
+        "first policy was trained on, unless flags say otherwise. Ctrl-C saves it and stops.",
+    )
+    add, number = parser.add_argument, cli.whole_number
+    add(
+        "agents",
+        nargs="*",
+        metavar="AGENT",
+        help="one for each other seat: a name or a run's folder",
+    )
+    add("--seat", type=number, default=0, metavar="N", help="yours, counting from 0 (default: 0)")
+    add(
+        "--hints",
+        metavar="AGENT",
+        help=f"who advises you (default: the first policy, or {_ADVISER})",
+    )
+    add("--seed", type=number, metavar="N", help="(default: another deal every time)")
+    add(
+        "--out",
+        type=as_path,
+        metavar="FILE",
+        help="a new file to save to (default: game-DATE-TIME.json)",
+    )
+    add("--resume", type=as_path, metavar="FILE",
+        help="go on with a saved game; without AGENT, against those who played it")  # fmt: skip
+    add("--port", type=number, default=0, metavar="N", help="(default: any free one)")
+    add("--browser", action=argparse.BooleanOptionalAction, default=True, help="open the page")
+    cli.add_game_flags(parser)
+    options = parser.parse_intermixed_args(arguments)
+    if not options.agents and not options.resume:
+        parser.error("name an agent for each other seat; python -m agents.evaluate --list has all")
+    return cli.run(lambda: _play(options))
+
+
+def _play(options: argparse.Namespace) -> int:
+    if not importlib.util.find_spec("flask"):
+        raise ValueError('the page needs Flask; in the clone, run: pip install -e ".[play]"')
+    from werkzeug.serving import make_server
+
+    from agents.play.server import HOST, Server
+
+    cli.check_range("port", options.port, 0, 65535)
+    file = options.out or Path(time.strftime("game-%Y%m%d-%H%M%S.json"))
+    if file.exists() or not file.parent.is_dir() or not os.access(file.parent, os.W_OK):
+        raise ValueError(f"--out {file} must be a new file in a folder that you can write to")
+    try:
+        listener = socket.create_server((HOST, options.port))
+    except OSError as error:
+        raise ValueError(f"--port {options.port}: {os.strerror(error.errno or 0)}") from None
+
+    with listener:
+        game, adviser = _set_up(options)
+        print("Compiling the game and the agents...", flush=True)
+        game.warm_up()
+        server, port = Server(game, file, adviser), listener.getsockname()[1]
+        logging.getLogger("werkzeug").setLevel(logging.ERROR)
+        http = make_server(HOST, port, server.app, threaded=True, fd=listener.fileno())
+        address = f"http://{HOST}:{port}/"
+        with contextlib.suppress(KeyboardInterrupt):
+            # A closed terminal saves the game too.
+            for name in {"SIGTERM", "SIGHUP"}.intersection(dir(signal)):
+                signal.signal(getattr(signal, name), signal.default_int_handler)
+            print(f"Play at {address} (Ctrl-C saves and stops)", flush=True)
+            if options.browser:
+                threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+            http.serve_forever()
+
+    if saved := server.save_if_changed():
+        command = "powergrid_jax view" if game.over else "agents.play --resume"
+        print(f"Saved. To open it: python -m {command} {shlex.quote(str(saved))}")
+    return 0
+
+
+def _set_up(options: argparse.Namespace) -> tuple[Game, str]:
+    """The game, and the name of the adviser."""
+    seed = secrets.randbelow(cli.MAX_SEED) if options.seed is None else options.seed
+    cli.check_range("seed", seed, 0, cli.MAX_SEED)
+    opponents, seat, flags = options.agents, options.seat, cli.game_options(options)
+    saved = _read_saved(options.resume, flags) if options.resume else None
+    if saved and not opponents:
+        opponents = list(saved.players or ())
+        if opponents.count(PERSON) != 1:
+            raise ValueError(
+                f"you did not play {options.resume}; name an agent for each other seat"
+            )
+        seat = opponents.index(PERSON)
+        del opponents[seat]
+
+    players = saved.env.num_players if saved else flags.get("num_players", len(opponents) + 1)
+    if players != len(opponents) + 1:
+        raise ValueError(f"{players} players need {players - 1} agents, not {len(opponents)}")
+    env = saved.env if saved else game_for(opponents, flags | {"num_players": players})
+    cli.check_range("seat", seat, 0, players - 1)
+
+    *lineup, adviser = load_lineup([*opponents, options.hints or _ADVISER], env)
+    policies = [pair for pair in zip(opponents, lineup, strict=True) if hasattr(pair[1], "judge")]
+    advised_by = options.hints or _ADVISER
+    if policies and not options.hints:
+        advised_by, adviser = policies[0]
+    agents: list[Agent | None] = [*lineup[:seat], None, *lineup[seat:]]
+    names = [player_name(name) for name in opponents]
+    names.insert(seat, PERSON)
+
+    deal_key, move_key = jax.random.split(jax.random.key(seed))
+    first_state = env.from_setup(saved.setup) if saved else env.init(deal_key)
+    game = Game(env, first_state, agents, names, adviser, move_key)
+    for action in saved.actions if saved else ():
+        game.record(action)
+    return game, player_name(advised_by)
+
+
+def _read_saved(file: Path, flags: dict[str, object]) -> pg.SavedGame:
+    if flags:
+        raise ValueError(f"{cli.flag(next(iter(flags)))} cannot change a game that is resumed")
+    return pg.load_game(file)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,141 @@
+"""A game between a person and agents: its moves so far, undo, hints and saving."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+import powergrid_jax as pg
+from agents.arena.saving import Judgement, judge
+from agents.loading import Agent
+from powergrid_jax import render
+
+_HINTED_CHOICES = 5
+
+
+class Refused(Exception):
+    """What was asked cannot be done now, and nothing has changed."""
+
+
+class Move(NamedTuple):
+    before: pg.State
+    seat: int
+    action: str
+    text: str
+    round: int
+    chosen: bool  # by the person, among several
+    judgement: Judgement | None
+
+
+class Game:
+    """`agents` and `names` go by seat, and the person's seat has no agent."""
+
+    def __init__(
+        self,
+        env: pg.Env,
+        first_state: pg.State,
+        agents: Sequence[Agent | None],
+        names: Sequence[str],
+        adviser: Agent,
+        key: jax.Array,
+    ) -> None:
+        self.env, self.names, self.seat = env, tuple(names), list(agents).index(None)
+        self.state = self._first_state = first_state
+        self.moves: list[Move] = []
+        # Equal agents are compiled once.
+        self._act = {agent: jax.jit(agent) for agent in (*agents, adviser) if agent}
+        self._agents, self._adviser, self._key = agents, adviser, key
+
+    @property
+    def over(self) -> bool:
+        return bool(self.state.terminated) or bool(self.state.truncated)
+
+    @property
+    def persons_turn(self) -> bool:
+        """Whether the person has a choice. Their forced moves are played for them."""
+        state = self.state
+        return int(state.current_player) == self.seat and int(state.num_legal_actions) > 1
+
+    @property
+    def can_undo(self) -> bool:
+        return any(move.chosen for move in self.moves)
+
+    def warm_up(self) -> None:
+        """Compiles all now, so that no click has to wait for it."""
+        for agent, act in self._act.items():
+            self.env.step(self.state, int(act(self._key, self.state)))
+            judge(agent, self.state)
+        self.env.resample_hidden(self._key, self.state)
+        self.env.render(self.state)
+
+    def choose(self, action: str) -> None:
+        self._need_persons_turn()
+        if action not in render.legal_moves(self.state):
+            raise Refused("That move is not legal.")
+        self.record(action)
+
+    def advance(self) -> None:
+        """Plays one move that is not the person's to choose."""
+        if self.over or self.persons_turn:
+            raise Refused("No agent is to move.")
+        agent = self._agents[int(self.state.current_player)]
+        if agent is None or self.state.num_legal_actions == 1:
+            action = np.asarray(self.state.legal_action_mask).argmax()
+        else:
+            action = self._act[agent](self._move_key(), self.state)
+        self.record(self.env.action_names[action])
+
+    def record(self, action: str) -> None:
+        """Plays a legal action for whoever is to move."""
+        state, seat = self.state, int(self.state.current_player)
+        agent, text = self._agents[seat], render.narrate(state, action, self.names)
+        judgement = judge(agent, state) if agent else None
+        move = Move(state, seat, action, text, int(state.round), self.persons_turn, judgement)
+        self.state = self.env.step(state, self.env.action_names.index(action))
+        self.moves.append(move)
+
+    def undo(self) -> None:
+        """Takes back the person's last choice, and all that came after it."""
+        if not self.can_undo:
+            raise Refused("There is no move of yours to take back.")
+        index = max(index for index, move in enumerate(self.moves) if move.chosen)
+        self.state = self.moves[index].before
+        del self.moves[index:]
+
+    def hint(self) -> dict[str, Any]:
+        self._need_persons_turn()
+        deal_key, move_key = jax.random.split(self._move_key())
+        # An adviser that peeks must not pass on what it saw.
+        state = self.env.resample_hidden(deal_key, self.state)
+        action = self.env.action_names[self._act[self._adviser](move_key, state)]
+        legal = render.legal_moves(self.state)
+        hint: dict[str, Any] = {"action": action, "text": legal[action]}
+        if judgement := judge(self._adviser, state):
+            chances = dict(zip(self.env.action_names, judgement[0].tolist(), strict=True))
+            hint["values"] = judgement[1].tolist()
+            hint["choices"] = [
+                {"text": legal[name], "probability": chances[name], "marked": name == action}
+                for name in sorted(legal, key=lambda name: -chances[name])[:_HINTED_CHOICES]
+            ]
+        return hint
+
+    def save(self, path: Path, *, overwrite: bool) -> None:
+        pg.save_game(
+            path,
+            self.env,
+            self._first_state,
+            [move.action for move in self.moves],
+            players=self.names,
+            judgements={i: move.judgement for i, move in enumerate(self.moves) if move.judgement},
+            overwrite=overwrite,
+        )
+
+    def _need_persons_turn(self) -> None:
+        if not self.persons_turn:
+            raise Refused("The game is over." if self.over else "It is not your turn.")
+
+    def _move_key(self) -> jax.Array:
+        """By the number of the move, so that an undo does not draw the agents' luck again."""
+        return jax.random.fold_in(self._key, len(self.moves))
