@@ -91,7 +91,9 @@ def _read(file: Any) -> Report:
             rates[row["case"]].append(rate)
     if not rates:
         raise ValueError("it holds no measurement of the game")
-    engine = {mode: _positive(file["paper_engine"][mode]) for mode in _ENGINE if file["paper_engine"]}
+    engine = {
+        mode: _positive(file["paper_engine"][mode]) for mode in _ENGINE if file["paper_engine"]
+    }
     title = "{rules} rules on {board}, {num_players} players".format(**file["game"])
     title += f"; {file['hardware']['cpu']}, JAX {file['versions']['jax']}"
     return Report(title, {case: sorted(rates[case]) for case in CASES if case in rates}, engine)
@@ -137,7 +139,9 @@ def _bars(axes: Axes, report: Report) -> None:
     axes.spines["bottom"].set_visible(False)
     axes.set_title("Moves a second, at the best batch size", loc="left", weight="bold", size=11)
     if report.engine:
-        about = "\N{MULTIPLICATION SIGN}: against the paper's engine doing the same work on 1 core.\n"
+        about = (
+            "\N{MULTIPLICATION SIGN}: against the paper's engine doing the same work on 1 core.\n"
+        )
         axes.set_xlabel(about + "Its rates are estimated from a Pgx game.", loc="left", size=8.5)
 
 

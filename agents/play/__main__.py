@@ -37,25 +37,12 @@ def main(arguments: list[str] | None = None) -> int:
         "first policy was trained on, unless flags say otherwise. Ctrl-C saves it and stops.",
     )
     add, number = parser.add_argument, cli.whole_number
-    add(
-        "agents",
-        nargs="*",
-        metavar="AGENT",
-        help="one for each other seat: a name or a run's folder",
-    )
-    add("--seat", type=number, default=0, metavar="N", help="yours, counting from 0 (default: 0)")
-    add(
-        "--hints",
-        metavar="AGENT",
-        help=f"who advises you (default: the first policy, or {_ADVISER})",
-    )
+    add("agents", nargs="*", metavar="AGENT", help="one for each other seat: a name or a run")
+    add("--seat", type=number, metavar="N", help="yours, from 0 (default: 0, or as it was saved)")
+    add("--hints", metavar="AGENT", help=f"your adviser (default: the first policy, or {_ADVISER})")
     add("--seed", type=number, metavar="N", help="(default: another deal every time)")
-    add(
-        "--out",
-        type=as_path,
-        metavar="FILE",
-        help="a new file to save to (default: game-DATE-TIME.json)",
-    )
+    add("--out", type=as_path, metavar="FILE",
+        help="a new file to save to (default: game-DATE-TIME.json)")  # fmt: skip
     add("--resume", type=as_path, metavar="FILE",
         help="go on with a saved game; without AGENT, against those who played it")  # fmt: skip
     add("--port", type=number, default=0, metavar="N", help="(default: any free one)")
@@ -110,16 +97,15 @@ def _set_up(options: argparse.Namespace) -> tuple[Game, str]:
     """The game, and the name of the adviser."""
     seed = secrets.randbelow(cli.MAX_SEED) if options.seed is None else options.seed
     cli.check_range("seed", seed, 0, cli.MAX_SEED)
-    opponents, seat, flags = options.agents, options.seat, cli.game_options(options)
+    flags = cli.game_options(options)
     saved = _read_saved(options.resume, flags) if options.resume else None
-    if saved and not opponents:
-        opponents = list(saved.players or ())
-        if opponents.count(PERSON) != 1:
-            raise ValueError(
-                f"you did not play {options.resume}; name an agent for each other seat"
-            )
-        seat = opponents.index(PERSON)
-        del opponents[seat]
+    before = list(saved.players or ()) if saved else []
+    played = before.count(PERSON) == 1
+    if not (options.agents or played):
+        raise ValueError(f"you did not play {options.resume}; name an agent for each other seat")
+    opponents = options.agents or [name for name in before if name != PERSON]
+    usual_seat = before.index(PERSON) if played else 0
+    seat = usual_seat if options.seat is None else options.seat
 
     players = saved.env.num_players if saved else flags.get("num_players", len(opponents) + 1)
     if players != len(opponents) + 1:
@@ -151,4 +137,5 @@ def _read_saved(file: Path, flags: dict[str, object]) -> pg.SavedGame:
 
 
 if __name__ == "__main__":
+    cli.cache_compilations()
     sys.exit(main())

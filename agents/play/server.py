@@ -24,8 +24,9 @@ _ASSETS = Path(__file__).parent / "assets" / "play"
 class Server:
     """Each change gives the game a new `version`, and a request must name the present one."""
 
-    def __init__(self, game: Game, file: Path, adviser: str, *, owns_file: bool = False) -> None:
-        self._game, self._file, self._adviser, self._owns_file = game, file, adviser, owns_file
+    def __init__(self, game: Game, file: Path, adviser: str) -> None:
+        self._game, self._file, self._adviser = game, file, adviser
+        self._owns_file = False  # only a file that it wrote itself may be replaced
         self._version = self._saved_version = secrets.token_hex(8)
         self._lock = threading.RLock()
 

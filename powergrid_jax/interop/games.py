@@ -38,7 +38,7 @@ class Games:
         self._env, self._seat, self._size = opponents.game, seat, size
         self.render_mode = render_mode
         self._program = _program(opponents)
-        self._rows: jax.Array | None = None
+        self._rows: Any = None  # on the device, once there is a report
         self._report: Report | None = None
         self._has_warned = False
 

@@ -45,7 +45,7 @@ class _PowerGrid(AECEnv[str, Observation, Any]):
         self.render_mode = games.render_mode
         self.possible_agents = [f"player_{seat}" for seat in range(self.game.num_players)]
         self.action_spaces = {agent: games.action_space() for agent in self.possible_agents}
-        self.observation_spaces = {
+        self.observation_spaces: dict[str, spaces.Space[Any]] = {
             agent: spaces.Dict(
                 observation=games.observation_space(),
                 action_mask=spaces.Box(0, 1, (self.game.num_actions,), np.int8),

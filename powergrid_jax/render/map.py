@@ -118,7 +118,16 @@ def cities(
 def _lines(label: Label, middle: float, size: float, ink: str, bold: bool = False) -> str:
     first = middle - LINE_HEIGHT * (len(label.lines) - 1) / 2
     return "".join(
-        svg.fitted(label.x, first + LINE_HEIGHT * i, line, WIDTH, size, anchor="middle", bold=bold, fill=ink)
+        svg.fitted(
+            label.x,
+            first + LINE_HEIGHT * i,
+            line,
+            WIDTH,
+            size,
+            anchor="middle",
+            bold=bold,
+            fill=ink,
+        )
         for i, line in enumerate(label.lines)
     )
 
