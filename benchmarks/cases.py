@@ -70,11 +70,16 @@ def with_resets(game: dict[str, Any], size: int, observe: bool = False) -> Workl
 def training(game: dict[str, Any], size: int) -> Workload:
     """One update of the trainer with its defaults."""
     from agents.ppo.config import Config
+    from agents.ppo.devices import compiler_options
     from agents.ppo.trainer import Trainer
 
     trainer = Trainer(Config(game=game, num_envs=size))
     dials = trainer.config.dials([trainer.config.imitation_steps])
-    play = jax.jit(lambda state: trainer.update(state, dials), donate_argnums=0)
+    play = jax.jit(
+        lambda state: trainer.update(state, dials),
+        donate_argnums=0,
+        compiler_options=compiler_options(),
+    )
     return Workload(trainer.init(), play, lambda metrics: int(metrics["moves"][0]))
 
 

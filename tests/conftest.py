@@ -1,10 +1,17 @@
 import os
+from pathlib import Path
 
 import jax
 
 # The tests compile some hundred programs and run each briefly, so they trade speed of the code
-# for speed of compiling. Commands that the tests start run with the usual compiler.
+# for speed of compiling. They share what is compiled, also with the commands that they start.
 os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=1"
 if jax.__version_info__ < (0, 11):
     os.environ["XLA_FLAGS"] += " --xla_cpu_use_fusion_emitters=false"
+for name, value in {
+    "jax_compilation_cache_dir": str(Path(__file__).parents[1] / ".pytest_cache" / "compiled"),
+    "jax_compilation_cache_max_size": 1 << 30,
+}.items():
+    os.environ[name.upper()] = str(value)
+    jax.config.update(name, value)
 jax.config.update("jax_num_cpu_devices", 2)

@@ -128,7 +128,9 @@ def test_in_the_search_each_seat_seeks_its_own_value():
 
     def search(**options):
         first = node(jnp.zeros(1, jnp.int32))
-        root = mctx.RootFnOutput(prior_logits=jnp.zeros((1, 2)), value=jnp.zeros(1), embedding=first)
+        root = mctx.RootFnOutput(
+            prior_logits=jnp.zeros((1, 2)), value=jnp.zeros(1), embedding=first
+        )
         key = jax.random.key(0)
         return mctx.gumbel_muzero_policy((), key, root, expand, 64, gumbel_scale=0.0, **options)
 

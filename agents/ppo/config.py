@@ -88,10 +88,10 @@ class Config:
     shaping: float = _setting(
         1.0, "weight of potential-based shaping for cities, plants and money", 0, 100
     )
-    margin: float = _setting(0.0, "weight of a last reward for the margin over the others", 0, 100)
+    margin: float = _setting(1.0, "weight of a last reward for the margin over the others", 0, 100)
 
     keep: float = _setting(
-        0.375, "the share of each rollout to learn from, favouring the decisions most in doubt", 0, 1
+        0.375, "the share of a rollout to learn from, favouring decisions most in doubt", 0, 1
     )
     minibatch_size: int = _setting(2048, "about how many samples make a gradient step", 1, 1 << 30)
     epochs: int = _setting(1, "passes over each rollout", 1, 1000)
@@ -99,10 +99,10 @@ class Config:
     learning_rate: float = _setting(1e-3, "of the optimiser", 1e-12, 1)
     anneal: bool = _setting(True, "lower the learning rate in a straight line to 0")
     gamma: float = _setting(1.0, "discount for each of a seat's own decisions", 0, 1)
-    gae_lambda: float = _setting(0.8, "lambda of the advantage estimate, likewise", 0, 1)
+    gae_lambda: float = _setting(0.95, "lambda of the advantage estimate, likewise", 0, 1)
     clip_range: float = _setting(0.2, "of the probability ratio", 1e-6, 10)
-    entropy_coef: float = _setting(0.01, "weight of the entropy bonus", 0, 100)
-    value_coef: float = _setting(0.5, "weight of the value loss", 0, 100)
+    entropy_coef: float = _setting(0.005, "weight of the entropy bonus", 0, 100)
+    value_coef: float = _setting(2.0, "weight of the value loss", 0, 100)
     max_grad_norm: float = _setting(0.5, "gradients are clipped to this norm", 1e-6, 1e6)
 
     checkpoint_every: int = _setting(20, "updates between saves of the run", 1, 10**9)

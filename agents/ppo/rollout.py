@@ -219,7 +219,7 @@ class Rollout:
     def _max_wait(self) -> int:
         if self._config.max_wait >= 0:
             return self._config.max_wait
-        return 3 if self._config.scheme == "self" else 2 * self.env.num_players
+        return 2 if self._config.scheme == "self" else 2 * self.env.num_players
 
     def _own_seat(self, games: Games) -> jax.Array:
         return games.number % self.env.num_players

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from agents.ppo import cluster
+from agents.ppo.devices import compiler_options
 from agents.ppo.folder import Checkpoint, Progress, RunFolder
 from agents.ppo.journal import Journal
 from agents.ppo.trainer import Trainer, TrainState
@@ -31,7 +32,8 @@ class Run:
         config, trainer = self._config, self._trainer
         lowered = trainer.update.lower(trainer.shapes(), config.dials([0] * config.num_seeds))
         with ThreadPoolExecutor() as pool:
-            compiling = pool.submit(lowered.compile)  # on one core, while another sets up the games
+            # On one core, while another sets up the games.
+            compiling = pool.submit(lowered.compile, compiler_options())
             state, progress = self._restore(checkpoint) if checkpoint else self._begin(params)
         update, saved = compiling.result(), time.monotonic()
 

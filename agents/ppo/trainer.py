@@ -18,7 +18,7 @@ from agents.loading import Agent, load
 from agents.networks import make_network
 from agents.ppo.advantages import advantages
 from agents.ppo.config import Config, Dials
-from agents.ppo.devices import check_memory, choose_devices
+from agents.ppo.devices import check_memory, choose_devices, compiler_options
 from agents.ppo.imitation import Teacher
 from agents.ppo.league import League, Scheme
 from agents.ppo.loss import Samples, ppo_loss
@@ -58,7 +58,7 @@ class Trainer:
         mesh, whole = Mesh(np.array(self.devices), (_AXIS,)), PartitionSpec()
         split = TrainState(whole, whole, PartitionSpec(None, _AXIS), whole, whole)
         self._shardings = TrainState(*(NamedSharding(mesh, spec) for spec in split))
-        self._init = jax.jit(_for_each_seed(self._first_state))
+        self._init = jax.jit(_for_each_seed(self._first_state), compiler_options=compiler_options())
         update = jax.shard_map(
             _for_each_seed(self._update),
             mesh=mesh,
