@@ -16,6 +16,8 @@ _PAD = 11
 def plant_market(scene: Scene) -> str:
     pile = "Step 3 card drawn" if scene.step3_drawn else f"{scene.pile_size} in the pile"
     drawn = [_panel(MARKET_HEIGHT, "Plant market", pile)]
+    if not scene.market:
+        drawn.append(svg.text(WIDTH / 2, 108, "No plants are left", anchor="middle", fill=MUTED))
     for place, plant in enumerate(scene.market):
         x, y = _PAD + place % 4 * (pieces.CARD_WIDTH + 6), 32 + place // 4 * 84
         offered = plant.number in scene.on_offer
@@ -128,13 +130,13 @@ def _holdings(
     column = min(64, (width - 2 * _PAD - 72) / 3)
     for place, (name, number) in enumerate(numbers.items()):
         x = _PAD + (place + 0.5) * column
-        size = min(18, 1.5 * column / len(str(number)))
+        size = min(18, 1.2 * column / len(str(number)))
         drawn.append(svg.text(x, 45, number, size, anchor="middle", bold=True))
         drawn.append(
             svg.fitted(x, 62, name, width, min(11, column / 4), anchor="middle", fill=MUTED)
         )
     for place, (fuel, units) in enumerate(zip(fuels, player.fuel, strict=True)):
-        x, y = width - 72 + place % 2 * 35, 43 + place // 2 * 17
+        x, y = min(width - 72, 3 * column + 44) + place % 2 * 35, 43 + place // 2 * 17
         held = pieces.token(x, y, fuel, 0.95) + svg.text(x + 9, y, units, bold=bool(units))
         drawn.append(
             svg.group(svg.tooltip(f"{units} {fuel}"), held, opacity=None if units else 0.3)

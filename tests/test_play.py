@@ -1,0 +1,222 @@
+"""The play page's server and command. test_browser.py clicks through the page itself."""
+
+import argparse
+import json
+import socket
+
+import pytest
+
+import agents
+import powergrid_jax as pg
+from agents.play import __main__ as command
+from agents.play.server import Server
+from tests.watching import PAPER_GAME, POLICY, game_against, marked_up_game, paper_game
+
+
+class Page:
+    """Sends what the page would. The person is first to move."""
+
+    def __init__(self, file, env=None, first_state=None, adviser=None):
+        env = env or paper_game().env
+        first_state = first_state or env.from_setup(paper_game().setup)
+        seat, agent = int(first_state.current_player), env.random_action
+        self.game = game_against(env, first_state, agent, adviser or agent, seat)
+        self.file, self.server = file, Server(self.game, file, "adviser")
+        self.client = self.server.app.test_client()
+
+    @property
+    def view(self):
+        return self.client.get("/game").json
+
+    def post(self, name, headers=None, **body):
+        body = {"version": self.view["version"]} | body
+        return self.client.post(f"/{name}", json=body, headers=headers)
+
+    def play(self, choices=1):
+        for _ in range(choices):
+            view = self.post("move", action=self.view["turn"]["choices"][-1]["action"]).json
+            while not view["turn"]:
+                view = self.post("skip").json
+
+
+@pytest.fixture
+def page(tmp_path):
+    return Page(tmp_path / "game.json")
+
+
+def test_only_legal_moves_are_offered_and_at_their_prices(page):
+    priced = set()
+    for _ in range(14):
+        env, state = page.game.env, page.game.state
+        choices = page.view["turn"]["choices"]
+        actions = [env.action_names.index(choice["action"]) for choice in choices]
+        assert actions == state.legal_action_mask.nonzero()[0].tolist()
+        for action, choice in zip(actions, choices, strict=True):
+            if choice["price"] is not None:
+                paid = state.money - env.step(state, action).money
+                assert paid.tolist()[page.game.seat] == choice["price"]
+                assert choice["text"].endswith(f" for {choice['price']}")
+                priced.add(choice["action"].split("_")[0])
+        page.play()
+    assert priced == {"buy", "build"}
+
+
+def test_a_stale_request_is_refused(page):
+    old = page.view["version"]
+    page.play()
+    for name, body in (
+        ("undo", {}),
+        ("move", {"action": page.view["turn"]["choices"][0]["action"]}),
+    ):
+        before = page.view
+        assert page.post(name, version=old, **body).status_code == 409
+        assert page.view == before
+    page.post("undo")  # the same table as at first
+    assert page.post("move", version=old, action="auction_plant_3").status_code == 409
+
+
+@pytest.mark.parametrize(
+    ("name", "body", "status"),
+    [
+        ("move", '{"version": VERSION, "action": "pass_bid"}', 409),
+        ("move", '{"version": VERSION, "action": "fly"}', 409),
+        ("advance", '{"version": VERSION}', 409),
+        ("skip", '{"version": VERSION}', 409),
+        ("undo", '{"version": VERSION}', 409),
+        ("move", '{"version": VERSION, "action": 136}', 400),
+        ("move", '{"version": VERSION}', 400),
+        ("move", '{"action": "auction_plant_3"}', 400),
+        ("save", '{"version": VERSION, "file": "other.json"}', 400),
+        ("move", '{"version": VERSION, "action"', 400),
+        ("move", "[]", 400),
+        pytest.param("move", "[" * 4000, 400, id="deep"),
+        pytest.param("move", " " * 5000, 413, id="long"),
+        ("cheat", '{"version": VERSION}', 404),
+    ],
+)
+def test_a_malformed_or_untimely_request_leaves_the_game_whole(page, name, body, status):
+    before = page.view
+    body = body.replace("VERSION", json.dumps(before["version"]))
+    answer = page.client.post(f"/{name}", data=body, content_type="application/json")
+    assert (answer.status_code, list(answer.json)) == (status, ["error"])
+    assert page.view == before
+
+
+def test_the_person_cannot_move_for_an_agent(page):
+    assert page.post("move", action="auction_plant_3").json["turn"] is None
+    assert page.post("move", action="pass_bid").json == {"error": "It is not your turn."}
+    assert page.post("hint").status_code == 409
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Origin": "http://elsewhere.example"},
+        {"Origin": "http://localhost:1"},
+        {"Origin": "null"},
+        {"Sec-Fetch-Site": "cross-site"},
+        {"Sec-Fetch-Site": "same-site"},
+        {"Host": "elsewhere.example", "Origin": "http://elsewhere.example"},
+    ],
+)
+def test_requests_from_other_origins_are_refused(page, headers):
+    before = page.view
+    assert page.post("move", headers, action="auction_plant_3").status_code == 403
+    assert page.client.get("/game", headers=headers).status_code == 403
+    assert page.view == before
+    own = {"Origin": "http://localhost", "Sec-Fetch-Site": "same-origin"}
+    assert page.post("move", own, action="auction_plant_3").status_code == 200
+
+
+def test_undo_goes_back_to_each_choice_and_the_agents_then_reply_as_before(page):
+    views = []
+    for _ in range(6):
+        views.append(page.view | {"version": None})
+        page.play()
+    last = page.view["log"]
+    for view in reversed(views):
+        assert page.post("undo").json | {"version": None} == view
+    assert not page.view["can_undo"]
+    page.play(6)
+    assert page.view["log"] == last
+
+
+def test_a_reload_loses_nothing(page):
+    page.play(3)
+    another = page.server.app.test_client()
+    assert another.get("/").headers["Cache-Control"] == "no-store"
+    assert another.get("/game").json == page.view
+
+
+@pytest.mark.slow
+def test_a_policy_hints_with_its_choices_and_values_and_changes_nothing(tmp_path):
+    policy = agents.load(POLICY, paper_game().env)
+    page = Page(tmp_path / "game.json", adviser=policy)
+    before, hint = page.view, page.post("hint").json["hint"]
+    chances, values = policy.judge(page.game.state)
+    assert hint["action"] == page.game.env.action_names[chances.argmax()]
+    assert hint["choices"][0]["text"] == hint["text"]
+    assert sum(choice["probability"] for choice in hint["choices"]) == pytest.approx(1)
+    assert hint["values"] == pytest.approx(values.tolist())
+    assert page.view == before
+
+
+def test_saving_replaces_only_its_own_file(page):
+    assert page.server.save_if_changed() is None
+    page.play(2)
+    page.file.write_text("precious")
+    assert "exists already" in page.post("save").json["error"]
+    assert page.file.read_text() == "precious"
+
+    page.file.unlink()
+    assert page.post("save").json == {"saved": str(page.file)}
+    assert page.server.save_if_changed() is None
+    page.play()
+    assert page.server.save_if_changed() == page.file
+    assert list(pg.load_game(page.file).actions) == [move["action"] for move in page.view["log"]]
+
+
+def test_hidden_money_stays_on_the_server(tmp_path):
+    env, states, _ = marked_up_game()
+    page = Page(tmp_path / "game.json", env, states[0])
+    assert page.view["picture"].count(">?<") == 2
+    assert page.client.get("/review").status_code == 409
+
+
+@pytest.mark.parametrize("opponents", [[], ["random", "random"]])
+def test_a_resumed_game_goes_on_in_the_same_seat(page, opponents):
+    page.game.names = ("random", "random", "You")
+    page.play(3)
+    page.post("save")
+    options = {"agents": opponents, "resume": page.file, "hints": "random"}
+    game, _ = command._set_up(argparse.Namespace(seat=None, seed=None, **options))
+    assert (game.seat, game.persons_turn, game.can_undo) == (2, True, True)
+    assert game.env.position(game.state) == game.env.position(page.game.state)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("random", "2 cannot play the paper rules"),
+        ("random expret", "unknown agent 'expret'"),
+        ("random random --hints nobody", "unknown agent 'nobody'"),
+        ("random random --num-players 4", "4 players need 3 agents, not 2"),
+        ("random random --seat 3", "--seat must be from 0 to 2"),
+        ("random random --port 70000", "--port must be"),
+        ("random random --out GAME", "must be a new file"),
+        ("--resume GAME", "you did not play"),
+        ("--resume GAME --rules classic", "--rules cannot change"),
+        ("--resume absent.json", "cannot be read"),
+    ],
+)
+def test_bad_input_gets_a_message(capsys, arguments, message):
+    words = [str(PAPER_GAME) if word == "GAME" else word for word in arguments.split()]
+    assert command.main(words) == 2
+    assert message in capsys.readouterr().err
+
+
+def test_a_port_in_use_gets_a_message(capsys):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        assert command.main(["random", "random", "--port", str(port)]) == 2
+    assert f"--port {port}: " in capsys.readouterr().err
