@@ -10,7 +10,8 @@ _KINDS: dict[str, type[Network]] = {"scoring": Scoring, "flat": Flat}
 
 
 def make_network(kind: str, **shape: Any) -> Network:
-    return _KINDS[kind](**shape | {"hidden": tuple(shape["hidden"])})
+    shape["hidden"] = tuple(shape["hidden"])
+    return _KINDS[kind](**shape)
 
 
 def describe(network: Network) -> dict[str, Any]:

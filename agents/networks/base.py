@@ -41,7 +41,8 @@ class Network(nn.Module):
     @nn.nowrap
     def run(self, params: Any, sight: Sight) -> tuple[jax.Array, jax.Array]:
         """Masked logits [..., K], and values [..., at least the seats], from the observer on."""
-        logits, values = self.apply(params, sight)
+        outputs: Any = self.apply(params, sight)
+        logits, values = outputs
         return jnp.where(sight.allowed, logits, _NOT_ALLOWED), values
 
     def _trunks(self, features: jax.Array) -> tuple[jax.Array, jax.Array]:

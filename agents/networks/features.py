@@ -122,7 +122,7 @@ def seats(survey: Survey) -> Columns:
     next_place = sum((rank[seat] > rank).astype(jnp.int32) for seat in range(players))
 
     prices = survey.everyones_build_prices
-    tally = sum((prices <= top) << 8 * i for i, top in enumerate((_CHEAP, _FAIR, _DEAR)))
+    tally = (prices <= _CHEAP) + ((prices <= _FAIR) << 8) + ((prices <= _DEAR) << 16)
     tally = stored(tally.sum(axis=1))  # one pass over the map for all three counts
     cheapest = stored(survey.cheapest_houses).clip(max=60)
 

@@ -42,7 +42,7 @@ def draw_up(survey: Survey) -> Shortlist:
     is_task = survey.task_is
     passing = jnp.where(is_task("bid"), table.index["pass_bid"], table.index["pass_round"])
     may_pass = survey.legal[passing]
-    in_order = _PLACES + may_pass
+    in_order = may_pass + _PLACES
     first_legal = jax.vmap(env.nth_legal_action, in_axes=(None, 0))(state, in_order)
     first_legal = stored(jnp.where(in_order < state.num_legal_actions, first_legal, _NONE))
 
@@ -52,7 +52,8 @@ def draw_up(survey: Survey) -> Shortlist:
         "city": (is_task("build"), _cities(survey, table)),
         "run": (is_task("run"), _runs(survey, table, first_legal)),
     }
-    actions, price, features = first_legal, jnp.zeros(SIZE, jnp.int32), {}
+    actions, price = first_legal, jnp.zeros(SIZE, jnp.int32)
+    features: Columns = {}
     for kind, (now, moves) in kinds.items():
         actions, price = jnp.where(now, moves.actions, actions), jnp.where(now, moves.price, price)
         features |= {f"{kind}_{name}": now * column for name, column in moves.features.items()}
@@ -88,7 +89,7 @@ def _plants(survey: Survey, table: ActionTable) -> _Moves:
     if "bid_1" in table.index:
         raises = jnp.where(bids <= 200, table.index["bid_1"] + bids - 1, _NONE)
     else:
-        raises = np.where(_PLACES == 0, table.index["increase_bid"], _NONE)
+        raises = jnp.where(_PLACES == 0, table.index["increase_bid"], _NONE)
     discards = np.where(_PLACES < survey.slots, table.index["discard_0"] + _PLACES, _NONE)
 
     def by_task(choose: jax.Array, bid: jax.Array, discard: jax.Array | np.ndarray) -> jax.Array:
@@ -134,7 +135,8 @@ def _purchases(survey: Survey, table: ActionTable) -> _Moves:
     fuel, firings = _PLACES % 4, survey.firings
 
     def by_place(values: list[jax.Array] | jax.Array) -> jax.Array:
-        return sum((jnp.where(fuel == kind, value, 0) for kind, value in enumerate(values)), 0)
+        parts = (jnp.where(fuel == kind, value, 0) for kind, value in enumerate(values))
+        return functools.reduce(jnp.add, parts)
 
     lacking = stored(by_place([needs[-1] for needs in firings.short.needs]))
     units = stored(jnp.where(_PLACES < 4, 1, lacking.clip(1, 9)))
@@ -221,4 +223,4 @@ def _runs(survey: Survey, table: ActionTable, actions: jax.Array) -> _Moves:
             best[slot] * (number == survey.numbers[slot]) for slot in range(survey.slots)
         ),
     }
-    return _Moves(actions, 0 * _PLACES, features)
+    return _Moves(actions, jnp.zeros(SIZE, jnp.int32), features)

@@ -106,7 +106,7 @@ class Rollout:
         length = self._config.rollout_length
         keys = jax.vmap(jax.random.fold_in, in_axes=(None, 0))(key, games.number)
 
-        def tick(games: Games, number: jax.Array) -> tuple[Games, tuple[Tick, Counts]]:
+        def tick(games: Games, number: jax.Array) -> tuple[Games, Any]:
             return self._tick(_fold_in(keys, number), sides, games, number < length)
 
         games, (ticks, counts) = lax.scan(tick, games, jnp.arange(length + 1))

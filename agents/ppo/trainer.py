@@ -69,7 +69,8 @@ class Trainer:
         self.update = jax.jit(update, donate_argnums=0)
 
     def _rollout(self, players: int) -> Rollout:
-        config, env = self.config, pg.make(**self.env.settings | {"num_players": players})
+        settings: dict[str, Any] = self.env.settings | {"num_players": players}
+        config, env = self.config, pg.make(**settings)
         opponents = Opponents(config, env, self.network, list(map(self._locate, config.opponents)))
         teacher = Teacher(self._locate(config.imitate), env) if config.imitate else None
         return Rollout(config, env, self.network, opponents, teacher)
