@@ -266,37 +266,43 @@ def marked(info):
     }
 
 
-@pytest.mark.slow
-def test_the_vector_environment_equals_gymnasiums_own_loop_over_single_ones(monkeypatch):
+@pytest.mark.parametrize(
+    "mode",
+    [
+        pytest.param(AutoresetMode.NEXT_STEP, marks=pytest.mark.slow),
+        pytest.param(AutoresetMode.SAME_STEP, marks=pytest.mark.exhaustive),
+        pytest.param(AutoresetMode.DISABLED, marks=pytest.mark.exhaustive),
+    ],
+)
+def test_the_vector_environment_equals_gymnasiums_own_loop_over_single_ones(monkeypatch, mode):
     # So few at once that both deals and moves take several parts, the last of them short.
     monkeypatch.setattr(program, "DEALS_AT_ONCE", 2)
     monkeypatch.setattr(program, "GAMES_AT_ONCE", 3)
     options, generator = GAME | {"seat": SEAT}, np.random.default_rng(0)
-    for mode in AutoresetMode:
-        ours = gymnasium.make_vec(ID, 7, autoreset_mode=mode, **options)
-        theirs = gymnasium.make_vec(ID, 7, "sync", {"autoreset_mode": mode}, **options)
-        assert ours.metadata["autoreset_mode"] == mode
+    ours = gymnasium.make_vec(ID, 7, autoreset_mode=mode, **options)
+    theirs = gymnasium.make_vec(ID, 7, "sync", {"autoreset_mode": mode}, **options)
+    assert ours.metadata["autoreset_mode"] == mode
 
-        def both(call, ours=ours, theirs=theirs):
-            (*results, info), (*expected, expected_info) = call(ours), call(theirs)
-            assert data_equivalence(results, expected, exact=True)
-            assert data_equivalence(marked(info), marked(expected_info), exact=True)
-            return results
+    def both(call):
+        (*results, info), (*expected, expected_info) = call(ours), call(theirs)
+        assert data_equivalence(results, expected, exact=True)
+        assert data_equivalence(marked(info), marked(expected_info), exact=True)
+        return results
 
-        both(lambda envs: envs.reset(seed=5))
-        endings = np.zeros(2)
-        for _ in range(700):
-            actions = choose(generator, ours.action_masks())
-            actions[0] = generator.choice([actions[0], 177])  # hardly ever legal
-            with warnings.catch_warnings(action="ignore"):
-                *_, terminated, truncated = both(lambda envs, a=actions: envs.step(a))
-            endings += terminated.sum(), truncated.sum()
-            if mode == AutoresetMode.DISABLED and (over := terminated | truncated).any():
-                with pytest.raises(ResetNeeded, match="reset_mask"):
-                    ours.step(actions)
-                both(lambda envs, over=over: envs.reset(options={"reset_mask": over}))
-        assert endings.all()
-        both(lambda envs: envs.reset(seed=[None, 1, 2, None, 3, 4, 5]))
+    both(lambda envs: envs.reset(seed=5))
+    endings = np.zeros(2)
+    for _ in range(700):
+        actions = choose(generator, ours.action_masks())
+        actions[0] = generator.choice([actions[0], 177])  # hardly ever legal
+        with warnings.catch_warnings(action="ignore"):
+            *_, terminated, truncated = both(lambda envs, a=actions: envs.step(a))
+        endings += terminated.sum(), truncated.sum()
+        if mode == AutoresetMode.DISABLED and (over := terminated | truncated).any():
+            with pytest.raises(ResetNeeded, match="reset_mask"):
+                ours.step(actions)
+            both(lambda envs, over=over: envs.reset(options={"reset_mask": over}))
+    assert endings.all()
+    both(lambda envs: envs.reset(seed=[None, 1, 2, None, 3, 4, 5]))
 
 
 @pytest.mark.slow

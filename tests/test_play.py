@@ -176,6 +176,7 @@ def test_saving_replaces_only_its_own_file(page):
     assert list(pg.load_game(page.file).actions) == [move["action"] for move in page.view["log"]]
 
 
+@pytest.mark.slow
 def test_hidden_money_stays_on_the_server(tmp_path):
     env, states, _ = marked_up_game()
     page = Page(tmp_path / "game.json", env, states[0])

@@ -127,6 +127,7 @@ def test_the_text_form_fits_a_terminal_and_names_all_holdings():
         assert all(env.cities[city]["name"] in part for city in cities)
 
 
+@pytest.mark.slow
 def test_names_stay_text():
     env, states, _ = marked_up_game()
     for state in states[0], states[-1]:
@@ -138,6 +139,7 @@ def test_names_stay_text():
     assert "\x1b" not in env.render(states[0], "text", players=[PLAYER, "\x1b[2J", "Cy"])
 
 
+@pytest.mark.slow
 def test_a_seat_sees_only_its_own_money_until_the_end():
     env, states, _ = marked_up_game()
     assert texts(ElementTree.fromstring(env.render(states[20], seat=1))).count("?") == 2
@@ -145,6 +147,7 @@ def test_a_seat_sees_only_its_own_money_until_the_end():
     assert "hidden" not in env.render(states[20], "text") + env.render(states[-1], "text", seat=1)
 
 
+@pytest.mark.slow
 def test_the_prices_in_words_are_those_that_are_paid():
     game, kinds = paper_game(), set()
     for env, states, actions in (game.env, list(game.states()), game.actions), marked_up_game():
@@ -167,6 +170,7 @@ def test_the_prices_in_words_are_those_that_are_paid():
     assert len(kinds) == 8
 
 
+@pytest.mark.slow
 def test_each_legal_move_has_words_of_its_own():
     env, states, _ = marked_up_game()
     for state in states[:-1:3]:
@@ -228,7 +232,7 @@ def test_view_refuses_bad_input(tmp_path, monkeypatch, capsys, arguments, messag
     assert len(list(tmp_path.iterdir())) == 2
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive  # in CI, the training notebook saves games and reads them
 def test_evaluate_saves_its_games_with_what_the_policy_thought(tmp_path, capsys):
     lineup = [str(POLICY), "random", "random", "--save", str(tmp_path)]
     assert evaluate.main([*lineup, "--games", "3", "--json"]) == 0
