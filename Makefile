@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check $(PIP_FLAGS) -e
 PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 8
 
-.PHONY: train benchmark test test-slow test-all lint
+.PHONY: train benchmark test test-slow test-all lint browser
 
 train: .venv/.installed
 	$(BIN)/python -m agents.ppo --num-envs 4096 $(ARGS)
@@ -25,6 +25,12 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# The browser tests skip without Chromium. This installs Debian's.
+APT = $(if $(filter 0,$(shell id -u)),,sudo) env DEBIAN_FRONTEND=noninteractive apt-get -qq
+browser:
+	command -v chromium || { $(APT) update && \
+		$(APT) install --no-install-recommends chromium fonts-liberation >/dev/null; }
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \

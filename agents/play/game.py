@@ -118,6 +118,7 @@ class Game:
             hint["choices"] = [
                 {"text": legal[name], "probability": chances[name], "marked": name == action}
                 for name in sorted(legal, key=lambda name: -chances[name])[:_HINTED_CHOICES]
+                if round(chances[name], 3)
             ]
         return hint
 

@@ -171,6 +171,7 @@ function show(next) {
   $("hinted").hidden = true;
   $("hint").disabled = !turn;
   $("undo").disabled = !view.can_undo;
+  $("save").disabled = false;
 }
 
 function showHint(hint) {
