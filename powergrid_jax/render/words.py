@@ -131,9 +131,11 @@ def _passing(scene: Scene, mover: Player) -> tuple[str, str]:
     if scene.task == "choose":
         return "decline", "to buy a plant this round"
     if scene.task == "run":
-        card = scene.rules.figures.income
-        income = card[min(mover.powered, len(card) - 1)]
-        return "finish", f"with {_cities(mover.powered)} powered, for an income of {income}"
+        figures, powered = scene.rules.figures, f"with {_cities(mover.powered)} powered"
+        if any(player.cities >= figures.end_cities for player in scene.players):
+            return "finish", powered  # the last round pays no income
+        income = figures.income[min(mover.powered, len(figures.income) - 1)]
+        return "finish", f"{powered}, for an income of {income}"
     return "finish", "buying fuel" if scene.task == "buy" else "building"
 
 
