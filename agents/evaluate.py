@@ -139,4 +139,5 @@ def _table(report: dict[str, Any]) -> str:
 
 
 if __name__ == "__main__":
+    cli.cache_compilations()
     sys.exit(main())

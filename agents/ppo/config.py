@@ -161,7 +161,7 @@ class Config:
 SETTINGS = [field for field in dataclasses.fields(Config) if field.metadata]
 
 PRESETS: dict[str, dict[str, Any]] = {
-    # Section IV-B of the paper. What it leaves open is as in Stable-Baselines3, which it used.
+    # Section IV-B of the paper. What it leaves open is as in the authors' training script.
     "paper": {
         "game": {"observation": "paper", "reward": "paper"},
         "num_envs": 8,
@@ -169,7 +169,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "opponents": ("random",),
         "network": "flat",
         "hidden": (256, 256),
-        "activation": "tanh",
+        "activation": "relu",
         "shared_trunk": False,
         "rival_values": False,
         "rollout_length": 512,
