@@ -16,7 +16,7 @@ test: .venv/.installed-dev
 	$(PYTEST) --dist loadfile $(ARGS)
 
 test-slow: .venv/.installed-dev
-	$(PYTEST) -m slow $(ARGS)
+	$(PYTEST) --dist worksteal -m "slow and not exhaustive" $(ARGS)
 
 test-all: .venv/.installed-dev
 	$(PYTEST) -m "" $(ARGS)

@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -5,7 +6,9 @@ import jax
 
 # The tests compile some hundred programs and run each briefly, so they trade speed of the code
 # for speed of compiling. They share what is compiled, also with the commands that they start.
-os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=1"
+os.environ["XLA_FLAGS"] = (
+    "--xla_backend_optimization_level=0 --xla_cpu_parallel_codegen_split_count=1"
+)
 if jax.__version_info__ < (0, 11):
     os.environ["XLA_FLAGS"] += " --xla_cpu_use_fusion_emitters=false"
 for name, value in {
@@ -15,3 +18,4 @@ for name, value in {
     os.environ[name.upper()] = str(value)
     jax.config.update(name, value)
 jax.config.update("jax_num_cpu_devices", 2)
+gc.set_threshold(200_000)  # tracing makes many objects and little garbage

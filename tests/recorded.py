@@ -13,6 +13,8 @@ import numpy as np
 import pytest
 
 import powergrid_jax as pg
+from powergrid_jax import positions
+from tests.helpers import one
 
 CHUNK = 128  # moves in one compiled call
 SHARED = Path(os.environ.get("POWERGRID_SHARED", Path(__file__).parents[2] / "shared"))
@@ -73,16 +75,18 @@ def check_games(games, inspect=None, **options):
         while True:
             state, seen = play_some(state, script[played : played + CHUNK])
             states, masks, recorded = jax.device_get(seen)
-            leaves, structure = jax.tree.flatten(states)
+            leaves, structure = jax.tree.flatten(states._table)
+            # As `env.position` would, but for all moves at once.
+            leaves = [leaf.tolist() if leaf.ndim == 1 else leaf for leaf in leaves]
             before = [structure.unflatten(row) for row in zip(*leaves, strict=True)]
             for t in np.flatnonzero(recorded):
                 move, where = moves[played], f"game {number}, move {played}"
                 position |= move["position"]
-                assert env.position(before[t]).items() >= position.items(), where
-                assert before[t]._table.mover == move["player"], where
+                assert positions.position(env._rules, before[t]).items() >= position.items(), where
+                assert before[t].mover == move["player"], where
                 assert set(names[masks[t]]) == expand(move["legal"]), where
-                if inspect:
-                    inspect(env, before[t], move)
+                if inspect and "observation" in move:
+                    inspect(env, one(states, t), move)
                 played += 1
             if played == len(moves) and not recorded.any():
                 break

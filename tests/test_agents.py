@@ -15,7 +15,7 @@ TOURNAMENT = {"hidden_money": True, "regions": "draft", "bids": "any"}
 
 
 def games():
-    yield pytest.param({"num_players": 3}, id="paper", marks=pytest.mark.slow)
+    yield pytest.param({"num_players": 3}, id="paper", marks=pytest.mark.exhaustive)
     tournament = {"rules": "recharged", "board": "northern-europe", "num_players": 2, **TOURNAMENT}
     yield pytest.param(tournament, id="tournament", marks=pytest.mark.slow)
     for i, board in enumerate(PRINTED_BOARDS):

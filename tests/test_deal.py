@@ -48,9 +48,8 @@ def printed_cases():
                 ("china", "classic"),
                 ("quebec", "recharged"),
             }
-            yield pytest.param(
-                board, rules, 2 + (i + 2 * j) % 3, marks=() if everyday else pytest.mark.slow
-            )
+            seldom = pytest.mark.exhaustive if (i + j) % 2 else pytest.mark.slow
+            yield pytest.param(board, rules, 2 + (i + 2 * j) % 3, marks=() if everyday else seldom)
 
 
 @needs_records
@@ -139,12 +138,15 @@ def test_regions_have_the_chances_of_picking_neighbours_one_by_one(board, player
     "options",
     [
         {"num_players": 3},
-        {"rules": "recharged", "board": "spain-portugal", "num_players": 3},
         pytest.param(
-            {"rules": "classic", "board": "russia", "num_players": 3}, marks=pytest.mark.slow
+            {"rules": "recharged", "board": "spain-portugal", "num_players": 3},
+            marks=pytest.mark.slow,
         ),
         pytest.param(
-            {"rules": "classic", "board": "china", "num_players": 3}, marks=pytest.mark.slow
+            {"rules": "classic", "board": "russia", "num_players": 3}, marks=pytest.mark.exhaustive
+        ),
+        pytest.param(
+            {"rules": "classic", "board": "china", "num_players": 3}, marks=pytest.mark.exhaustive
         ),
     ],
     ids=lambda options: options.get("board", "paper"),

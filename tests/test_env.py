@@ -139,7 +139,9 @@ def test_it_traces_with_64_bit_types_switched_on():
     assert jax.tree.leaves(after) == jax.tree.leaves(first)
 
 
-@pytest.mark.parametrize("rules", ["paper", "recharged"])
+@pytest.mark.parametrize(
+    "rules", ["paper", pytest.param("recharged", marks=pytest.mark.exhaustive)]
+)
 def test_it_works_under_shard_map(rules):
     env, keys = pg.make(rules, num_players=3), jax.random.split(jax.random.key(0), 4)
 

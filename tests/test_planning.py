@@ -268,6 +268,7 @@ def test_the_planner_is_imported_without_the_solver():
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
+@pytest.mark.slow
 def test_planners_finish_in_good_time_and_beat_random_players():
     """In the first half of the games every seat is a planner, and in the rest only seat 0."""
     env = pg.make("recharged", "germany", 4, hidden_money=True, bids="any", max_rounds=20)

@@ -81,7 +81,7 @@ def test_the_mask_is_never_empty_and_is_just_what_step_accepts(options):
     [
         {"rules": "recharged", "num_players": 3},
         pytest.param({"num_players": 3}, marks=pytest.mark.slow),
-        pytest.param({"rules": "classic", "board": "central-europe"}, marks=pytest.mark.slow),
+        pytest.param({"rules": "classic", "board": "central-europe"}, marks=pytest.mark.exhaustive),
     ],
     ids=["coal-reserve", "paper", "cheap-garbage"],
 )

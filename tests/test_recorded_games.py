@@ -10,25 +10,25 @@ from tests.helpers import PRINTED_BOARDS
 from tests.recorded import check_games, facts, games_in, needs_records
 
 pytestmark = needs_records
+PAPER_PLAYERS = [4, *(pytest.param(n, marks=pytest.mark.slow) for n in (3, 5, 6))]
 
 
-@pytest.mark.parametrize("players", [3, 4, 5, 6])
+@pytest.mark.parametrize("players", PAPER_PLAYERS)
 def test_the_papers_games_replay(players):
     games = games_in("paper")
     assert len(games) == 225
     check_games([game for game in games if game["num_players"] == players])
 
 
-@pytest.mark.parametrize("players", [3, 4, 5, 6])
+@pytest.mark.parametrize("players", PAPER_PLAYERS)
 def test_the_papers_observations_and_heuristic_agree(players):
     compared, heuristic = [], jax.jit(leader_heuristic, static_argnums=0)
 
     def compare(env, state, move):
-        if "observation" in move:
-            ours = env.observe(state, move["player"])
-            np.testing.assert_allclose(ours, move["observation"], atol=1e-6)
-            np.testing.assert_allclose(heuristic(env, state), move["heuristic"], atol=1e-6)
-            compared.append(move)
+        ours = env.observe(state, move["player"])
+        np.testing.assert_allclose(ours, move["observation"], atol=1e-6)
+        np.testing.assert_allclose(heuristic(env, state), move["heuristic"], atol=1e-6)
+        compared.append(move)
 
     games = [game for game in games_in("paper-vectors") if game["num_players"] == players]
     check_games(games, compare, observation="paper")
@@ -36,14 +36,14 @@ def test_the_papers_observations_and_heuristic_agree(players):
 
 
 def printed_cases():
-    """Each board is replayed every day for one rule set and one number of players."""
+    """Each case compiles a game of its own, so CI replays one for each board."""
     for i, board in enumerate(PRINTED_BOARDS):
         for rules in ("classic", "recharged"):
             for players in range(2, 7):
-                everyday = players == 2 + i % 5 and (rules == "classic") == (i % 2 == 1)
-                yield pytest.param(
-                    board, rules, players, marks=() if everyday else pytest.mark.slow
-                )
+                marks = pytest.mark.exhaustive
+                if players == 2 + i % 5 and (rules == "classic") == (i % 2 == 1):
+                    marks = () if board in ("usa", "germany", "china") else pytest.mark.slow
+                yield pytest.param(board, rules, players, marks=marks)
 
 
 @pytest.mark.parametrize(("board", "rules", "players"), list(printed_cases()))

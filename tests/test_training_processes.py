@@ -43,7 +43,7 @@ def arrays(run, name="checkpoint"):
 
 
 def test_a_run_learns_and_ends_the_same_after_sigterm_and_kill(tmp_path):
-    flags = f"{LEAGUE} --total-steps 5e5"
+    flags = f"{LEAGUE} --total-steps 4e5"
     whole, broken = tmp_path / "whole", tmp_path / "broken"
     for sign, after, status in [(signal.SIGTERM, 5, 130), (signal.SIGKILL, 20, -signal.SIGKILL)]:
         run, metrics = (

@@ -33,6 +33,7 @@ def old_run(tmp_path):
     return Path(shutil.copytree(RUN_V1, tmp_path / "run"))
 
 
+@pytest.mark.slow
 def test_a_run_of_format_1_resumes_on_other_devices_and_leaves_all_its_files(old_run):
     before = rows(old_run)
     with (old_run / "metrics.jsonl").open("a") as file:
