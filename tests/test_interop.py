@@ -61,7 +61,7 @@ def test_each_step_waits_for_the_learner_and_shows_what_it_may_see():
         state = env.unwrapped.game_state
         assert terminated or truncated or state.current_player == SEAT
         assert observation[money] * 100 == pytest.approx([int(state.money[SEAT]), 0, 0])
-        assert reward == state.rewards[SEAT]
+        assert reward == pytest.approx(float(state.rewards[SEAT]))
         assert info["action_mask"].tolist() == state.legal_action_mask.tolist()
         assert env.unwrapped.action_masks().tolist() == state.legal_action_mask.tolist()
         assert not info["illegal"]
