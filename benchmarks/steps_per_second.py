@@ -43,7 +43,7 @@ def main(arguments: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         prog="python -m benchmarks.steps_per_second",
         description="Times random play and search on one core, and the rest on all; or on a GPU. "
-        "All cases and sizes take about ten minutes; leave the machine idle meanwhile.",
+        "All cases and sizes take about half an hour; leave the machine idle meanwhile.",
     )
     add = parser.add_argument
     cases = "; ".join(f"{name}: {about}" for name, about in CASES.items())

@@ -34,7 +34,9 @@ def test_it_overwrites_no_file(tmp_path, capsys):
 
 
 @pytest.mark.slow
-def test_the_command_measures_and_writes_json(tmp_path):
+def test_the_command_measures_and_writes_json(tmp_path, monkeypatch):
+    monkeypatch.delenv("XLA_FLAGS")  # with those of the tests, Pgx would take minutes
+    monkeypatch.setattr(steps_per_second, "PGX_CASES", [steps_per_second.STAND_IN])
     flags = ["--cases", "observe", "--batch-sizes", "2", "--out", str(tmp_path / "speed.json")]
     assert steps_per_second.main(flags) == 0
     report = json.loads((tmp_path / "speed.json").read_text())

@@ -281,7 +281,7 @@ def test_the_tuner_refuses_before_it_searches(tmp_path, monkeypatch, capsys, fla
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_the_search_repairs_a_bad_weight_and_compiles_once():
     price = list(knobs.KNOBS).index("house_income")
     start = knobs.untuned()

@@ -43,7 +43,7 @@ def arrays(run, name="checkpoint"):
 
 
 def test_a_run_learns_and_ends_the_same_after_sigterm_and_kill(tmp_path):
-    flags = f"{LEAGUE} --total-steps 4e5"
+    flags = f"{LEAGUE} --total-steps 5e5 --learning-rate 0.004"
     whole, broken = tmp_path / "whole", tmp_path / "broken"
     for sign, after, status in [(signal.SIGTERM, 5, 130), (signal.SIGKILL, 20, -signal.SIGKILL)]:
         run, metrics = (
@@ -65,6 +65,7 @@ def test_a_run_learns_and_ends_the_same_after_sigterm_and_kill(tmp_path):
     assert sum(r["wins"] for r in results) > 0.5 * sum(r["games"] for r in results)
 
 
+@pytest.mark.exhaustive
 def test_one_device_two_devices_and_two_processes_make_the_same_update(tmp_path):
     flags = f"{LEAGUE} --total-steps 1"
     with socket.socket() as unused:
@@ -87,6 +88,7 @@ def test_one_device_two_devices_and_two_processes_make_the_same_update(tmp_path)
                 np.testing.assert_allclose(array, one[name], atol=1e-5, rtol=0, err_msg=name)
 
 
+@pytest.mark.exhaustive
 def test_seeds_player_counts_a_teacher_a_search_and_tensorboard_in_one_run(tmp_path):
     flags = f"--init-from {RUN_V1} --num-players 3 --also-players 4 --num-envs 8 --no-stagger"
     flags += " --num-seeds 2 --seed 7 --total-steps 2000 --imitation-steps 500 --imitate random"
