@@ -16,7 +16,7 @@ from tqdm import tqdm
 
 import powergrid_jax as pg
 from agents import cli
-from agents.search.batched import GAMES_AT_ONCE
+from agents.search.mcts import GAMES_AT_ONCE
 from benchmarks.cases import ALL_CORES
 from powergrid_jax.files import write_atomically
 

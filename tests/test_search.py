@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import agents
-from agents.search import batched
+from agents.search import mcts
 from agents.search.heuristic import leader_heuristic, noisy_best
 from agents.search.mcts import Mcts
 from tests.helpers import Game, random_states
@@ -78,7 +78,7 @@ def test_a_search_keeps_to_its_budget_and_its_tree_adds_up(rollouts):
 
 
 def test_mcts_finds_a_win_two_moves_deep_and_searches_only_where_it_is_to_move(monkeypatch):
-    monkeypatch.setattr(batched, "GAMES_AT_ONCE", 4)
+    monkeypatch.setattr(mcts, "GAMES_AT_ONCE", 4)
     game = last_turn()
     act, to_move = jax.vmap(agents.load("mcts:budget=200", game.env)), np.arange(10) % 3 > 0
     for _ in range(2):

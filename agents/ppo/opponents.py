@@ -25,6 +25,7 @@ class Opponents:
         self._env, self._network, self._scheme = env, network, Scheme(config)
         self._fixed = config.scheme == "fixed"
         self.agents = load_lineup(for_each_seat(names, env) if self._fixed else names, env)
+        self.all_random = not self._scheme.slots and set(self.agents) <= {env.random_action}
 
     def act(
         self,

@@ -22,6 +22,7 @@ from agents.ppo.config import Config, Dials
 from agents.ppo.imitation import NO_LESSON, Teacher
 from agents.ppo.league import SELF
 from agents.ppo.opponents import Opponents
+from powergrid_jax.kernels import one_kernel
 
 _fold_in = jax.vmap(jax.random.fold_in, in_axes=(0, None))
 
@@ -196,11 +197,13 @@ class Rollout:
 
         rewards = jnp.zeros((len(keys), self.env.num_players))
         carry = jnp.int32(0), games.batch.states, rewards, (jnp.zeros_like(decision),) * 3
-        if wait := self._max_wait:
-            carry = lax.fori_loop(0, 1 + wait, lambda _, carry: move(carry), carry)
-        else:
-            carry = lax.while_loop(lambda c: (c[0] == 0) | automatic(c[1]).any(), move, carry)
-        return carry[1:]
+
+        def all_moves(carry: tuple[Any, ...]) -> tuple[Any, ...]:
+            if wait := self._max_wait:
+                return lax.fori_loop(0, 1 + wait, lambda _, carry: move(carry), carry)[1:]
+            return lax.while_loop(lambda c: (c[0] == 0) | automatic(c[1]).any(), move, carry)[1:]
+
+        return (one_kernel(all_moves) if self.opponents.all_random else all_moves)(carry)
 
     def _results(
         self, states: pg.State, games: Games, finished: jax.Array, members: int

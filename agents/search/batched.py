@@ -9,9 +9,9 @@ from jax import lax
 from jax.custom_batching import custom_vmap
 
 import powergrid_jax as pg
+from agents.search.sparse import with_batch_axis
 
-# Fewer games at once waste time on starting kernels; more waste it on idle games.
-GAMES_AT_ONCE = 512
+_GAMES_ON_A_GPU = 1024
 
 Search = Callable[[jax.Array, pg.State, jax.Array], jax.Array]
 
@@ -20,19 +20,20 @@ class Searcher:
     """An agent like any other. Under `vmap` it gathers the games that need a search.
 
     `search(keys, states, wanted)` works on a batch, and may return anything where not `wanted`.
+    A CPU gives it `block` games at a time: fewer waste its vectors, and more waste work on idle games.
     """
 
-    def __init__(self, env: pg.Env, search: Search, bytes_per_game: int) -> None:
+    def __init__(self, env: pg.Env, search: Search, block: int, bytes_per_game: int) -> None:
         self._env, self._search, self._bytes_per_game = env, search, bytes_per_game
+        self._block = block if jax.default_backend() == "cpu" else _GAMES_ON_A_GPU
         flat = custom_vmap(self._act_in_batch)
 
         @flat.def_vmap
         def merge_axes(size: int, batched: Any, *arguments: Any) -> tuple[jax.Array, bool]:
-            def merged(has_axis: bool, leaf: jax.Array) -> jax.Array:
-                leaf = leaf if has_axis else jnp.broadcast_to(leaf, (size, *leaf.shape))
-                return leaf.reshape(size * leaf.shape[1], *leaf.shape[2:])
-
-            return flat(*jax.tree.map(merged, tuple(batched), arguments)).reshape(size, -1), True
+            merged = jax.tree.map(
+                lambda leaf: lax.collapse(leaf, 0, 2), with_batch_axis(size, batched, arguments)
+            )
+            return flat(*merged).reshape(size, -1), True
 
         self._act = jax.jit(lambda *game: flat(*jax.tree.map(lambda leaf: leaf[None], game))[0])
 
@@ -41,12 +42,12 @@ class Searcher:
         return self._act(key, state, to_move)
 
     def bytes_needed(self, games: int) -> int:
-        return min(games, GAMES_AT_ONCE) * self._bytes_per_game
+        return min(games, self._block) * self._bytes_per_game
 
     def _act_in_batch(self, keys: jax.Array, states: pg.State, to_move: jax.Array) -> jax.Array:
         wanted = to_move & (states.num_legal_actions > 1)
         first_legal = jax.vmap(self._env.nth_legal_action, in_axes=(0, None))(states, 0)
-        return act_in_blocks(self._search, GAMES_AT_ONCE, keys, states, wanted, first_legal)
+        return act_in_blocks(self._search, self._block, keys, states, wanted, first_legal)
 
 
 def act_in_blocks(

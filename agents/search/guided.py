@@ -14,6 +14,7 @@ from agents.policy import PolicyAgent
 from agents.search.batched import Searcher
 
 MOST_SIMULATIONS = 1024
+_GAMES_AT_ONCE = 64
 _CONSIDERED = 4  # of the policy's best moves, at the root
 _FORCED_MOVES = 2  # that follow a move without a node of their own
 # Values count in their own units. Stretched to fill 0 to 1, their noise would drown the policy.
@@ -70,7 +71,8 @@ def guided_search(env: pg.Env, policy: PolicyAgent, simulations: int) -> Searche
         )
         return jnp.take_along_axis(nodes.actions, found.action[:, None], axis=1)[:, 0]
 
-    return Searcher(env, search, 4 * (simulations + 1) * (1024 + 8 * env.num_actions + simulations))
+    tree_bytes = 4 * (simulations + 1) * (1024 + 8 * env.num_actions + simulations)
+    return Searcher(env, search, _GAMES_AT_ONCE, tree_bytes)
 
 
 def by_seat(

@@ -16,9 +16,12 @@ from jax import lax
 import powergrid_jax as pg
 from agents.search.batched import Searcher
 from agents.search.heuristic import leader_heuristic, most_choices, noisy_best, result
+from agents.search.sparse import call_if, change_if
+from powergrid_jax.kernels import one_kernel
 
 MAX_BUDGET = 100_000
 ROLLOUT_MOVES = 1000
+GAMES_AT_ONCE = 64  # on a CPU; about the fewest that fill its vectors well
 _MAX_DEPTH = 256  # of the tree; an iteration that gets there goes on as a rollout
 _NODES_PER_MOVE = 2  # room in the tree, by the budget; likewise
 _ROOT_CHILDREN = 1
@@ -91,13 +94,13 @@ class Mcts:
         seeds = jax.vmap(functools.partial(jax.random.bits, dtype=jnp.uint32))(keys[:, 1])
 
         def tick(search: Search) -> Search:
-            search = jax.vmap(self._move)(search, states, seeds)
-            return jax.vmap(self._finish_iteration)(search, self._values(search))
+            return jax.vmap(self._finish_iteration)(jax.vmap(self._move)(search, states, seeds))
 
         def busy(search: Search) -> jax.Array:
             return (search.goes_on | (search.backup.done < search.backup.depth)).any()
 
-        return lax.while_loop(busy, tick, jax.vmap(self._start)(states, wanted))
+        start = jax.vmap(self._start)(states, wanted)
+        return one_kernel(lambda start: lax.while_loop(busy, tick, start))(start)
 
     def _start(self, state: pg.State, wanted: jax.Array) -> Search:
         zero, nodes = (
@@ -113,19 +116,17 @@ class Mcts:
         return Search(tree, _at_root(state), backup, jnp.bool_(False), goes_on, zero, zero)
 
     def _move(self, search: Search, root: pg.State, seed: jax.Array) -> Search:
-        restart = functools.partial(jnp.where, search.restarts)
-        walk: Walk = jax.tree.map(restart, _at_root(root), search.walk)
+        walk = call_if(search.restarts, search.walk, _at_root, root)
         tree, backup = _back_up_one(search.tree, search.backup)
         moves = search.goes_on & ~self._at_end(walk)
         count, noise = walk.state.num_legal_actions, _scramble(seed, search.moves)
 
         descends = moves & walk.in_tree
         tree, first = _children(tree, walk.node, descends, jnp.minimum(count, self._width))
-        child, untried = self._select(tree, first, count, noise)
-        entry = jnp.where(descends, walk.depth, _MAX_DEPTH)
-        path = backup.path.at[entry].set(
-            8 * (first + child) + walk.state.current_player, mode="drop"
-        )
+        none = jnp.int32(0), jnp.bool_(False)
+        child, untried = call_if(descends, none, self._select, tree, first, count, noise)
+        entry = 8 * (first + child) + walk.state.current_player
+        path = change_if(descends, "set", backup.path, walk.depth, entry)
         at_random = ((noise >> 9) * count.astype(jnp.uint32) >> 23).astype(jnp.int32)
         action = self._env.nth_legal_action(walk.state, jnp.where(walk.in_tree, child, at_random))
 
@@ -162,24 +163,20 @@ class Mcts:
         cut_off = ~walk.in_tree & (walk.length - walk.depth >= self._rollout_moves)
         return walk.state.terminated | walk.state.truncated | cut_off
 
-    def _values(self, search: Search) -> jax.Array:
-        """For a batch. Rollouts nearly always reach the end, which spares the heuristic."""
-        states = search.walk.state
-        unfinished = search.goes_on & self._at_end(search.walk) & ~states.terminated
-        heuristic = jax.vmap(functools.partial(leader_heuristic, self._env))
-        return lax.cond(unfinished.any(), heuristic, jax.vmap(result), states)
-
-    def _finish_iteration(self, search: Search, values: jax.Array) -> Search:
+    def _finish_iteration(self, search: Search) -> Search:
         tree, walk, backup = search[:3]
         ends = search.goes_on & self._at_end(walk) & (backup.done == backup.depth)
+        # Rollouts nearly always reach the end, which spares the heuristic.
+        heuristic = functools.partial(leader_heuristic, self._env)
+        values = call_if(ends & ~walk.state.terminated, result(walk.state), heuristic, walk.state)
 
         def choose(new: Any, old: jax.Array) -> jax.Array:
             return jnp.where(ends, new, old)
 
         return search._replace(
             tree=tree._replace(
-                lowest=choose(jnp.minimum(tree.lowest, values.min()), tree.lowest),
-                highest=choose(jnp.maximum(tree.highest, values.max()), tree.highest),
+                lowest=choose(functools.reduce(jnp.minimum, values, tree.lowest), tree.lowest),
+                highest=choose(functools.reduce(jnp.maximum, values, tree.highest), tree.highest),
             ),
             backup=Backup(backup.path, *map(choose, (values, walk.depth, 0), backup[1:])),
             restarts=ends,
@@ -190,7 +187,7 @@ class Mcts:
 
 def mcts(env: pg.Env, budget: int = 4000, peek: bool = True, rollouts: bool = True) -> Searcher:
     tree_bytes = 3 * 4 * _NODES_PER_MOVE * budget
-    return Searcher(env, Mcts(env, budget, peek, rollouts).actions, 2 * tree_bytes)
+    return Searcher(env, Mcts(env, budget, peek, rollouts).actions, GAMES_AT_ONCE, 2 * tree_bytes)
 
 
 def _at_root(state: pg.State) -> Walk:
@@ -200,8 +197,8 @@ def _at_root(state: pg.State) -> Walk:
 def _back_up_one(tree: Tree, backup: Backup) -> tuple[Tree, Backup]:
     due, entry = backup.done < backup.depth, backup.path[backup.done]
     node, seat = entry >> 3, entry & 7
-    visits = tree.visits.at[node].add(due.astype(jnp.float32))
-    total = tree.total.at[node].add(due * backup.values[seat])
+    visits = change_if(due, "add", tree.visits, node, jnp.float32(1))
+    total = change_if(due, "add", tree.total, node, backup.values[seat])
     return tree._replace(visits=visits, total=total), backup._replace(done=backup.done + due)
 
 
@@ -211,7 +208,7 @@ def _children(
     """Makes room for a node's children if they are needed for the first time."""
     # Free nodes lie beyond all others, so the minimum keeps children that are there already.
     # Reading only after writing lets XLA change the array in place.
-    children = tree.children.at[node].min(jnp.where(needed, tree.size, _NO_CHILDREN))
+    children = change_if(needed, "min", tree.children, node, tree.size)
     first = children[node]
     is_new = needed & (first == tree.size)
     return tree._replace(children=children, size=tree.size + is_new * count), first

@@ -7,10 +7,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jax.experimental.xla_metadata import set_xla_metadata
 
 from powergrid_jax.interop.opponents import Opponents
 from powergrid_jax.interop.words import from_words, to_words
+from powergrid_jax.kernels import one_kernel
 from powergrid_jax.state import State
 
 T = TypeVar("T")
@@ -79,16 +79,9 @@ class Program:
         return game.state
 
     def _in_few_kernels(self, rows: jax.Array, orders: jax.Array) -> tuple[jax.Array, Any]:
-        """With few games, starting hundreds of kernels for each move costs more than their work.
-
-        XLA's CPU compiler makes a single kernel of a call that is marked as it marks its own small
-        loops. That cannot hold a scatter or a sort, as a large batch or a user's agent may have.
-        """
+        # A large batch or a user's agent may have a scatter or a sort.
         small = len(rows) <= DEALS_AT_ONCE and not self._opponents.given
-        if not (small and jax.default_backend() == "cpu"):
-            return self._play(rows, orders)
-        results = jax.jit(self._play)(rows, orders)
-        return set_xla_metadata(results, xla_cpu_small_call="true", inlineable="false")
+        return (one_kernel(self._play) if small else self._play)(rows, orders)
 
     def _play(self, rows: jax.Array, orders: jax.Array) -> tuple[jax.Array, Any]:
         commands = orders[:, 0]

@@ -1,0 +1,40 @@
+"""Lets XLA's CPU compiler make one kernel of a whole function.
+
+A move is some hundred kernels, and with few games, starting them costs more than their work. XLA
+joins those of its own small loops, which it marks for that. The same mark works on any call.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import jax
+from jax import lax
+from jax.experimental.xla_metadata import set_xla_metadata
+
+T = TypeVar("T")
+
+
+def one_kernel(function: Callable[..., T]) -> Callable[..., T]:
+    """`function` must hold no scatter, sort or matrix product, also after `vmap`."""
+
+    @functools.wraps(function)
+    def joined(*arguments: Any) -> T:
+        program, shapes = jax.make_jaxpr(lambda: function(*arguments), return_shape=True)()
+        traced = {i: c for i, c in enumerate(program.consts) if isinstance(c, jax.core.Tracer)}
+
+        def run(inputs: dict[int, Any]) -> list[jax.Array]:
+            known = [inputs.get(i, constant) for i, constant in enumerate(program.consts)]
+            return jax.core.eval_jaxpr(program.jaxpr, known)
+
+        def marked(inputs: dict[int, Any]) -> list[jax.Array]:
+            # XLA aborts on such a kernel if it has an unused input, so all are handed back.
+            both = jax.jit(lambda inputs: lax.optimization_barrier((run(inputs), inputs)))(inputs)
+            both = set_xla_metadata(both, xla_cpu_small_call="true", inlineable="false")
+            return lax.optimization_barrier(both)[0]
+
+        results = lax.platform_dependent(traced, cpu=marked, default=run)
+        tree: T = jax.tree.unflatten(jax.tree.structure(shapes), results)
+        return tree
+
+    return joined
