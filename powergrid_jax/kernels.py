@@ -14,6 +14,8 @@ from jax.experimental.xla_metadata import set_xla_metadata
 
 T = TypeVar("T")
 
+FEW_GAMES = 32  # with more, XLA may hand a sum to a library, which no such kernel can call
+
 
 def one_kernel(function: Callable[..., T]) -> Callable[..., T]:
     """`function` must hold no scatter, sort or matrix product, also after `vmap`."""

@@ -22,7 +22,7 @@ from agents.ppo.config import Config, Dials
 from agents.ppo.imitation import NO_LESSON, Teacher
 from agents.ppo.league import SELF
 from agents.ppo.opponents import Opponents
-from powergrid_jax.kernels import one_kernel
+from powergrid_jax.kernels import FEW_GAMES, one_kernel
 
 _fold_in = jax.vmap(jax.random.fold_in, in_axes=(0, None))
 
@@ -116,8 +116,15 @@ class Rollout:
     def _tick(
         self, keys: jax.Array, sides: Sides, games: Games, plays: jax.Array
     ) -> tuple[Games, tuple[Tick, Counts]]:
-        last = games.batch.states
         tick, action = self._look(keys, sides, games)
+        few = len(keys) <= FEW_GAMES and self.opponents.all_random
+        play = one_kernel(self._play) if few else self._play
+        return play(keys, sides, games, plays, tick, action)
+
+    def _play(
+        self, keys: jax.Array, sides: Sides, games: Games, plays: jax.Array, tick: Tick, action: Any
+    ) -> tuple[Games, tuple[Tick, Counts]]:
+        last = games.batch.states
         tick = tick._replace(decided=tick.decided & plays, finished=tick.finished & plays)
         ended = self._results(last, games, tick.finished, len(sides.chances))
 
@@ -136,7 +143,9 @@ class Rollout:
     def _look(self, keys: jax.Array, sides: Sides, games: Games) -> tuple[Tick, jax.Array]:
         states, alone = games.batch.states, games.member != SELF
         seat = jnp.where(alone, self._own_seat(games), states.current_player)
-        sight, actions = jax.vmap(lambda *game: self._network.see(self.env, *game))(states, seat)
+        see = jax.vmap(lambda *game: self._network.see(self.env, *game))
+        few = len(keys) <= FEW_GAMES and self._config.network == "flat"
+        sight, actions = (one_kernel(see) if few else see)(states, seat)
         logits, from_observer = self._network.run(sides.params, sight)
         choice = jax.vmap(sample)(keys, logits)
 
@@ -197,13 +206,11 @@ class Rollout:
 
         rewards = jnp.zeros((len(keys), self.env.num_players))
         carry = jnp.int32(0), games.batch.states, rewards, (jnp.zeros_like(decision),) * 3
-
-        def all_moves(carry: tuple[Any, ...]) -> tuple[Any, ...]:
-            if wait := self._max_wait:
-                return lax.fori_loop(0, 1 + wait, lambda _, carry: move(carry), carry)[1:]
-            return lax.while_loop(lambda c: (c[0] == 0) | automatic(c[1]).any(), move, carry)[1:]
-
-        return (one_kernel(all_moves) if self.opponents.all_random else all_moves)(carry)
+        if wait := self._max_wait:
+            carry = lax.fori_loop(0, 1 + wait, lambda _, carry: move(carry), carry)
+        else:
+            carry = lax.while_loop(lambda c: (c[0] == 0) | automatic(c[1]).any(), move, carry)
+        return carry[1:]
 
     def _results(
         self, states: pg.State, games: Games, finished: jax.Array, members: int

@@ -10,7 +10,7 @@ from jax import lax
 
 from powergrid_jax.interop.opponents import Opponents
 from powergrid_jax.interop.words import from_words, to_words
-from powergrid_jax.kernels import one_kernel
+from powergrid_jax.kernels import FEW_GAMES, one_kernel
 from powergrid_jax.state import State
 
 T = TypeVar("T")
@@ -80,7 +80,7 @@ class Program:
 
     def _in_few_kernels(self, rows: jax.Array, orders: jax.Array) -> tuple[jax.Array, Any]:
         # A large batch or a user's agent may have a scatter or a sort.
-        small = len(rows) <= DEALS_AT_ONCE and not self._opponents.given
+        small = len(rows) <= min(FEW_GAMES, DEALS_AT_ONCE) and not self._opponents.given
         return (one_kernel(self._play) if small else self._play)(rows, orders)
 
     def _play(self, rows: jax.Array, orders: jax.Array) -> tuple[jax.Array, Any]:
