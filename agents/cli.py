@@ -1,14 +1,10 @@
 """What the commands share: the flags that choose a game, and errors without a traceback."""
 
 import argparse
-import contextlib
 import decimal
 import sys
 from collections.abc import Callable
 from typing import Any
-
-import jax
-import platformdirs
 
 # The arguments of `powergrid_jax.make`, with the help for their flags.
 _GAME_FLAGS: dict[str, dict[str, Any]] = {
@@ -27,7 +23,6 @@ _GAME_FLAGS: dict[str, dict[str, Any]] = {
 TABLE_FLAGS = ("rules", "board", "num_players", "bids", "max_rounds", "hidden_money", "regions")
 LEARNING_FLAGS = ("observation", "reward", "alpha", "beta")
 MAX_SEED = 2**32 - 1
-_CACHE_BYTES = 1 << 30
 
 
 def whole_number(text: str) -> int:
@@ -50,6 +45,12 @@ def check_range(name: str, value: float, lowest: float, highest: float) -> None:
         raise ValueError(f"{flag(name)} must be from {lowest:,} to {highest:,}, not {value:,}")
 
 
+def add_count(parser: argparse.ArgumentParser, name: str, about: str, defaults: Any) -> None:
+    """A whole number that is None unless it is given."""
+    about = f"{about} (default: {defaults[name]:,})"
+    parser.add_argument(flag(name), type=whole_number, metavar="N", help=about)
+
+
 def add_game_flags(parser: argparse.ArgumentParser, names: tuple[str, ...] = TABLE_FLAGS) -> None:
     group = parser.add_argument_group("the game")
     for name in names:
@@ -63,16 +64,6 @@ def game_options(arguments: argparse.Namespace) -> dict[str, Any]:
     if options["regions"] is not None and arguments.regions.lower() not in ("random", "draft"):
         options["regions"] = arguments.regions.split(",")
     return {name: value for name, value in options.items() if value is not None}
-
-
-def cache_compilations() -> None:
-    """Makes a second start quick. A cache that the user has set up for JAX is left as it is."""
-    if jax.config.values["jax_compilation_cache_dir"] is None:
-        folder = platformdirs.user_cache_path("powergrid-jax")
-        with contextlib.suppress(OSError):  # without a home folder, go without
-            folder.mkdir(parents=True, exist_ok=True)
-            jax.config.update("jax_compilation_cache_dir", str(folder))
-            jax.config.update("jax_compilation_cache_max_size", _CACHE_BYTES)
 
 
 def run(command: Callable[[], int]) -> int:

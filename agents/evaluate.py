@@ -8,14 +8,15 @@ from pathlib import Path
 from typing import Any
 
 import jax
-from tqdm import tqdm
 
 import powergrid_jax as pg
 from agents import cli
 from agents.arena import saving
-from agents.arena.choosing import game_for
+from agents.arena.choosing import game_for_seats
 from agents.arena.intervals import CONFIDENCE, wilson
-from agents.arena.match import Match, Results, load_lineup
+from agents.arena.match import Results, load_lineup, play_lineup
+from agents.arena.series import progress_bar, showing
+from agents.compiling import start_quickly
 from agents.loading import BUILT_IN, POLICY_OPTIONS
 from powergrid_jax.files import as_path
 
@@ -67,21 +68,16 @@ def _describe_agents() -> str:
 def _evaluate(options: argparse.Namespace) -> int:
     cli.check_range("games", options.games, 1, MAX_GAMES)
     cli.check_range("seed", options.seed, 0, cli.MAX_SEED)
-    env = _make_game(options.agents, cli.game_options(options))
+    env = game_for_seats(options.agents, cli.game_options(options))
     lineup = load_lineup(options.agents, env)
     files = _files_to_save(options)
-    with tqdm(total=options.games, unit="game", leave=False, miniters=0, smoothing=0) as bar:
-
-        def show(finished: int, mean_round: float) -> None:
-            bar.set_postfix_str(f"in round {mean_round:.1f}", refresh=False)
-            bar.update(finished - bar.n)
-
-        match = Match(env, lambda _: lineup, options.games)
-        results = match.play(jax.random.key(options.seed), progress=show, keep=len(files))
+    with progress_bar(options.games, "game") as bar:
+        key = jax.random.key(options.seed)
+        results, kept = play_lineup(env, lineup, options.games, key, showing(bar), len(files))
     report = _report(env, options.agents, options.seed, results)
     print(json.dumps(report, indent=2) if options.json else _table(report), flush=True)
     if files:
-        saving.save_games(files, env, options.agents, lineup, results.kept)
+        saving.save_games(files, env, options.agents, lineup, kept)
         first = shlex.quote(str(files[0]))
         print(f"To watch the first game: python -m powergrid_jax view {first}", file=sys.stderr)
     return 0
@@ -97,19 +93,12 @@ def _files_to_save(options: argparse.Namespace) -> list[Path]:
     return saving.game_files(options.save, min(count, options.games))
 
 
-def _make_game(agents: list[str], flags: dict[str, Any]) -> pg.Env:
-    if flags.setdefault("num_players", len(agents)) != len(agents):
-        raise ValueError(
-            f"--num-players is {flags['num_players']}, but {len(agents)} agents are named"
-        )
-    return game_for(agents, flags)
-
-
 def _report(env: pg.Env, agents: list[str], seed: int, results: Results) -> dict[str, Any]:
     games = len(results.rounds)
+    totals = [float(results.wins_of(place).sum()) for place in range(len(agents))]
     rows = [
         {"agent": name, "wins": wins, "win_rate": wins / games, "interval": wilson(wins, games)}
-        for name, wins in zip(agents, results.wins.sum(axis=0, dtype=float).tolist(), strict=True)
+        for name, wins in zip(agents, totals, strict=True)
     ]
     return {
         "game": {key: env.settings[key] for key in cli.TABLE_FLAGS} | {"board": env.board_name},
@@ -139,5 +128,5 @@ def _table(report: dict[str, Any]) -> str:
 
 
 if __name__ == "__main__":
-    cli.cache_compilations()
+    start_quickly()
     sys.exit(main())

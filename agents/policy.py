@@ -73,12 +73,15 @@ class Policy:
             )
 
 
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, eq=False)
 class PolicyAgent:
-    """An agent like any other, which can also say what it thinks."""
+    """An agent like any other, which can also say what it thinks. Its leaves are its weights."""
 
-    def __init__(self, env: pg.Env, network: Network, params: Any, sample: bool = False) -> None:
-        self._env, self._network, self._params, self._sample = env, network, params, sample
-        self.weigh = jax.jit(self._weigh)
+    _env: pg.Env = dataclasses.field(metadata={"static": True})
+    _network: Network = dataclasses.field(metadata={"static": True})
+    _params: Any = dataclasses.field(repr=False)
+    _sample: bool = dataclasses.field(default=False, metadata={"static": True})
 
     def __call__(self, key: jax.Array, state: pg.State) -> jax.Array:
         actions, logits, _ = self.weigh(state)
@@ -89,7 +92,8 @@ class PolicyAgent:
         actions, logits, values = self.weigh(state)
         return jnp.zeros(self._env.num_actions).at[actions].add(jax.nn.softmax(logits)), values
 
-    def _weigh(self, state: pg.State) -> tuple[jax.Array, jax.Array, jax.Array]:
+    @jax.jit
+    def weigh(self, state: pg.State) -> tuple[jax.Array, jax.Array, jax.Array]:
         """The network's choices as actions, their logits, and the values by seat."""
         sight, actions = self._network.see(self._env, state, state.current_player)
         logits, values = self._network.run(self._params, sight)

@@ -69,8 +69,8 @@ def with_resets(game: dict[str, Any], size: int, observe: bool = False) -> Workl
 
 def training(game: dict[str, Any], size: int) -> Workload:
     """One update of the trainer with its defaults."""
+    from agents.compiling import compiler_options
     from agents.ppo.config import Config
-    from agents.ppo.devices import compiler_options
     from agents.ppo.trainer import Trainer
 
     trainer = Trainer(Config(game=game, num_envs=size))

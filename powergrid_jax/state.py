@@ -91,6 +91,18 @@ class State:
         return (jnp.stack(scoring.places(self._rules, self._table)) == 0) & self.terminated
 
     @property
+    @_derived
+    def scores(self) -> jax.Array:
+        """int32[P]: the cities that would count as powered if the game ended now."""
+        return jnp.stack([scoring.score(self._rules, self._table, s) for s in self._rules.seats])
+
+    @property
+    @_derived
+    def places(self) -> jax.Array:
+        """int32[P]: how many seats would then be ahead, after all tie-breaks."""
+        return jnp.stack(scoring.places(self._rules, self._table))
+
+    @property
     def round(self) -> jax.Array:
         """int32, from 1."""
         return jnp.asarray(self._table.round)

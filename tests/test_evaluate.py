@@ -29,17 +29,18 @@ def test_every_game_is_finished_and_each_agent_sits_in_every_seat(monkeypatch):
         return jnp.where(state.current_player == 1, env.random_action(key, state), first)
 
     lineup = [tries_only_in_seat_1, *[lambda _, state: env.nth_legal_action(state, 0)] * 2]
-    results = match.Match(env, lambda _: lineup, 31).play(jax.random.key(0))
+    results, _ = match.play_lineup(env, lineup, 31, jax.random.key(0))
     assert len(results.wins) == 31
     np.testing.assert_array_equal(results.truncated, np.arange(31) % 3 != 1)
     assert (results.rounds[results.truncated] == 200).all()
     np.testing.assert_allclose(results.wins.sum(axis=1), ~results.truncated, atol=1e-6)
 
 
-def test_an_illegal_move_stops_a_match():
-    game = match.Match(pg.make(num_players=3), lambda _: [lambda *_: jnp.int32(5)] * 3, 16)
+@pytest.mark.parametrize("action", [5, match.WAIT])
+def test_an_illegal_move_stops_a_match(action):
+    lineup = [lambda *_: jnp.int32(action)] * 3
     with pytest.raises(ValueError, match="illegal move"):
-        game.play(jax.random.key(0))
+        match.play_lineup(pg.make(num_players=3), lineup, 16, jax.random.key(0))
 
 
 def test_the_command_reports_win_rates_as_json(capsys):

@@ -13,7 +13,7 @@ import pytest
 
 import agents
 import powergrid_jax as pg
-from agents.arena.match import Match
+from agents.arena.match import play_lineup
 from agents.networks import make_network
 from agents.networks.base import Sight
 from agents.search.guided import by_seat
@@ -80,7 +80,7 @@ def test_a_scoring_policy_of_format_1_judges_as_it_did():
 def test_the_champion_beats_random_players(game):
     env = pg.make(**game)
     lineup = [agents.load("champion", env), *[env.random_action] * (env.num_players - 1)]
-    assert Match(env, lambda _: lineup, 32).play(jax.random.key(0)).wins[:, 0].mean() > 0.9
+    assert play_lineup(env, lineup, 32, jax.random.key(0))[0].wins_of(0).mean() > 0.9
 
 
 def test_the_champions_are_small_and_say_which_games_they_play():

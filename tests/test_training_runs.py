@@ -14,6 +14,7 @@ import safetensors.numpy
 
 import agents
 import powergrid_jax as pg
+from agents import folders
 from agents.loading import policy_file
 from agents.policy import Policy
 from agents.ppo.__main__ import main
@@ -101,11 +102,10 @@ def test_a_run_keeps_its_own_copy_of_its_opponents(old_run, tmp_path):
     weights = shutil.copy(RUN_V1.parent / "expert-v1.json", old_run)
     names = [f"{old_run}:sample=true", f"expert:weights={weights}", "osla"]
     names.append(f"search:simulations=2,policy={old_run}")
-    folder = RunFolder(tmp_path / "with, a comma")
-    folder.path.mkdir()
-    folder.keep_agents(config := Config(opponents=names[:3], eval_opponents=names[3:]))
+    (folder := tmp_path / "with, a comma").mkdir()
+    folders.keep_agents(folder, names)
     shutil.rmtree(old_run)
-    kept = [folder.kept_agent(config, name) for name in names]
+    kept = [folders.kept_agent(folder, names, name) for name in names]
     assert (kept[0].endswith(":sample=true"), kept[2]) == (True, "osla")
     assert all(callable(agents.load(name, pg.make())) for name in kept)
 
@@ -172,7 +172,7 @@ def test_a_run_is_never_overwritten_changed_or_shared(old_run, capsys):
     assert "already holds a run" in refusal()
     assert "cannot change --gamma from 1.0 to 0.5" in refusal("--resume", "--gamma", "0.5")
     assert "cannot change --num-players" in refusal("--resume", "--num-players", "5")
-    with RunFolder(old_run).locked():
+    with folders.locked(old_run):
         assert "another process" in refusal("--resume")
     assert all((old_run / file.name).read_bytes() == file.read_bytes() for file in RUN_V1.iterdir())
 

@@ -1,21 +1,58 @@
-"""Which game a command plays."""
+"""Which game a command plays, and what it calls the agents."""
 
+import argparse
+import collections
 from collections.abc import Sequence
 from typing import Any
 
 import powergrid_jax as pg
 from agents import cli
+from agents.arena.folder import Folder
+from agents.arena.saving import player_name
 from agents.loading import policy_file
 
 
 def game_for(agents: Sequence[str], flags: dict[str, Any]) -> pg.Env:
-    """The game that the first policy was trained on, as changed by `flags` (with `num_players`)."""
+    """The game that the first policy was trained on, as changed by `flags`."""
     settings = {}
     if files := [file for file in map(policy_file, agents) if file]:
         from agents.policy import Policy
 
         trained = Policy.read(files[0]).env.settings
         settings = {key: trained[key] for key in cli.TABLE_FLAGS if key != "max_rounds"}
-        if isinstance(trained["regions"], list) and trained["num_players"] != flags["num_players"]:
+        players = flags.get("num_players", trained["num_players"])
+        if isinstance(trained["regions"], list) and players != trained["num_players"]:
             del settings["regions"]
     return pg.make(**settings | flags)
+
+
+def game_for_seats(agents: Sequence[str], flags: dict[str, Any]) -> pg.Env:
+    """The same, where there is an agent for each seat."""
+    if flags.get("num_players", len(agents)) != len(agents):
+        raise ValueError(
+            f"--num-players is {flags['num_players']}, but {len(agents)} agents are named"
+        )
+    return game_for(agents, flags | {"num_players": len(agents)})
+
+
+def game_of(folder: Folder, players: int | None) -> pg.Env:
+    """The same for a folder, which keeps the game, so that a resume needs no board file."""
+    settings = folder.settings
+    if "game" not in settings:
+        flags = cli.game_options(argparse.Namespace(**settings | {"num_players": players}))
+        settings["game"] = game_for(settings["agents"], flags).settings
+    return pg.make(**settings["game"])
+
+
+def describe(env: pg.Env) -> str:
+    return f"{env.settings['rules']} on {env.board_name}, with {env.num_players} players"
+
+
+def labels(agents: Sequence[str]) -> list[str]:
+    """Short names. Equal ones are numbered."""
+    names, seen = list(map(player_name, agents)), collections.Counter[str]()
+    totals, numbered = collections.Counter(names), []
+    for name in names:
+        seen[name] += 1
+        numbered.append(f"{name} #{seen[name]}" if totals[name] > 1 else name)
+    return numbered

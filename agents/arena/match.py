@@ -1,144 +1,207 @@
-"""A fixed number of whole games between a line-up of agents."""
+"""Whole games between agents, with any agent in any seat of any game.
+
+The loop runs on the host. So each agent is compiled once, whatever its line-ups, and policies with
+the same network share one program.
+"""
 
 import functools
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import lax
 
 import powergrid_jax as pg
+from agents.arena.ledger import Ledger, Move, Scribe
+from agents.compiling import compiler_options
 from agents.loading import Agent, load
-from agents.search.batched import Searcher
+from agents.search.batched import Searcher, act_where
 
 WAIT = -1  # not an action, so it changes nothing
 GAMES_AT_ONCE = 1024
-_MOVES_PER_CALL = 32  # short enough for a progress bar and for Ctrl-C
+_SIZES = (8, 64, 256, GAMES_AT_ONCE)  # few, since each is compiled anew
+
+Progress = Callable[[int, float], Any]  # told the finished games, and the mean round of all
+
+
+class Schedule(NamedTuple):
+    """G: games. P: seats."""
+
+    seating: np.ndarray  # int[G, P]: which of the agents
+    deals: np.ndarray  # int[G]: games with the same number start alike
+    numbers: np.ndarray  # int[G]: and those with the same one here give the agents the same keys
+
+    @staticmethod
+    def of(seating: np.ndarray, deals: np.ndarray | None = None) -> "Schedule":
+        numbers = np.arange(len(seating))
+        return Schedule(seating, numbers if deals is None else deals, numbers)
+
+    @staticmethod
+    def rotating(lineup: Sequence[int], games: int) -> "Schedule":
+        """The line-up moves one seat on from game to game."""
+        places = (np.arange(len(lineup)) - np.arange(games)[:, None]) % len(lineup)
+        return Schedule.of(np.array(lineup)[places])
+
+    def batches(self) -> Iterator["Schedule"]:
+        for first in range(0, len(self.seating), GAMES_AT_ONCE):
+            yield Schedule(*(field[first : first + GAMES_AT_ONCE] for field in self))
+
+
+class Results(NamedTuple):
+    """By game and seat. A truncated game has no winner, but is ranked as it stands."""
+
+    seating: np.ndarray  # int[G, P]
+    places: np.ndarray  # int[G, P]: how many are ahead
+    scores: np.ndarray  # int[G, P]: cities powered
+    money: np.ndarray  # int[G, P]
+    rounds: np.ndarray  # int[G]
+    truncated: np.ndarray  # bool[G]
+
+    @property
+    def wins(self) -> np.ndarray:
+        """float[G, P]: those who share first place share the win."""
+        first = self.places == 0
+        return first / first.sum(axis=1, keepdims=True) * ~self.truncated[:, None]
+
+    def wins_of(self, agent: int) -> np.ndarray:
+        """float[G]: in all its seats together."""
+        return (self.wins * (self.seating == agent)).sum(axis=1)
 
 
 class Played(NamedTuple):
     """One whole game."""
 
+    number: int
     first_state: pg.State
     actions: list[int]
-    places: list[int]  # by seat: the place in the line-up
+    seating: list[int]
 
 
-class Results(NamedTuple):
-    """G: games. P: places in the line-up, not seats."""
-
-    wins: np.ndarray  # float[G, P]: those who share first place share the win
-    rounds: np.ndarray  # int[G]
-    truncated: np.ndarray  # bool[G]: nobody won
-    kept: tuple[Played, ...] = ()
+class Outcome(NamedTuple):
+    results: Results
+    ledger: Ledger
+    kept: list[Played]
 
 
 def load_lineup(names: Sequence[str], env: pg.Env) -> list[Agent]:
-    """Equal names get one function, so that `act_in_turn` runs it once."""
-    agents = {name: load(name, env) for name in names}
+    """Equal names get one function, which is then run once for all of them."""
+    agents = {name: load(name, env) for name in dict.fromkeys(names)}
     return [agents[name] for name in names]
 
 
-def act_in_turn(lineup: Sequence[Agent], key: jax.Array, state: pg.State, place: Any) -> jax.Array:
-    """The action of `lineup[place]`, or WAIT if there is no such place."""
-    action = jnp.int32(WAIT)
-    for agent in dict.fromkeys(lineup):
-        to_move = _is_among(place, [i for i, other in enumerate(lineup) if other == agent])
-        told = (to_move,) if isinstance(agent, Searcher) else ()
-        action = jnp.where(to_move, agent(key, state, *told), action)
-    return action
+def play_lineup(
+    env: pg.Env,
+    lineup: Sequence[Agent],
+    games: int,
+    key: jax.Array,
+    progress: Progress = lambda *_: None,
+    keep: int = 0,
+) -> tuple[Results, list[Played]]:
+    """With the seats rotating. Also returns the moves of the first `keep` games."""
+    parts, kept = [], []
+    for batch in Schedule.rotating(range(len(lineup)), games).batches():
+        done = int(batch.numbers[0])
+
+        def show(finished: int, mean_round: float, done: int = done) -> None:
+            progress(done + finished, mean_round)
+
+        outcome = play(env, lineup, batch, key, show, range(keep))
+        parts.append(outcome.results)
+        kept += outcome.kept
+    return Results(*map(np.concatenate, zip(*parts, strict=True))), kept
 
 
-def _is_among(place: jax.Array, places: Sequence[int]) -> jax.Array:
-    return (place[..., None] == np.array(places, np.int32)).any(axis=-1)
+def play(
+    env: pg.Env,
+    agents: Sequence[Agent],
+    batch: Schedule,
+    key: jax.Array,
+    progress: Progress = lambda *_: None,
+    keep: Collection[int] = (),
+) -> Outcome:
+    """Finishes all games of one of `Schedule.batches`, or short ones would be favoured.
 
-
-class Match:
-    """In game `g`, the first of the line-up has seat `g % P`, and the others follow clockwise.
-
-    `lineup(params)` gives the agents, so that a policy in training is compiled only once.
+    A game does not depend on the others in its batch. An illegal move raises a ValueError.
     """
+    count, games = len(batch.seating), np.arange(len(batch.seating))
+    spare = next(size for size in _SIZES if size >= count) - count
 
-    def __init__(self, env: pg.Env, lineup: Callable[[Any], Sequence[Agent]], games: int) -> None:
-        self._env, self._lineup, self._games = env, lineup, games
-        self._size = -(-games // -(-games // GAMES_AT_ONCE))
-        self._deal = jax.jit(jax.vmap(self._first_state, in_axes=(None, 0)))
-        self._play = jax.jit(self._play_some)
+    def padded(values: np.ndarray) -> np.ndarray:
+        return np.pad(values.astype(np.int32), (0, spare), constant_values=WAIT)
 
-    def play(
-        self,
-        key: jax.Array,
-        params: Any = None,
-        progress: Callable[..., Any] = lambda *_: None,
-        keep: int = 0,
-    ) -> Results:
-        """Deals all games beforehand and finishes them all, or short games would be favoured.
+    distinct = list(dict.fromkeys(agents))
+    seating = np.array([distinct.index(agent) for agent in agents])[batch.seating]
+    searches = np.array([isinstance(agent, Searcher) for agent in distinct])
+    states, keys = _compiled(_deal)(env, key, padded(batch.deals), padded(batch.numbers))
+    scribe, actions = Scribe(env, jax.device_get(states), count), np.full(count, WAIT)
+    while True:
+        states, keys, chosen, seen = _compiled(_move)(env, states, keys, padded(actions))
+        move = Move(*np.asarray(seen)[:, :count])
+        if (move.illegal & (actions != WAIT)).any():
+            raise ValueError("an agent played an illegal move")
+        scribe.note(actions, move)
+        progress(int(move.finished.sum()), float(move.round.mean()))
+        if move.finished.all():
+            break
 
-        `progress` is told how many have finished, and the mean round of those now being played.
-        The moves of the first `keep` games are kept. An illegal move raises a ValueError.
-        """
-        deal_key, move_key = jax.random.split(key)
-        parts, kept = [], []
-        for first in range(0, self._games, self._size):
-            numbers = np.arange(first, first + self._size, dtype=np.int32)
-            states, wanted = self._deal(deal_key, numbers), numbers < self._games
-            finished, dealt, moves = ~wanted, states, []
-            keeping = numbers[wanted & (numbers < keep)].tolist()
-            while not finished[wanted].all():
-                move_key, key = jax.random.split(move_key)
-                states, illegal, results, actions = self._play(key, params, states, numbers)
-                if illegal:
-                    raise ValueError("an agent played an illegal move")
-                if keeping:
-                    moves.append(np.asarray(actions)[:, : len(keeping)].copy())
-                results = jax.device_get(results)
-                finished = results.truncated | results.wins.any(axis=1)
-                progress(first + int(finished[wanted].sum()), results.rounds.mean())
-            parts.append(
-                [field[wanted] for field in (results.wins, results.rounds, results.truncated)]
-            )
-            if keeping:
-                kept += self._played(keeping, jax.device_get(dealt), np.concatenate(moves))
-        wins, rounds, truncated = map(np.concatenate, zip(*parts, strict=True))
-        return Results(wins, rounds, truncated, tuple(kept))
+        mover, moves = seating[games, move.mover], move.finished == 0
+        decides = moves & (move.choices > 1)
+        # A search takes as long for one game as for dozens, so games wait for each other.
+        if (moves & ~(decides & searches[mover])).any():
+            moves &= ~(decides & searches[mover])
+        for index in np.unique(mover[moves & decides]):
+            if distinct[index] != env.random_action:
+                wanted = padded(moves & decides & (mover == index)) > 0
+                chosen = _compiled(act_where)(
+                    _as_argument(distinct[index]), keys, states, wanted, chosen
+                )
+        actions = np.where(moves, np.asarray(chosen)[:count], WAIT)
+        if (moves & (actions == WAIT)).any():
+            raise ValueError("an agent played an illegal move")
 
-    def _played(self, numbers: list[int], dealt: pg.State, moves: np.ndarray) -> list[Played]:
-        players = self._env.num_players
-        return [
-            Played(
-                jax.tree.map(operator.itemgetter(game), dealt),
-                [action for action in moves[:, game].tolist() if action != WAIT],
-                [(seat - number) % players for seat in range(players)],
-            )
-            for game, number in enumerate(numbers)
-        ]
+    *ending, in_play, fuels = (np.asarray(x)[:count] for x in _compiled(_ending)(env, states))
+    kept = [
+        Played(
+            number,
+            jax.tree.map(operator.itemgetter(game), scribe.first_states),
+            scribe.actions(game),
+            batch.seating[game].tolist(),
+        )
+        for game, number in enumerate(batch.numbers.tolist())
+        if number in keep
+    ]
+    return Outcome(Results(batch.seating, *ending), scribe.ledger(in_play, fuels), kept)
 
-    def _first_state(self, key: jax.Array, number: jax.Array) -> pg.State:
-        return self._env.init(jax.random.fold_in(key, number))
 
-    def _play_some(
-        self, key: jax.Array, params: Any, states: pg.State, numbers: jax.Array
-    ) -> tuple[pg.State, jax.Array, Results, jax.Array]:
-        lineup, players = self._lineup(params), self._env.num_players
-        searchers = [place for place, agent in enumerate(lineup) if isinstance(agent, Searcher)]
+@functools.cache
+def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    static = () if function is act_where else 0
+    return jax.jit(function, static_argnums=static, compiler_options=compiler_options())
 
-        def move(states: pg.State, key: jax.Array) -> tuple[pg.State, Any]:
-            places = (states.current_player - numbers) % players
-            # A search takes as long for one game as for hundreds, so games wait for each other.
-            searches = _is_among(places, searchers) & (states.num_legal_actions > 1)
-            waits = searches & (~searches & ~states.terminated & ~states.truncated).any()
-            keys, places = jax.random.split(key, len(numbers)), jnp.where(waits, -1, places)
-            actions = jax.vmap(functools.partial(act_in_turn, lineup))(keys, states, places)
-            played = jnp.where(states.terminated | states.truncated, WAIT, actions)
-            states = jax.vmap(self._env.step)(states, actions)
-            return states, ((states.illegal & ~waits).any(), played)
 
-        states, (illegal, actions) = lax.scan(move, states, jax.random.split(key, _MOVES_PER_CALL))
-        seats = (numbers[:, None] + jnp.arange(players)) % players
-        won = jnp.take_along_axis(states.winners, seats, axis=1)
-        wins = won / jnp.maximum(won.sum(axis=1, keepdims=True), 1)
-        results: Any = wins, states.round - states.truncated, states.truncated
-        return states, illegal.any(), Results(*results), actions
+def _as_argument(agent: Agent) -> Agent:
+    """Searches are pytrees already, and so are policies, with their weights as leaves."""
+    return jax.tree_util.Partial(agent) if jax.tree_util.all_leaves([agent]) else agent
+
+
+def _deal(env: pg.Env, key: jax.Array, deals: jax.Array, numbers: jax.Array) -> tuple[Any, ...]:
+    for_each = jax.vmap(jax.random.fold_in, in_axes=(None, 0))
+    deal_key, move_key = jax.random.split(key)
+    return jax.vmap(env.init)(for_each(deal_key, deals)), for_each(move_key, numbers)
+
+
+def _move(env: pg.Env, states: pg.State, keys: jax.Array, actions: jax.Array) -> tuple[Any, ...]:
+    """Also draws a random action for the next move, which serves where that is forced."""
+    after = jax.vmap(env.step)(states, actions)
+    keys = jnp.where(actions == WAIT, keys, jax.vmap(jax.random.fold_in, (0, None))(keys, 1 << 30))
+    at_random = jax.vmap(env.random_action)(keys, after)
+    return after, keys, at_random, jnp.stack(Move.between(states, after), dtype=jnp.int32)
+
+
+def _ending(env: pg.Env, states: pg.State) -> tuple[jax.Array, ...]:
+    in_play = (states.house_prices > 0) | states.cities.any(axis=1)
+    fuels = jax.vmap(env.plant_cards)(states).fuels
+    rounds = states.round - states.truncated
+    return states.places, states.scores, states.money, rounds, states.truncated, in_play, fuels

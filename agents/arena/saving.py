@@ -14,7 +14,7 @@ from agents.loading import Agent
 MAX_SAVED_GAMES = 1000
 _MAX_NAME = 80  # of a player, in a saved game
 
-Judgement = tuple[Any, Any]  # a probability for each action, and a value for each seat
+Opinion = tuple[Any, Any]  # a probability for each action, and a value for each seat
 
 
 def game_files(folder: Path, count: int, prefix: str = "game") -> list[Path]:
@@ -34,21 +34,23 @@ def save_games(
     names: Sequence[str],
     lineup: Sequence[Agent],
     games: Sequence[Played],
+    overwrite: bool = False,
 ) -> None:
-    """`games` are those that `Match.play` kept, of this line-up under these names."""
+    """`games` are those that a match kept, of these agents under these names."""
     for file, game in zip(files, games, strict=True):
         state, judgements = game.first_state, {}
         for index, action in enumerate(game.actions):
-            if judgement := judge(lineup[game.places[state.current_player]], state):
+            if judgement := judge(lineup[game.seating[state.current_player]], state):
                 judgements[index] = judgement
             state = env.step(state, action)
-        players = [player_name(names[place]) for place in game.places]
+        players = [player_name(names[agent]) for agent in game.seating]
         pg.save_game(
-            file, env, game.first_state, game.actions, players=players, judgements=judgements
-        )
+            file, env, game.first_state, game.actions,
+            players=players, judgements=judgements, overwrite=overwrite,
+        )  # fmt: skip
 
 
-def judge(agent: Agent, state: pg.State) -> Judgement | None:
+def judge(agent: Agent, state: pg.State) -> Opinion | None:
     """What a trained policy thinks here. None for other agents, and for a forced move."""
     if not hasattr(agent, "judge") or state.num_legal_actions == 1:
         return None
@@ -56,7 +58,7 @@ def judge(agent: Agent, state: pg.State) -> Judgement | None:
 
 
 @functools.lru_cache(maxsize=16)
-def _compiled(function: Callable[[pg.State], Judgement]) -> Callable[[pg.State], Judgement]:
+def _compiled(function: Callable[[pg.State], Opinion]) -> Callable[[pg.State], Opinion]:
     return jax.jit(function)
 
 

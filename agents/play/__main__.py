@@ -22,6 +22,7 @@ from agents import cli
 from agents.arena.choosing import game_for
 from agents.arena.match import load_lineup
 from agents.arena.saving import player_name
+from agents.compiling import start_quickly
 from agents.loading import Agent
 from agents.play.game import Game
 from powergrid_jax.files import as_path
@@ -137,5 +138,5 @@ def _read_saved(file: Path, flags: dict[str, object]) -> pg.SavedGame:
 
 
 if __name__ == "__main__":
-    cli.cache_compilations()
+    start_quickly()
     sys.exit(main())

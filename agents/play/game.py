@@ -8,7 +8,7 @@ import jax
 import numpy as np
 
 import powergrid_jax as pg
-from agents.arena.saving import Judgement, judge
+from agents.arena.saving import Opinion, judge
 from agents.loading import Agent
 from powergrid_jax import render
 
@@ -26,7 +26,7 @@ class Move(NamedTuple):
     text: str
     round: int
     chosen: bool  # by the person, among several
-    judgement: Judgement | None
+    judgement: Opinion | None
 
 
 class Game:

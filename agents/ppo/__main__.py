@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any
 
 import powergrid_jax as pg
-from agents import cli
+from agents import cli, folders
+from agents.compiling import start_quickly
 from agents.loading import BUILT_IN, read_policy
 from agents.networks import describe
 from agents.ppo import cluster, tensorboard
@@ -122,7 +123,7 @@ def _train(options: argparse.Namespace) -> int:
         raise ValueError("--resume needs --out, the folder of the run")
     cluster.join(options)
     folder = RunFolder(options.out or Path("runs", time.strftime("ppo-%Y%m%d-%H%M%S")))
-    lock = folder.locked() if cluster.is_first() else contextlib.nullcontext()
+    lock = folders.locked(folder.path) if cluster.is_first() else contextlib.nullcontext()
     checkpoint = params = None
     with contextlib.ExitStack() as stack:
         with cluster.together():
@@ -132,7 +133,9 @@ def _train(options: argparse.Namespace) -> int:
                 stack.enter_context(lock)
                 checkpoint = folder.read_checkpoint()
                 config = _resumed(checkpoint, _given(options))
-                trainer = Trainer(config, functools.partial(folder.kept_agent, config))
+                trainer = Trainer(
+                    config, functools.partial(folders.kept_agent, folder.path, config.agents)
+                )
                 tensorboard.check_installed(config)
             else:
                 folder.check_unused()
@@ -142,7 +145,7 @@ def _train(options: argparse.Namespace) -> int:
                 stack.enter_context(lock)  # only now, so that bad settings leave no folder behind
                 folder.check_unused()
                 if cluster.is_first():
-                    folder.keep_agents(config)
+                    folders.keep_agents(folder.path, config.agents)
         return _run(trainer, folder, checkpoint, params)
 
 
@@ -171,5 +174,5 @@ def _python() -> str:
 
 if __name__ == "__main__":
     use_all_cores()
-    cli.cache_compilations()
+    start_quickly()
     sys.exit(main())

@@ -4,7 +4,6 @@ import itertools
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import jax
 import psutil
@@ -29,14 +28,6 @@ def use_all_cores() -> None:
     chosen = jax.config.values["jax_num_cpu_devices"] > 0
     if not chosen and "device_count" not in os.environ.get("XLA_FLAGS", ""):
         jax.config.update("jax_num_cpu_devices", num_cores())
-
-
-def compiler_options() -> dict[str, Any]:
-    """On a CPU, these compile an update in half the time, and it runs about as fast."""
-    if jax.default_backend() != "cpu":
-        return {}
-    older = {"xla_cpu_use_fusion_emitters": False} if jax.__version_info__ < (0, 11) else {}
-    return {"xla_backend_optimization_level": 1} | older
 
 
 def choose_devices(config: Config, plan: Plan) -> list[jax.Device]:

@@ -2,18 +2,16 @@
 
 import contextlib
 import dataclasses
-import functools
 import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import filelock
 import jax
 
 from agents import tensorfiles
-from agents.loading import POLICY_FILE, with_file
+from agents.loading import POLICY_FILE
 from agents.policy import FORMAT_VERSION, Policy
 from agents.ppo.config import Config
 from agents.ppo.trainer import Trainer, TrainState
@@ -21,7 +19,6 @@ from powergrid_jax.files import write_atomically
 
 CHECKPOINT_VERSION = 1
 BEST_FILE = "best.safetensors"
-_LOCK = ".lock"
 
 
 class Progress(NamedTuple):
@@ -56,33 +53,6 @@ class RunFolder:
             raise ValueError(
                 f"{self.path} already holds a run; choose another --out, or go on with --resume"
             )
-
-    @contextlib.contextmanager
-    def locked(self) -> Iterator[None]:
-        """The system drops the lock when the process ends, however that happens."""
-        self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = filelock.FileLock(self.path / _LOCK).acquire(blocking=False)
-        except filelock.Timeout:
-            raise ValueError(f"another process is training in {self.path}") from None
-        with lock:
-            yield
-
-    def keep_agents(self, config: Config) -> None:
-        """Copies their files, so that the run can resume whatever becomes of the originals."""
-
-        def copy(agent: str, original: Path) -> Path:
-            write_atomically(self._copy(config, agent), original.read_bytes(), overwrite=True)
-            return original
-
-        for agent in config.agents:
-            with_file(agent, functools.partial(copy, agent))
-
-    def kept_agent(self, config: Config, agent: str) -> str:
-        return with_file(agent, lambda _: self._copy(config, agent))
-
-    def _copy(self, config: Config, agent: str) -> Path:
-        return self.path.absolute() / f"opponent-{config.agents.index(agent)}"
 
     def save(self, trainer: Trainer, state: TrainState, progress: Progress) -> None:
         """`state` is on the host."""

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 
 import powergrid_jax as pg
 from agents.loading import load
-from agents.ppo.opponents import act_where
+from agents.search.batched import act_where
 
 NO_LESSON = -1
 

@@ -1,6 +1,5 @@
 """What a run reports as it goes: metrics, evaluations, the best policy, the plot, the bar."""
 
-import functools
 import sys
 from typing import Any
 
@@ -9,8 +8,7 @@ import numpy as np
 from tqdm import tqdm
 
 from agents.arena.intervals import wilson
-from agents.arena.match import Match
-from agents.loading import Agent
+from agents.arena.match import play_lineup
 from agents.policy import PolicyAgent
 from agents.ppo.folder import Progress, RunFolder
 from agents.ppo.plot import learning_curve
@@ -22,13 +20,7 @@ from powergrid_jax.files import write_atomically
 class Journal:
     def __init__(self, trainer: Trainer, folder: RunFolder, progress: Progress) -> None:
         self._trainer, self._folder, self._config = trainer, folder, trainer.config
-        self._matches = {
-            name: Match(
-                trainer.env, functools.partial(self._lineup, rivals), self._config.eval_games
-            )
-            for name, rivals in trainer.examiners.items()
-        }
-        self._against, self._wins = " and ".join(self._matches), "?"
+        self._against, self._wins = " and ".join(trainer.examiners), "?"
         self._boards = Boards(folder.tensorboard, self._config, progress.steps)
         self._bar = tqdm(
             initial=self._done(progress),
@@ -104,15 +96,13 @@ class Journal:
         mean_rounds = rounds / sum(games) if sum(games) else None
         return {"games": sum(games), "mean_rounds": mean_rounds, **metrics, "results": results}
 
-    def _lineup(self, rivals: list[Agent], params: Any) -> list[Agent]:
-        return [PolicyAgent(self._trainer.env, self._trainer.network, params), *rivals]
-
     def _evaluate(self, params: Any, seed: int, progress: Progress) -> dict[str, Any]:
         key = jax.random.fold_in(jax.random.key(seed), progress.update % 2**31)
-        win_rates = {
-            name: float(match.play(key, params).wins[:, 0].mean(dtype=float))
-            for name, match in self._matches.items()
-        }
+        env, win_rates = self._trainer.env, {}
+        learner = PolicyAgent(env, self._trainer.network, jax.device_put(params))
+        for name, rivals in self._trainer.examiners.items():
+            results, _ = play_lineup(env, [learner, *rivals], self._config.eval_games, key)
+            win_rates[name] = float(results.wins_of(0).mean())
         mean, games = (
             float(np.mean(list(win_rates.values()))),
             self._config.eval_games * len(win_rates),

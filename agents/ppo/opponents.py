@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
@@ -15,9 +14,7 @@ from agents.networks.base import Network
 from agents.policy import PolicyAgent
 from agents.ppo.config import Config
 from agents.ppo.league import Scheme
-from agents.search.batched import Searcher, act_in_blocks
-
-_BLOCK = 128  # games; fewer waste time on starting kernels, more on idle games
+from agents.search.batched import Searcher, act_where
 
 
 class Opponents:
@@ -38,36 +35,29 @@ class Opponents:
         """An action in each game. Where `places`, counted from the learner, is 0, a random one."""
         actions = jax.vmap(self._env.random_action)(keys, states)
         chooses = (places > 0) & (states.num_legal_actions > 1)
-        who = places if self._fixed else members
         for agent in dict.fromkeys(self.agents):
             if agent != self._env.random_action:
-                numbers = np.flatnonzero([other == agent for other in self.agents]) + 1
-                wanted = chooses & (who[:, None] == numbers).any(axis=1)
+                wanted = chooses & self._plays([agent], members, places)
                 actions = act_where(agent, keys, states, wanted, actions)
 
         def by_past_policy(slot: jax.Array, actions: jax.Array) -> jax.Array:
             params = jax.tree.map(lambda leaf: leaf[slot], past)
             wanted = chooses & (members == self._scheme.first_past + slot)
-            agent = PolicyAgent(self._env, self._network, params, sample=True)
+            agent = PolicyAgent(self._env, self._network, params, True)
             return act_where(agent, keys, states, wanted, actions)
 
         if self._scheme.slots:
             actions = lax.fori_loop(0, self._scheme.slots, by_past_policy, actions)
         return actions
 
+    def must_search(self, states: pg.State, members: jax.Array, places: jax.Array) -> jax.Array:
+        searchers = [agent for agent in self.agents if isinstance(agent, Searcher)]
+        chooses = (places > 0) & (states.num_legal_actions > 1)
+        return chooses & self._plays(searchers, members, places)
 
-def act_where(
-    agent: Agent, keys: jax.Array, states: pg.State, wanted: jax.Array, others: jax.Array
-) -> jax.Array:
-    if isinstance(agent, Searcher):
-        return jnp.where(wanted, jax.vmap(agent)(keys, states, wanted), others)
-
-    def act(keys: jax.Array, states: pg.State, _: jax.Array) -> jax.Array:
-        return jax.vmap(agent)(keys, states)
-
-    if jax.default_backend() == "cpu":
-        return act_in_blocks(act, _BLOCK, keys, states, wanted, others)
-    return jnp.where(wanted, act(keys, states, wanted), others)
+    def _plays(self, some: list[Agent], members: jax.Array, places: jax.Array) -> jax.Array:
+        numbers = np.flatnonzero([agent in some for agent in self.agents]) + 1
+        return ((places if self._fixed else members)[:, None] == numbers).any(axis=1)
 
 
 def for_each_seat(names: Sequence[str], env: pg.Env) -> list[str]:

@@ -11,7 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
-_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+from agents.arena.charts import COLOURS
+
 _PANELS = {
     "win_rate": "Win rate",
     "mean_rounds": "Rounds in a training game",
@@ -40,7 +41,7 @@ def learning_curve(rows: Iterable[dict[str, Any]], title: str, par: float) -> by
     figure.suptitle(title + spread, parse_math=False)
     grid = figure.subplots(2, 2, sharex=True)
     for axes, (name, label) in zip(grid.flat, _PANELS.items(), strict=True):
-        for colour, (rival, curves) in zip(itertools.cycle(_COLOURS), panels[name].items()):
+        for colour, (rival, curves) in zip(itertools.cycle(COLOURS), panels[name].items()):
             _draw(axes, curves, colour, f"against {rival}")
         axes.set_title(label, loc="left", fontsize=11, parse_math=False)
         axes.xaxis.set_major_formatter(EngFormatter())

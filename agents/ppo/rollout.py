@@ -161,7 +161,7 @@ class Rollout:
         surprise = jnp.where(lesson == NO_LESSON, 0, -policy.log_prob(lesson.clip(0)))
         potential = sides.dials.shaping * shaping.potential(states)
         values = potential + rotate(from_observer[:, : self.env.num_players], -seat)
-        at_end = sides.dials.margin * shaping.margin(self.env, states)
+        at_end = sides.dials.margin * shaping.margin(states)
         tick = Tick(
             sight=sight,
             choice=choice,
@@ -192,13 +192,12 @@ class Rollout:
             decides, by_itself = (decision != WAIT) & (number == 0), automatic(states)
             learner = self._learner_moves(states, games)
             places = (states.current_player - self._own_seat(games)) % self.env.num_players
-            actions = self.opponents.act(
-                _fold_in(keys, 1 + number),
-                states,
-                sides.past,
-                games.member,
-                jnp.where(by_itself & ~learner, places, 0),
-            )
+            places = jnp.where(by_itself & ~learner, places, 0)
+            if self._max_wait:  # a search costs as much for one game as for dozens: one a tick
+                waits = (number > 0) & self.opponents.must_search(states, games.member, places)
+                by_itself, places = by_itself & ~waits, places * ~waits
+            move_keys = _fold_in(keys, 1 + number)
+            actions = self.opponents.act(move_keys, states, sides.past, games.member, places)
             actions = jnp.where(decides, decision, jnp.where(by_itself, actions, WAIT))
             after, moves = jax.vmap(self.env.step)(states, actions), decides | by_itself
             new = moves, moves & learner, moves & after.illegal

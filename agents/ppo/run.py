@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from agents.compiling import compiler_options
 from agents.ppo import cluster
-from agents.ppo.devices import compiler_options
 from agents.ppo.folder import Checkpoint, Progress, RunFolder
 from agents.ppo.journal import Journal
 from agents.ppo.trainer import Trainer, TrainState

@@ -18,15 +18,12 @@ def potential(states: pg.State) -> jax.Array:
     return worth - worth.mean(axis=-1, keepdims=True)
 
 
-def margin(env: pg.Env, states: pg.State) -> jax.Array:
+def margin(states: pg.State) -> jax.Array:
     """float32[..., P] for finished games, from -1 to 1: by how much a seat won or lost.
 
     It tells a narrow loss from a rout, which the result alone does not.
     """
-    powered = states.powered
-    if env.settings["rules"] != "paper":  # the printed game ends before its bureaucracy
-        powered = jnp.minimum(states.num_cities, states.fuelled_capacity)
-    score = powered + jnp.minimum(states.money, 200) / 200
-    is_own = jnp.eye(env.num_players, dtype=bool)
+    score = states.scores + jnp.minimum(states.money, 200) / 200
+    is_own = jnp.eye(score.shape[-1], dtype=bool)
     lead = jnp.tanh((score - jnp.where(is_own, 0, score[..., None, :]).max(axis=-1)) / 4)
     return lead - lead.mean(axis=-1, keepdims=True)

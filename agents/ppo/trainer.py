@@ -14,11 +14,12 @@ from jax import lax
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 import powergrid_jax as pg
+from agents.compiling import compiler_options
 from agents.loading import Agent, load
 from agents.networks import make_network
 from agents.ppo.advantages import advantages
 from agents.ppo.config import Config, Dials
-from agents.ppo.devices import check_memory, choose_devices, compiler_options
+from agents.ppo.devices import check_memory, choose_devices
 from agents.ppo.imitation import Teacher
 from agents.ppo.league import League, Scheme
 from agents.ppo.loss import Samples, ppo_loss

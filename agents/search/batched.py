@@ -12,15 +12,17 @@ import powergrid_jax as pg
 from agents.search.sparse import with_batch_axis
 
 _GAMES_ON_A_GPU = 1024
+_BLOCK = 128  # games; fewer waste time on starting kernels, more on idle games
 
 Search = Callable[[jax.Array, pg.State, jax.Array], jax.Array]
 
 
+@jax.tree_util.register_static
 class Searcher:
     """An agent like any other. Under `vmap` it gathers the games that need a search.
 
     `search(keys, states, wanted)` works on a batch, and may return anything where not `wanted`.
-    A CPU gives it `block` games at a time: fewer waste its vectors, and more waste work on idle games.
+    A CPU gives it `block` games at a time: fewer waste its vectors, and more wait for each other.
     """
 
     def __init__(self, env: pg.Env, search: Search, block: int, bytes_per_game: int) -> None:
@@ -47,10 +49,29 @@ class Searcher:
     def _act_in_batch(self, keys: jax.Array, states: pg.State, to_move: jax.Array) -> jax.Array:
         wanted = to_move & (states.num_legal_actions > 1)
         first_legal = jax.vmap(self._env.nth_legal_action, in_axes=(0, None))(states, 0)
-        return act_in_blocks(self._search, self._block, keys, states, wanted, first_legal)
+        return _act_in_blocks(self._search, self._block, keys, states, wanted, first_legal)
 
 
-def act_in_blocks(
+def act_where(
+    agent: Callable[..., jax.Array],
+    keys: jax.Array,
+    states: pg.State,
+    wanted: jax.Array,
+    others: jax.Array,
+) -> jax.Array:
+    """Any agent's actions in the `wanted` games. The rest get theirs from `others`."""
+    if isinstance(agent, Searcher):
+        return jnp.where(wanted, jax.vmap(agent)(keys, states, wanted), others)
+
+    def act(keys: jax.Array, states: pg.State, _: jax.Array) -> jax.Array:
+        return jax.vmap(lambda key, state: agent(key, state))(keys, states)
+
+    if jax.default_backend() == "cpu":
+        return _act_in_blocks(act, _BLOCK, keys, states, wanted, others)
+    return jnp.where(wanted, act(keys, states, wanted), others)
+
+
+def _act_in_blocks(
     act: Search, size: int, keys: jax.Array, states: pg.State, wanted: jax.Array, others: jax.Array
 ) -> jax.Array:
     """Calls `act` on the `wanted` games, `size` at a time. The rest get theirs from `others`."""

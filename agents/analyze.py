@@ -1,0 +1,91 @@
+"""`python -m agents.analyze`: how agents play, and where they win."""
+
+import argparse
+import sys
+
+import jax
+
+from agents import cli
+from agents.arena import folder as folders
+from agents.arena import strategy_report as sections
+from agents.arena.choosing import describe, game_of, labels
+from agents.arena.match import Schedule, load_lineup
+from agents.arena.report import Report, as_text, win_rate
+from agents.arena.saving import MAX_SAVED_GAMES
+from agents.arena.series import Series
+from agents.arena.strategy import Seats, Strategy
+from agents.compiling import start_quickly
+
+DEFAULTS = {"agents": [], "games": 1000, "save_games": 0} | dict.fromkeys(cli.TABLE_FLAGS)
+MAX_GAMES = 100_000
+
+
+def main(arguments: list[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="python -m agents.analyze",
+        description="Plays whole games with seats rotated, and reports each agent's fuels, plants, "
+        "prices and cities, and its win rate by seat and by starting region.",
+    )
+    about = "one for each seat. If there are fewer, the last takes the other seats"
+    parser.add_argument("agents", nargs="*", metavar="AGENT", help=about)
+    folders.add_flags(parser)
+    cli.add_count(parser, "games", "to play", DEFAULTS)
+    cli.add_count(parser, "save_games", "to keep for the viewer", DEFAULTS)
+    cli.add_game_flags(parser)
+    options = parser.parse_intermixed_args(arguments)
+    return cli.run(lambda: _analyze(folders.Folder("analyze", options, DEFAULTS)))
+
+
+def _analyze(folder: folders.Folder) -> int:
+    settings, named = folder.settings, folder.settings["agents"]
+    if not named:
+        raise ValueError("name an agent; python -m agents.evaluate --list describes them")
+    cli.check_range("games", settings["games"], 1, MAX_GAMES)
+    cli.check_range("save_games", settings["save_games"], 0, MAX_SAVED_GAMES)
+    players = settings["num_players"]
+    env = game_of(folder, len(named) if players is None and len(named) > 2 else players)
+    if len(named) > env.num_players:
+        raise ValueError(f"--num-players is {env.num_players}, but {len(named)} agents are named")
+    sources = dict(zip(named, folder.agents, strict=True))
+    names, agents = labels(list(sources)), load_lineup(list(sources.values()), env)
+    seated = named + named[-1:] * (env.num_players - len(named))
+    schedule = Schedule.rotating([list(sources).index(name) for name in seated], settings["games"])
+    series = Series(folder.path, "game", env, schedule, with_ledger=True)
+
+    with folder.in_use():
+        series.play(names, agents, jax.random.key(settings["seed"]), range(settings["save_games"]))
+        results, ledger = series.results(), series.ledger()
+        strategies = {
+            name: Strategy(env, Seats.of(results, ledger, [agent]))
+            for agent, name in enumerate(names)
+        }
+        summary = (
+            f"{settings['games']:,} games of {describe(env)}, with seats rotated: "
+            f"{results.rounds.mean():.1f} rounds on average. {results.truncated.sum():,} hit the "
+            "round limit, and count as won by nobody."
+        )
+        overview = [
+            {"agent": name, "seats": s.count // settings["games"]}
+            | win_rate(s.seats.wins)
+            | {"moves": s.seats.steps.mean(), "plants bought": (s.prices > 0).sum() / s.count}
+            | {"houses": s.builds.sum() / s.count}
+            for name, s in strategies.items()
+        ]
+        report = Report("Strategy analysis")
+        report.text(f"{summary} An agent's figures are for one seat in one game.")
+        report.table("agents", overview)
+        sections.add_win_rates(report, strategies, env.num_players)
+        report.heading("Fuel")
+        sections.add_fuels(report, strategies)
+        report.heading("Plants")
+        sections.add_plants(report, strategies)
+        sections.add_auctions(report, strategies)
+        report.heading("Cities")
+        sections.add_builds(report, env, strategies)
+        print(summary, as_text(overview), f"Report: {report.write(folder.path)}", sep="\n")
+    return 0
+
+
+if __name__ == "__main__":
+    start_quickly()
+    sys.exit(main())

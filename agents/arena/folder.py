@@ -1,0 +1,138 @@
+"""The folder of a tournament, an analysis or a study: its settings, and the games played so far."""
+
+import argparse
+import contextlib
+import json
+import shlex
+import sys
+import time
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+
+from agents import cli, folders, tensorfiles
+from powergrid_jax.files import as_path, read_text, write_atomically
+
+FORMAT_VERSION = 1
+_SETTINGS = "settings.json"
+_MAX_SETTINGS_BYTES = 16 << 20
+
+
+def add_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "--out",
+        type=as_path,
+        metavar="FOLDER",
+        help="for all results (default: a new one in runs/)",
+    )
+    add("--resume", action="store_true", help="go on with the work in --out, with its settings")
+    add("--seed", type=cli.whole_number, metavar="N", help="(default: 0)")
+
+
+class Folder:
+    """Nothing is written before `in_use`, so that bad settings leave nothing behind."""
+
+    def __init__(
+        self,
+        command: str,
+        options: argparse.Namespace,
+        defaults: dict[str, Any],
+        may_grow: Collection[str] = (),
+    ) -> None:
+        """`defaults` names the options that are settings. Some `may_grow` on `--resume`."""
+        if options.resume and not options.out:
+            raise ValueError("--resume needs --out, the folder to go on with")
+        self.command, self.resumed = command, options.resume
+        self.path: Path = options.out or Path("runs", time.strftime(f"{command}-%Y%m%d-%H%M%S"))
+        defaults = defaults | {"seed": 0}
+        given = {name: getattr(options, name) for name in defaults}
+        given = {name: value for name, value in given.items() if value not in (None, [])}
+        if self.resumed:
+            defaults = self._read_settings(defaults)
+            for name, value in given.items():
+                if value != defaults[name] and not (name in may_grow and value > defaults[name]):
+                    what = "the agents" if name == "agents" else cli.flag(name)
+                    raise ValueError(f"--resume cannot change {what} from {defaults[name]}")
+        else:
+            self._check_unused()
+        self.settings = defaults | given
+        cli.check_range("seed", self.settings["seed"], 0, cli.MAX_SEED)
+
+    @property
+    def agents(self) -> list[str]:
+        """What to load for `settings["agents"]`: after a resume, the folder's own copies."""
+        names = self.settings["agents"]
+        return [folders.kept_agent(self.path, names, n) if self.resumed else n for n in names]
+
+    @contextlib.contextmanager
+    def in_use(self) -> Iterator[None]:
+        with folders.locked(self.path):
+            if not self.resumed:
+                self._check_unused()
+                folders.keep_agents(self.path, self.settings.get("agents", []))
+            about = {"format_version": FORMAT_VERSION, "command": self.command}
+            text = json.dumps(about | {"settings": self.settings}, indent=1)
+            write_atomically(self.path / _SETTINGS, text.encode(), overwrite=self.resumed)
+            try:
+                yield
+            except KeyboardInterrupt:
+                again = f"--out {shlex.quote(str(self.path))} --resume"
+                print(f"\nFinished work is kept. To go on, run it with {again}", file=sys.stderr)
+                raise
+
+    def _check_unused(self) -> None:
+        if self.path.exists() and not self.path.is_dir():
+            raise ValueError(f"--out {self.path} is a file, not a folder")
+        if (self.path / _SETTINGS).exists():
+            raise ValueError(
+                f"{self.path} already holds results; choose another --out, or go on with --resume"
+            )
+        if any(file.name != folders.LOCK for file in self.path.glob("*")):
+            raise ValueError(f"--out {self.path} is not empty; choose another")
+
+    def _read_settings(self, defaults: dict[str, Any]) -> dict[str, Any]:
+        path = self.path / _SETTINGS
+        if not path.is_file():
+            raise ValueError(f"{self.path} holds nothing to resume")
+        try:
+            saved = json.loads(read_text(path, _MAX_SETTINGS_BYTES))
+            version, command, settings = (
+                saved[k] for k in ("format_version", "command", "settings")
+            )
+            if version != FORMAT_VERSION:
+                raise ValueError(f"{path}: format {version!r} needs a newer powergrid-jax")
+            if command != self.command:
+                raise ValueError(f"{self.path} holds the results of {command}, not {self.command}")
+            for name, default in defaults.items():
+                if not isinstance(settings[name], object if default is None else type(default)):
+                    raise TypeError(name)
+        except (json.JSONDecodeError, KeyError, TypeError) as error:
+            raise ValueError(f"{path}: damaged ({error})") from None
+        return dict(settings)
+
+
+def write_games(path: Path, parts: dict[str, Any]) -> None:
+    """`parts` are named tuples of arrays."""
+
+    def narrowed(array: np.ndarray) -> np.ndarray:
+        fits = array.dtype.kind == "i" and array.min() >= 0
+        return array.astype(np.min_scalar_type(array.max())) if fits else array
+
+    path.parent.mkdir(exist_ok=True)
+    tensorfiles.write(path, "batch of games", FORMAT_VERSION, jax.tree.map(narrowed, parts), {})
+
+
+def read_games(path: Path, kinds: dict[str, Any]) -> dict[str, Any]:
+    arrays = tensorfiles.read(path, "batch of games", FORMAT_VERSION).arrays
+    arrays = {name: a if a.dtype == bool else a.astype(np.int32) for name, a in arrays.items()}
+    try:
+        return {
+            part: kind(*(arrays[f"{part}/{field}"] for field in kind._fields))
+            for part, kind in kinds.items()
+        }
+    except KeyError as error:
+        raise ValueError(f"{path}: it comes from another command, and lacks {error}") from None

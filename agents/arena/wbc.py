@@ -1,0 +1,189 @@
+"""Plays a tournament by `wbc_rules`, and reports it."""
+
+import itertools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import jax
+import numpy as np
+
+import powergrid_jax as pg
+from agents import cli
+from agents.arena import charts
+from agents.arena import wbc_rules as rules
+from agents.arena.choosing import labels
+from agents.arena.folder import Folder
+from agents.arena.match import Schedule
+from agents.arena.report import Exact, Report, Row, as_text, win_rate
+from agents.arena.saving import player_name
+from agents.arena.series import Series
+from agents.loading import Agent, load
+
+DEFAULTS = {"agents": [], "copies": 1, "rules": "classic", "board": "usa", "max_rounds": 200}
+MAX_ENTRANTS = 10_000
+SEMIFINAL_BOARD, FINAL_BOARD = "benelux", "germany"
+
+
+class Sheet(NamedTuple):
+    """The summary of one game, in the order of finish."""
+
+    entrants: list[int]
+    seats: list[int]
+    powered: list[int]
+    money: list[int]
+    rounds: int
+    truncated: bool
+
+    @property
+    def finishes(self) -> dict[int, rules.Finish]:
+        return dict(zip(self.entrants, rules.finishes(self.powered, self.money), strict=True))
+
+
+class Tournament(NamedTuple):
+    stages: dict[str, list[Sheet]]
+    heats: list[list[rules.Finish]]  # by entrant
+    seeded: list[int]
+    laurels: list[int]  # the first six
+
+
+class Hall:
+    """All the games that a tournament needs. Making it refuses whoever cannot play one."""
+
+    def __init__(self, folder: Folder) -> None:
+        self._folder, settings = folder, folder.settings
+        cli.check_range("copies", settings["copies"], 1, MAX_ENTRANTS)
+        self.size = len(settings["agents"]) * settings["copies"]
+        if not rules.FEWEST_ENTRANTS <= self.size <= MAX_ENTRANTS:
+            raise ValueError(
+                f"the format takes {rules.FEWEST_ENTRANTS} to {MAX_ENTRANTS:,} entrants, since it "
+                f"has five semifinals, not {self.size:,}; --copies enters each agent several times"
+            )
+        if settings["rules"] == "paper":
+            raise ValueError("the tournament's boards need --rules classic or recharged")
+        self.entered = [name for name in settings["agents"] for _ in range(settings["copies"])]
+        self.names = labels(self.entered)
+        semifinal = len(rules.semifinal_tables(range(self.size))[0])
+        heat_board = settings.get("heat_board", settings["board"])
+        needed = [("heats", heat_board, size) for size in set(rules.table_sizes(self.size))]
+        needed += [("semifinal", SEMIFINAL_BOARD, semifinal), ("final", FINAL_BOARD, 5)]
+        self._games = {(stage, size): self._game(board, size) for stage, board, size in needed}
+        self.heat_env = self._games["heats", 5][0]
+        settings["heat_board"] = self.heat_env.settings["board"]  # a user's board in full
+
+    def _game(self, board: str, players: int) -> tuple[pg.Env, list[Agent]]:
+        settings, agents = self._folder.settings, {}
+        options = {"hidden_money": True, "regions": "draft", "max_rounds": settings["max_rounds"]}
+        env = pg.make(settings["rules"], board, players, **options)
+        for name, source in dict(zip(settings["agents"], self._folder.agents, strict=True)).items():
+            try:
+                agents[name] = load(source, env)
+            except ValueError as error:
+                where = f"{env.board_name} with hidden money and drafted regions"
+                raise ValueError(f"{name} cannot play {where}: {error}") from None
+        return env, [agents[name] for name in self.entered]
+
+    def play(self, stage: str, tables: Sequence[Sequence[int]]) -> list[Sheet]:
+        sheets: dict[int, Sheet] = {}
+        for size in sorted(set(map(len, tables))):
+            numbers = [number for number, table in enumerate(tables) if len(table) == size]
+            env, agents = self._games[stage, size]
+            schedule = Schedule.of(np.array([tables[number] for number in numbers]))
+            series = Series(self._folder.path, f"{stage}-of-{size}", env, schedule)
+            key = jax.random.key(self._folder.settings["seed"])
+            key = jax.random.fold_in(key, sorted(self._games).index((stage, size)))
+            series.play(self.names, agents, key, () if stage == "heats" else range(len(numbers)))
+            for number, *game in zip(numbers, *series.results(), strict=True):
+                seating, places, powered, money, rounds, truncated = game
+                order = np.argsort(places, kind="stable")
+                columns = seating[order], order, powered[order], money[order], rounds, truncated
+                sheets[number] = Sheet(*(column.tolist() for column in columns))
+        return [sheets[number] for number in range(len(tables))]
+
+
+def hold(hall: Hall, seed: int) -> Tournament:
+    chance, sizes = np.random.default_rng(seed), rules.table_sizes(hall.size)
+    draws = [iter(chance.permutation(hall.size).tolist()) for _ in range(rules.HEATS)]
+    tables = [list(itertools.islice(draw, size)) for draw in draws for size in sizes]
+    sheets = hall.play("heats", tables)
+    stages = {f"heat {n + 1}": sheets[n * len(sizes) :][: len(sizes)] for n in range(rules.HEATS)}
+    heats: list[list[rules.Finish]] = [[] for _ in range(hall.size)]
+    for sheet in sheets:
+        for entrant, finish in sheet.finishes.items():
+            heats[entrant].append(finish)
+
+    dice = chance.permutation(hall.size)
+    seeded = sorted(range(hall.size), key=lambda e: rules.seeding(heats[e], dice[e]), reverse=True)
+    tables = [chance.permutation(table).tolist() for table in rules.semifinal_tables(seeded)]
+    stages["semifinal"] = hall.play("semifinal", tables)
+    finalists = chance.permutation([sheet.entrants[0] for sheet in stages["semifinal"]]).tolist()
+    stages["final"] = hall.play("final", [finalists])
+    seconds = {s.entrants[1]: s.finishes[s.entrants[1]] for s in stages["semifinal"]}
+    sixth = max(seconds, key=lambda entrant: (rules.closeness(seconds[entrant]), dice[entrant]))
+    return Tournament(stages, heats, seeded, [*stages["final"][0].entrants, sixth])
+
+
+def run(folder: Folder) -> int:
+    hall = Hall(folder)
+    with folder.in_use():
+        tournament = hold(hall, folder.settings["seed"])
+        sheets = [sheet for stage in tournament.stages.values() for sheet in stage]
+        summary = (
+            f"{hall.size:,} entrants played {len(sheets):,} games of {folder.settings['rules']} "
+            f"with hidden money and drafted regions: heats on {hall.heat_env.board_name}, semifinals "
+            f"on {SEMIFINAL_BOARD}, the final on {FINAL_BOARD}. "
+            f"{sum(sheet.truncated for sheet in sheets):,} hit the round limit, and were "
+            "adjudicated as they stood."
+        )
+        laurels = [
+            {"place": n, "entrant": hall.names[e]} for n, e in enumerate(tournament.laurels, 1)
+        ]
+        report = Report("Tournament in the format of the WBC")
+        report.text(summary)
+        report.table("laurels", laurels)
+        _add_stages(report, hall, tournament)
+        print(summary, as_text(laurels), f"Report: {report.write(folder.path)}", sep="\n")
+    return 0
+
+
+def _add_stages(report: Report, hall: Hall, tournament: Tournament) -> None:
+    for stage in ("final", "semifinal"):
+        report.heading(stage.capitalize())
+        report.table(stage, _sheet_rows(hall.names, tournament.stages[stage]))
+
+    report.heading("Seeding")
+    report.text(
+        "By a win in the first heat, most wins, a win in the second heat, a win in the third, "
+        "margin, average finish, and dice. The margin is that of the first win, or else of the "
+        "closest defeat. Entrants without a win are alternates."
+    )
+    through = {entrant for sheet in tournament.stages["semifinal"] for entrant in sheet.entrants}
+    rows: list[Row] = []
+    for seed, entrant in enumerate(tournament.seeded, start=1):
+        heats = tournament.heats[entrant]
+        best = rules.deciding_game(heats)
+        rows.append(
+            {"seed": seed, "entrant": hall.names[entrant]}
+            | {f"heat {number}": heat.place for number, heat in enumerate(heats, start=1)}
+            | {"margin": Exact(best.margin), "average finish": Exact(rules.average_finish(heats))}
+            | {"as": "winner" if best.won else "alternate", "semifinalist": entrant in through}
+        )
+    report.table("seeding", rows)
+
+    report.heading("Heats")
+    wins: dict[str, list[bool]] = {}
+    for agent, heats in zip(hall.entered, tournament.heats, strict=True):
+        wins.setdefault(player_name(agent), []).extend(heat.won for heat in heats)
+    rates = {agent: list(win_rate(np.array(won)).values()) for agent, won in wins.items()}
+    report.figure("heats", charts.intervals("Wins in the heats, by agent", {"": rates}, par=1 / 5))
+    for number in range(1, rules.HEATS + 1):
+        report.table(f"heat-{number}", _sheet_rows(hall.names, tournament.stages[f"heat {number}"]))
+
+
+def _sheet_rows(names: Sequence[str], sheets: Sequence[Sheet]) -> list[Row]:
+    return [
+        {"table": table, "place": finish.place, "entrant": names[entrant], "seat": sheet.seats[i]}
+        | {"powered": sheet.powered[i], "money": sheet.money[i], "margin": Exact(finish.margin)}
+        | {"rounds": sheet.rounds, "truncated": sheet.truncated}
+        for table, sheet in enumerate(sheets, start=1)
+        for i, (entrant, finish) in enumerate(sheet.finishes.items())
+    ]

@@ -1,0 +1,77 @@
+"""The rules of the Power Grid tournament at the 2019 World Boardgaming Championships."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+HEATS = 3
+SEMIFINALS = 5
+FEWEST_ENTRANTS = 4 * SEMIFINALS
+
+
+class Finish(NamedTuple):
+    """How one entrant did at one table."""
+
+    place: int  # from 1
+    margin: float  # of victory or of defeat; the higher, the better
+    cash_ratio: float  # of its money to that of the player whom the margin compares it with
+    players: int
+
+    @property
+    def won(self) -> bool:
+        return self.place == 1
+
+
+def table_sizes(entrants: int) -> list[int]:
+    """As many tables of five as possible. Where fours and sixes leave as many, fours."""
+    others = [[], [6], [4, 4, 4], [4, 4], [4]][entrants % 5]
+    return [5] * ((entrants - sum(others)) // 5) + others
+
+
+def finishes(powered: Sequence[int], money: Sequence[int]) -> list[Finish]:
+    """For the players of one table, in the order of their finish."""
+    table = []
+    for place in range(len(powered)):
+        rival = 1 if place == 0 else 0
+        margin = _ratio(powered[place], powered[rival])
+        if place == 0 and powered[0] == powered[1]:
+            margin = (money[0] - money[1]) / 1000
+        table.append(Finish(place + 1, margin, _ratio(money[place], money[rival]), len(powered)))
+    return table
+
+
+def _ratio(own: int, other: int) -> float:
+    return own / other if other else math.inf if own else 1.0
+
+
+def average_finish(heats: Sequence[Finish]) -> float:
+    return sum(heat.place for heat in heats) / len(heats)
+
+
+def deciding_game(heats: Sequence[Finish]) -> Finish:
+    """The first win, or else the closest defeat."""
+    return next((heat for heat in heats if heat.won), max(heats, key=closeness))
+
+
+def closeness(finish: Finish) -> tuple[float, float, int]:
+    return finish.margin, finish.cash_ratio, finish.players
+
+
+def seeding(heats: Sequence[Finish], dice: float) -> tuple[Any, ...]:
+    """The higher, the better. `heats` are those entered. All winners come before the alternates."""
+    wins = [heat.won for heat in heats] + [False] * (HEATS - len(heats))
+    best, others = deciding_game(heats), list(heats)
+    others.remove(best)
+    # Who played only one heat has no second game, and ranks after those who have.
+    second = (deciding_game(others).won, deciding_game(others).margin) if others else ()
+    margin = best.margin, second, best.cash_ratio, best.players
+    return wins[0], sum(wins), wins[1], wins[2], margin, -average_finish(heats), dice
+
+
+def semifinal_tables(seeded: Sequence[int]) -> list[list[int]]:
+    """Five tables of five, or of four. The seeds go there and back, to even out the tables."""
+    tables: list[list[int]] = [[] for _ in range(SEMIFINALS)]
+    for seed in range(SEMIFINALS * min(5, len(seeded) // SEMIFINALS)):
+        lap, table = divmod(seed, SEMIFINALS)
+        tables[-1 - table if lap % 2 else table].append(seeded[seed])
+    return tables

@@ -1,0 +1,63 @@
+"""`python -m agents.tournament`: ranks agents in a round robin, or in the format of the WBC."""
+
+import argparse
+import sys
+from typing import Any
+
+from agents import cli
+from agents.arena import folder, round_robin, wbc
+from agents.compiling import start_quickly
+
+
+def main(arguments: list[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    parser = argparse.ArgumentParser(
+        prog="python -m agents.tournament",
+        description="Ranks agents, and leaves tables, figures and report.html in a folder.",
+    )
+    formats = parser.add_subparsers(required=True, metavar="FORMAT")
+    parsers = {"round-robin": _round_robin(formats), "wbc": _wbc(formats)}
+    if not arguments or arguments[0] not in parsers:
+        parser.parse_args(arguments[:1])  # exits, with help or an error
+    name = arguments[0]
+    options = parsers[name].parse_intermixed_args(arguments[1:])
+    defaults, run = (
+        (wbc.DEFAULTS, wbc.run) if name == "wbc" else (round_robin.DEFAULTS, round_robin.run)
+    )
+    return cli.run(lambda: run(folder.Folder(name, options, defaults)))
+
+
+def _format(formats: Any, name: str, about: str) -> argparse.ArgumentParser:
+    parser = formats.add_parser(name, help=about, description=about)
+    parser.add_argument("agents", nargs="*", metavar="AGENT", help="a name or a run's folder")
+    folder.add_flags(parser)
+    return parser
+
+
+def _round_robin(formats: Any) -> argparse.ArgumentParser:
+    about = "each agent, alone, against a table of each other one; gives win rates and ratings"
+    parser = _format(formats, "round-robin", about)
+    cli.add_count(
+        parser,
+        "games",
+        "for each line-up, rounded up to whole turns of the seats",
+        round_robin.DEFAULTS,
+    )
+    cli.add_count(parser, "save_games", "of each line-up, for the viewer", round_robin.DEFAULTS)
+    cli.add_game_flags(parser)
+    return parser
+
+
+def _wbc(formats: Any) -> argparse.ArgumentParser:
+    about = "the 2019 World Boardgaming Championships: three heats, five semifinals and a final"
+    parser = _format(formats, "wbc", about)
+    cli.add_count(parser, "copies", "entries of each agent; the field must have 20", wbc.DEFAULTS)
+    parser.add_argument("--rules", help="classic (the default) or recharged")
+    parser.add_argument("--board", help="of the heats: a name or a board file (default: usa)")
+    cli.add_count(parser, "max_rounds", "after which a game is adjudicated", wbc.DEFAULTS)
+    return parser
+
+
+if __name__ == "__main__":
+    start_quickly()
+    sys.exit(main())
