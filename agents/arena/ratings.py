@@ -56,4 +56,5 @@ def rate(results: Results, deals: np.ndarray, seed: int = 0) -> Ratings:
     )
     draws = found.bootstrap_distribution
     ahead = (draws[:, None] > draws[None]).mean(axis=-1)
-    return Ratings(fit(wins.sum(axis=0), _PRIOR_WINS), *found.confidence_interval, ahead)
+    low, high = found.confidence_interval
+    return Ratings(fit(wins.sum(axis=0), _PRIOR_WINS), low, high, ahead)

@@ -69,9 +69,9 @@ class Report:
 
     def table(self, name: str, rows: Sequence[Row], on_page: bool = True) -> None:
         path, columns = f"tables/{name}.csv", list(dict.fromkeys(k for row in rows for k in row))
-        cells = [[row.get(column) for column in columns] for row in rows]
+        cells: list[list[Any]] = [[row.get(column) for column in columns] for row in rows]
         file = io.StringIO()
-        csv.writer(file).writerows([map(_for_csv, line) for line in (columns, *cells)])
+        csv.writer(file).writerows([map(_for_csv, line) for line in [columns, *cells]])
         self._files[path] = file.getvalue().encode(errors="replace")
         if not (on_page and rows):
             return
@@ -122,7 +122,7 @@ def shown(value: Any) -> str:
         return "" if _is_missing(value) else str(value)
     if isinstance(value, Share | Exact):
         return f"{value:.1%}" if isinstance(value, Share) else f"{value:.3f}"
-    return f"{value:.2e}" if abs(value) >= 1e9 else f"{value:,.1f}"
+    return f"{value:.2e}" if abs(float(value)) >= 1e9 else f"{value:,.1f}"
 
 
 def _is_missing(value: Any) -> bool:

@@ -23,10 +23,15 @@ class Seats(NamedTuple):
     @staticmethod
     def of(results: Results, ledger: Ledger, agents: Iterable[int]) -> "Seats":
         games, seats = np.nonzero(np.isin(results.seating, list(agents)))
-        own = (field[games, seats] for field in ledger[:4])
-        shared = ledger.in_play[games], ledger.fuels[games]
+        by_game = "in_play", "fuels"
+        own = Ledger(
+            *(
+                field[games] if name in by_game else field[games, seats]
+                for name, field in ledger._asdict().items()
+            )
+        )
         ending = results.rounds[games], results.truncated[games]
-        return Seats(results.wins[games, seats], seats, *ending, Ledger(*own, *shared))
+        return Seats(results.wins[games, seats], seats, *ending, own)
 
     @property
     def steps(self) -> np.ndarray:

@@ -84,7 +84,7 @@ def add_fuels(
 
 def add_plants(report: Report, strategies: Strategies) -> None:
     first, rows = _first(strategies), []
-    plants: Any = first.plants, first.plant_kinds, first.kinds
+    plants = first.plants, first.plant_kinds, first.kinds
     runs = {name: s.runs / s.count for name, s in strategies.items()}
     report.figure("runs-by-plant", charts.bars("Runs of each plant in a game", runs, *plants))
     means = {}
@@ -97,11 +97,10 @@ def add_plants(report: Report, strategies: Strategies) -> None:
         columns["lowest"] = [min(prices, default=None) for prices in paid]
         columns["highest"] = [max(prices, default=None) for prices in paid]
         rows += _rows(agent, columns)
-    title, marks = (
-        "Mean price paid; the mark is the plant's number",
-        dict.fromkeys(means, first.plants),
+    premiums = {agent: prices - first.plants for agent, prices in means.items()}
+    report.figure(
+        "prices", charts.bars("Mean price paid, less the plant's number", premiums, *plants)
     )
-    report.figure("prices", charts.bars(title, means, *plants, marks=marks))
     report.table("plants", rows)
 
 
@@ -112,7 +111,7 @@ def add_auctions(report: Report, strategies: Strategies, name: str = "auctions-a
         for agent, s in strategies.items()
     }
     title, axes = "Auctions opened and runs, by plant", ("% of auctions opened", "% of runs")
-    plants: Any = first.plants, first.plant_kinds, first.kinds
+    plants = first.plants, first.plant_kinds, first.kinds
     report.figure(name, charts.scatter(title, panels, *plants, axes))
 
 

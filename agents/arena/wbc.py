@@ -129,8 +129,8 @@ def run(folder: Folder) -> int:
         sheets = [sheet for stage in tournament.stages.values() for sheet in stage]
         summary = (
             f"{hall.size:,} entrants played {len(sheets):,} games of {folder.settings['rules']} "
-            f"with hidden money and drafted regions: heats on {hall.heat_env.board_name}, semifinals "
-            f"on {SEMIFINAL_BOARD}, the final on {FINAL_BOARD}. "
+            f"with hidden money and drafted regions: heats on {hall.heat_env.board_name}, "
+            f"semifinals on {SEMIFINAL_BOARD}, the final on {FINAL_BOARD}. "
             f"{sum(sheet.truncated for sheet in sheets):,} hit the round limit, and were "
             "adjudicated as they stood."
         )

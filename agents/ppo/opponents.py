@@ -55,7 +55,7 @@ class Opponents:
         chooses = (places > 0) & (states.num_legal_actions > 1)
         return chooses & self._plays(searchers, members, places)
 
-    def _plays(self, some: list[Agent], members: jax.Array, places: jax.Array) -> jax.Array:
+    def _plays(self, some: Sequence[Agent], members: jax.Array, places: jax.Array) -> jax.Array:
         numbers = np.flatnonzero([agent in some for agent in self.agents]) + 1
         return ((places if self._fixed else members)[:, None] == numbers).any(axis=1)
 

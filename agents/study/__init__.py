@@ -1,0 +1,1 @@
+"""The paper's study, run again: `python -m agents.reproduce`."""

@@ -1,0 +1,109 @@
+"""The study's training runs and matches."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jax
+
+import powergrid_jax as pg
+from agents import tensorfiles
+from agents.arena.match import Schedule
+from agents.arena.series import Series
+from agents.loading import POLICY_FILE
+from agents.policy import FORMAT_VERSION
+
+FULL_PLAYERS = 4  # with whom the two observations are compared
+# The paper's 8 games would search one at a time. These make about as many steps and gradient steps
+# in an update, and fill a batch of searches.
+_AGAINST_MCTS = "--num-envs 128 --rollout-length 56 --max-wait 12 --minibatch-size 1792"
+
+
+class Run(NamedTuple):
+    kind: str  # whom it meets: random or mcts. Or full: random, with the full observation
+    players: int
+
+    @property
+    def name(self) -> str:
+        return f"{self.kind}-{self.players}p"
+
+
+Entrant = Run | str
+
+
+class Match(NamedTuple):
+    """Random players take the other seats."""
+
+    players: int
+    entrants: tuple[Entrant, ...]
+
+
+class Plan(NamedTuple):
+    folder: Path
+    settings: dict[str, Any]
+
+    @property
+    def players(self) -> list[int]:
+        return sorted(set(self.settings["players"]))
+
+    @property
+    def full(self) -> Run:
+        return Run("full", FULL_PLAYERS if FULL_PLAYERS in self.players else self.players[0])
+
+    @property
+    def runs(self) -> list[Run]:
+        return [Run(kind, n) for kind in ("mcts", "random") for n in self.players] + [self.full]
+
+    def matches(self, players: int) -> list[Match]:
+        own = Run("random", players)
+        lineups: list[tuple[Entrant, ...]] = [(Run("random", n),) for n in self.players]
+        lineups += [(Run("mcts", players), own), ("mcts", "osla"), (own, "mcts")]
+        lineups += [(Run("mcts", n), "mcts") for n in self.players]
+        if players == self.full.players:
+            lineups += [(self.full,), (self.full, "mcts"), (self.full, own)]
+        return [Match(players, entrants) for entrants in lineups]
+
+    def path(self, run: Run) -> Path:
+        return self.folder.absolute() / "runs" / run.name
+
+    def steps_wanted(self, run: Run) -> int:
+        return int(self.settings["mcts_steps" if run.kind == "mcts" else "steps"])
+
+    def progress(self, run: Run) -> dict[str, Any]:
+        """Of its saved policy."""
+        file = self.path(run) / POLICY_FILE
+        if not file.exists():
+            return {"steps": [0], "seconds": 0.0}
+        return dict(tensorfiles.read(file, "policy", FORMAT_VERSION).about["training"]["progress"])
+
+    def flags(self, run: Run) -> list[str]:
+        """For `python -m agents.ppo`."""
+        flags = f"--preset paper --num-players {run.players} --seed {self.settings['seed']}"
+        flags += f" --total-steps {self.steps_wanted(run)} --evaluations 0"
+        if run.kind == "mcts":
+            flags += f" {_AGAINST_MCTS} --opponents {self.source('mcts')}"
+            flags += " random" * (run.players - 2)
+        return [*flags.split(), *["--observation", "full"] * (run.kind == "full")]
+
+    def source(self, entrant: Entrant) -> str:
+        if isinstance(entrant, Run):
+            return str(self.path(entrant))
+        return f"mcts:budget={self.settings['mcts_budget']}" if entrant == "mcts" else entrant
+
+    def series(self, match: Match) -> Series:
+        """Agent 0 is the first entrant, and the last is `random`.
+
+        The name holds the budgets, so that after they grow no older result is used.
+        """
+        games = self.settings["mcts_games" if "mcts" in match.entrants else "games"]
+        names = (
+            f"{e.name}-{self.steps_wanted(e)}" if isinstance(e, Run) else e for e in match.entrants
+        )
+        lineup = [min(seat, len(match.entrants)) for seat in range(match.players)]
+        name = f"{match.players}p_{'_'.join(names)}_{games}"
+        env = pg.make(num_players=match.players)
+        return Series(self.folder, name, env, Schedule.rotating(lineup, games), with_ledger=True)
+
+    def key(self, match: Match) -> jax.Array:
+        """The same deals for all matches at a table size, and none of those in training."""
+        key = jax.random.key(self.settings["seed"])
+        return jax.random.fold_in(key, 1000 + match.players)

@@ -1,0 +1,138 @@
+"""Runs the study's jobs in processes of their own, each on its share of the cores.
+
+A run of eight games makes poor use of two cores, and compiling uses only one.
+"""
+
+import contextlib
+import functools
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import powergrid_jax as pg
+from agents import cli
+from agents.arena.series import progress_bar
+from agents.compiling import start_quickly
+from agents.loading import load
+from agents.ppo.devices import use_all_cores
+from agents.ppo.folder import RunFolder
+from agents.study.plan import Plan, Run
+
+Job = Run | int  # a run to train, or a table size whose matches to play
+_POLL_SECONDS = 0.5
+
+
+def train_all(plan: Plan, workers: int) -> None:
+    def steps() -> int:
+        return sum(min(_logged_steps(plan.path(r)), plan.steps_wanted(r)) for r in plan.runs)
+
+    due = [run for run in plan.runs if plan.progress(run)["steps"][0] < plan.steps_wanted(run)]
+    with progress_bar(sum(map(plan.steps_wanted, plan.runs)), "step", "training") as bar:
+        _work(plan, due, workers, lambda: bar.update(steps() - bar.n))
+
+
+def play_all(plan: Plan, workers: int) -> None:
+    files = {
+        players: [file for match in plan.matches(players) for file in plan.series(match).files()]
+        for players in plan.players
+    }
+
+    def done() -> int:
+        return sum(file.exists() for some in files.values() for file in some)
+
+    due = [players for players in files if not all(map(Path.exists, files[players]))]
+    with progress_bar(sum(map(len, files.values())), "match", "playing") as bar:
+        _work(plan, due, workers, lambda: bar.update(done() - bar.n))
+
+
+def _work(plan: Plan, jobs: Sequence[Job], workers: int, show: Callable[[], Any]) -> None:
+    waiting, workers = list(jobs), min(workers, len(jobs))
+    running: dict[int, tuple[subprocess.Popen[bytes], Path]] = {}
+    with _stopped_by_any_signal():
+        try:
+            while waiting or running:
+                for slot in sorted(set(range(workers)) - running.keys())[: len(waiting)]:
+                    running[slot] = _start(plan, waiting.pop(0), slot, workers)
+                time.sleep(_POLL_SECONDS)
+                show()
+                for slot, (process, log) in list(running.items()):
+                    if status := process.poll():
+                        last = log.read_text(errors="replace").strip().splitlines()[-1:]
+                        raise OSError(
+                            f"a job ended with status {status}; see {log}: {''.join(last)}"
+                        )
+                    if status == 0:
+                        del running[slot]
+        finally:
+            for process, _ in running.values():
+                process.terminate()  # a trainer saves first
+            for process, _ in running.values():
+                process.wait()
+
+
+def _start(plan: Plan, job: Job, slot: int, workers: int) -> tuple["subprocess.Popen[bytes]", Path]:
+    log = plan.folder / "logs" / f"{job.name if isinstance(job, Run) else f'matches-{job}p'}.log"
+    log.parent.mkdir(exist_ok=True)
+    order = json.dumps([str(plan.folder), plan.settings, job, slot, workers])
+    command = [sys.executable, "-m", "agents.study.workers", order]
+    with log.open("ab") as file:
+        # Out of the terminal's reach: a trainer that is signalled twice stops without saving.
+        return subprocess.Popen(command, stdout=file, stderr=file, start_new_session=True), log
+
+
+@contextlib.contextmanager
+def _stopped_by_any_signal() -> Iterator[None]:
+    signs = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    signs = [sign for sign in signs if signal.getsignal(sign) != signal.SIG_IGN]  # as under nohup
+    previous = {sign: signal.signal(sign, signal.default_int_handler) for sign in signs}
+    try:
+        yield
+    finally:
+        for sign, handler in previous.items():
+            signal.signal(sign, handler)
+
+
+def _logged_steps(run: Path) -> int:
+    """From the end of its metrics, whose last line may be incomplete."""
+    with (
+        contextlib.suppress(OSError, ValueError, IndexError),
+        RunFolder(run).metrics.open("rb") as file,
+    ):
+        file.seek(max(0, file.seek(0, os.SEEK_END) - 4096))
+        return int(json.loads(file.read().split(b"\n")[-2])["steps"])
+    return 0
+
+
+def _train(plan: Plan, run: Run) -> int:
+    from agents.ppo.__main__ import main
+
+    use_all_cores()
+    resume = ["--resume"] * RunFolder(plan.path(run)).checkpoint.exists()
+    return main([*plan.flags(run), "--out", str(plan.path(run)), *resume])
+
+
+def _play(plan: Plan, players: int) -> int:
+    agent = functools.cache(functools.partial(load, env=pg.make(num_players=players)))
+    for match in plan.matches(players):
+        series, sources = plan.series(match), [*map(plan.source, match.entrants), "random"]
+        series.play(sources, list(map(agent, sources)), plan.key(match))
+    return 0
+
+
+def _main(folder: str, settings: dict[str, Any], job: Any, slot: int, workers: int) -> int:
+    if hasattr(os, "sched_setaffinity"):  # before XLA starts its threads
+        cores = sorted(os.sched_getaffinity(0))
+        os.sched_setaffinity(0, cores[slot % len(cores) :: workers])
+    start_quickly()
+    plan = Plan(Path(folder), settings)
+    return _play(plan, job) if isinstance(job, int) else _train(plan, Run(*job))
+
+
+if __name__ == "__main__":
+    sys.exit(cli.run(lambda: _main(*json.loads(sys.argv[1]))))

@@ -1,0 +1,170 @@
+"""The strategy analysis, and the paper's study."""
+
+import jax
+import numpy as np
+import pytest
+
+import powergrid_jax as pg
+from agents import analyze, reproduce
+from agents.arena import charts, match
+from agents.arena.folder import write_games
+from agents.arena.strategy import Seats, Strategy, chi_square
+from agents.ppo.__main__ import _given, _parser
+from agents.ppo.config import PRESETS, Config
+from agents.study import game_data
+from agents.study.findings import Findings
+from agents.study.paper import PRINTED
+from agents.study.plan import Plan, Run
+from tests.test_tournaments import add_agent_timid, table
+
+ENVS = [pg.make(num_players=players) for players in (3, 4, 5, 6)]
+SETTINGS = {"steps": 99, "mcts_steps": 9, "games": 40, "mcts_games": 40, "mcts_budget": 7}
+SETTINGS |= {"quick": True, "players": [3], "seed": 0}
+
+
+def at_random(env, games=40, keep=()):
+    schedule = match.Schedule.rotating([0, 1, 2], games)
+    return match.play(env, [env.random_action] * 3, schedule, jax.random.key(0), keep=keep)
+
+
+@pytest.mark.parametrize(
+    ("kind", "coal", "renewable"), [("random", -126.9, 247.0), ("mcts", -121.3, 185.9)]
+)
+def test_the_chi_squares_of_tables_v_and_vi_come_out_of_their_counts(kind, coal, renewable):
+    test = chi_square(np.array(PRINTED["runs"][kind]), np.array(PRINTED["deck"]))
+    assert test.statistic == pytest.approx(PRINTED["chi_square"][kind], abs=0.1)
+    assert test.residuals[[0, -1]] == pytest.approx([coal, renewable], abs=0.06)
+    assert test.p < 1e-6
+
+
+def test_the_games_data_gives_the_papers_tables():
+    assert [(r["sets"], r["the same sets"]) for r in game_data.table_xi(ENVS)] == [
+        (15, True),
+        (17, True),
+        (13, True),
+    ]
+    rows = [list(row.values())[2:] for row in game_data.table_xii(ENVS)]
+    np.testing.assert_allclose(rows[::2], rows[1::2], atol=0.007)  # the paper rounds some loosely
+    for row in game_data.table_xiii(ENVS):
+        assert all(row[f"Step {step}"] == row[f"paper, Step {step}"] for step in (1, 2, 3))
+    cities, *others, product = (
+        row["ours"] / row["paper"] for row in game_data.state_space(ENVS[0])
+    )
+    assert cities == pytest.approx(15 / 17, rel=0.01)
+    np.testing.assert_allclose(others, 1, rtol=0.05)
+    assert 1 < product < 100
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        pytest.param(
+            {"rules": "recharged", "board": "northern-europe", "bids": "any", "regions": "draft"},
+            marks=pytest.mark.exhaustive,
+        ),
+    ],
+)
+def test_the_ledger_agrees_with_a_replay(options):
+    env = pg.make(num_players=3, **options)
+    results, ledger, (game,) = at_random(env, keep=[7])
+    state, paid, played = game.first_state, [{}, {}, {}], [[], [], []]
+    for action in game.actions:
+        played[state.current_player].append(env.action_names[action])
+        before, state = env.position(state), env.step(state, action)
+        after = env.position(state)
+        for seat in range(3):
+            for plant in set(after["plants"][seat]) - set(before["plants"][seat]):
+                paid[seat][plant] = before["money"][seat] - after["money"][seat]
+    for row in env.standings(state):
+        seat = row["seat"]
+        assert [field[7, seat] for field in results[1:4]] == [
+            row["place"] - 1,
+            row["powered"],
+            row["money"],
+        ]
+        assert {n: price for n, price in enumerate(ledger.prices[7, seat]) if price} == paid[seat]
+        assert sorted(np.repeat(env.action_names, ledger.counts[7, seat])) == sorted(played[seat])
+        first = next(name for name in played[seat] if name.startswith("build"))
+        assert first == f"build_city_{ledger.first_city[7, seat]}"
+        assert game.first_state.turn_order[ledger.first_order[7, seat]] == seat
+    regions = {
+        city["region"] for city, used in zip(env.cities, ledger.in_play[7], strict=True) if used
+    }
+    assert regions == set(after.get("regions") or env.setup(game.first_state)["regions"])
+
+
+def test_a_game_does_not_depend_on_the_others_in_its_batch():
+    many, few = (at_random(ENVS[0], games).ledger.counts for games in (40, 9))
+    np.testing.assert_array_equal(many[:9], few)
+
+
+def test_runs_are_counted_by_the_kind_of_plant():
+    results, ledger, _ = at_random(env := ENVS[0])
+    strategy = Strategy(env, Seats.of(results, ledger, [1]))
+    counts = dict(zip(env.action_names, strategy.seats.ledger.counts.sum(axis=0), strict=True))
+
+    def runs(*plants):
+        return sum(
+            n
+            for name, n in counts.items()
+            if name.split("_")[:2] in [["run", str(p)] for p in plants]
+        )
+
+    by_kind = dict(zip(strategy.kinds, strategy.kind_runs, strict=True))
+    assert by_kind["hybrid"] == runs(8, 22, 35) > 0
+    assert by_kind["renewable"] == runs(11, 17, 24, 28, 31, 36, 44) > 0
+    assert strategy.deck.tolist() == PRINTED["deck"]
+
+
+def test_analyze_reports_on_each_agent(tmp_path, capsys, monkeypatch):
+    add_agent_timid(monkeypatch)
+    flags = ["timid", "random", "--num-players", "3", "--games", "30", "--out", str(tmp_path)]
+    assert analyze.main(flags) == 0
+    timid, random = table(tmp_path, "agents")
+    assert (timid["seats"], random["seats"]) == ("1", "2")
+    assert float(timid["win rate"]) + 2 * float(random["win rate"]) == pytest.approx(1)
+    assert [row["games"] for row in table(tmp_path, "wins-by-seat")] == ["10"] * 3 + ["20"] * 3
+    assert len(list((tmp_path / "figures").iterdir())) == 9
+    assert analyze.main(["--out", str(tmp_path / "other")]) == 2
+    assert "name an agent" in capsys.readouterr().err
+
+
+def test_the_runs_use_the_papers_preset(tmp_path):
+    def config(run):
+        return Config(**_given(_parser().parse_args(Plan(tmp_path, SETTINGS).flags(run))))
+
+    game = PRESETS["paper"]["game"] | {"num_players": 5}
+    preset = PRESETS["paper"] | {"game": game, "total_steps": 99, "evaluations": 0}
+    assert config(Run("random", 5)) == Config(**preset)
+    assert config(Run("full", 5)) == Config(**preset | {"game": game | {"observation": "full"}})
+    assert config(Run("mcts", 4)).opponents == ("mcts:budget=7", "random", "random")
+
+
+def test_the_report_has_our_figures_beside_the_papers(tmp_path, monkeypatch):
+    monkeypatch.setattr(charts.Figure, "savefig", lambda *_, **__: None)
+    plan, (results, ledger, _) = Plan(tmp_path, SETTINGS), at_random(ENVS[0])
+    for series in map(plan.series, plan.matches(3)):
+        seated = results._replace(seating=series.schedule.seating)
+        write_games(series.files()[0], {"results": seated, "ledger": ledger})
+    page = Findings(plan).write_up().write(tmp_path).read_text(encoding="utf-8")
+    assert "smoke run" in page
+    mcts, _, random = table(tmp_path, "table-iv")
+    assert (mcts["paper"], random["paper"]) == ("0.823", "0.17")
+    assert float(mcts["win rate"]) == pytest.approx(results.wins_of(0).mean())
+    (cell,) = table(tmp_path, "table-ix")
+    steps = ledger.counts.sum(axis=-1)[results.seating == 0]
+    assert (float(cell["steps"]), cell["paper"]) == (pytest.approx(steps.mean()), "222.4")
+    assert "112,223.5" in page
+
+
+@pytest.mark.exhaustive
+def test_a_quick_study_runs_and_its_budget_can_grow(tmp_path):
+    out = ["--out", str(tmp_path)]
+    assert reproduce.main([*out, "--quick", "--players", "3", "--mcts-steps", "1000"]) == 0
+    before = {row["run"]: int(row["steps"]) for row in table(tmp_path, "training")}
+    assert reproduce.main([*out, "--resume", "--steps", "1000"]) == 2
+    assert reproduce.main([*out, "--resume", "--steps", "30000"]) == 0
+    after = {row["run"]: int(row["steps"]) for row in table(tmp_path, "training")}
+    assert after["mcts-3p"] == before["mcts-3p"] >= 1000
+    assert after["random-3p"] >= 30_000 > before["random-3p"]
