@@ -2,10 +2,7 @@
 
 import argparse
 import io
-import json
 import sys
-from collections import defaultdict
-from typing import Any, NamedTuple
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -13,10 +10,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullLocator
 
 from agents import cli
+from benchmarks.results import Rate, Report, read
 from benchmarks.steps_per_second import CASES, PEERS
-from powergrid_jax.files import as_path, read_text, write_atomically
+from powergrid_jax.files import as_path, write_atomically
 
-MAX_FILE_BYTES = 1 << 20
 _FORMATS = ("svg", "png", "pdf")
 _LINES = {
     "plain": ("#56b4e9", "s"),
@@ -30,18 +27,6 @@ _ENGINE = {
     "pytag": "paper's engine, through PyTAG",
 }
 _GREY = "#8b949e"
-
-
-class Rate(NamedTuple):
-    games: int
-    moves_per_second: float
-    hardware: str
-
-
-class Report(NamedTuple):
-    title: str
-    rates: dict[str, list[Rate]]  # by case, fewest games first
-    engine: dict[str, float]  # empty if it was not estimated
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -58,12 +43,7 @@ def main(arguments: list[str] | None = None) -> int:
 
 
 def _chart(options: argparse.Namespace) -> int:
-    text = read_text(options.file, MAX_FILE_BYTES)
-    try:
-        report = _read(json.loads(text))
-    except (KeyError, TypeError, ValueError, AttributeError, RecursionError) as error:
-        problem = f"{error} is missing" if isinstance(error, KeyError) else error
-        raise ValueError(f"{options.file}: not a result file of the benchmark: {problem}") from None
+    report = read(options.file)
     out = options.out or options.file.with_suffix(".svg")
     kind = out.suffix.lower().removeprefix(".")
     if kind not in _FORMATS:
@@ -79,30 +59,6 @@ def _chart(options: argparse.Namespace) -> int:
     write_atomically(out, picture.getvalue(), overwrite=options.overwrite)
     print(f"wrote {out}")
     return 0
-
-
-def _read(file: Any) -> Report:
-    rates = defaultdict(list)
-    for row in file["results"]:
-        if row["case"] in CASES and "moves_per_second" in row:
-            cores = f"{row['cores']} core{'s' * (row['cores'] > 1)}"
-            hardware = cores if row["device"] == "cpu" else str(row["device"])
-            rate = Rate(int(_positive(row["games"])), _positive(row["moves_per_second"]), hardware)
-            rates[row["case"]].append(rate)
-    if not rates:
-        raise ValueError("it holds no measurement of the game")
-    engine = {
-        mode: _positive(file["paper_engine"][mode]) for mode in _ENGINE if file["paper_engine"]
-    }
-    title = "{rules} rules on {board}, {num_players} players".format(**file["game"])
-    title += f"; {file['hardware']['cpu']}, JAX {file['versions']['jax']}"
-    return Report(title, {case: sorted(rates[case]) for case in CASES if case in rates}, engine)
-
-
-def _positive(number: Any) -> float:
-    if not 1 <= number < 1e15:
-        raise ValueError(f"expected a number from 1 to 1e15, not {number}")
-    return float(number)
 
 
 def _draw(report: Report) -> Figure:

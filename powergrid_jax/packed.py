@@ -133,10 +133,11 @@ class Bits:
     def unpack(self, dtype: Any = bool) -> jax.Array:
         """[size]: 1 for each member."""
         words = fence(jnp.stack([jnp.asarray(word, jnp.int32) for word in self.words]))
+        if dtype is bool:  # XLA is slow to shift words and narrow them in one kernel
+            masks = np.array([Bits.of([i], self.size).words for i in range(self.size)])
+            return union(words[i] & masks[:, i] for i in range(len(self.words))) != 0
         flags = words[:, None] >> np.arange(WORD, dtype=np.int32) & 1
-        # XLA is quick to write words and to narrow them, but slow to do both in one kernel.
-        flags = fence(flags) if dtype is bool else flags.astype(dtype)
-        return flags.reshape(-1)[: self.size].astype(dtype)
+        return flags.astype(dtype).reshape(-1)[: self.size]
 
     def members(self) -> list[int]:
         """Plain Python values, for a set that is not traced."""

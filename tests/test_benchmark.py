@@ -5,7 +5,7 @@ import json
 import pytest
 
 import powergrid_jax as pg
-from benchmarks import cases, steps_per_second
+from benchmarks import cases, compare, steps_per_second
 
 
 def test_only_moves_in_unfinished_games_count():
@@ -25,6 +25,23 @@ def test_the_report_compares_each_case_with_its_peer():
     assert [row.get("times_paper_engine") for row in report["results"]] == [None, 10, 5, None]
     assert "300,000 bare" in steps_per_second.table(report)
     assert "skipped: too big" in steps_per_second.table(report)
+
+
+def test_two_result_files_are_compared_with_and_without_the_machines_change(tmp_path, capsys):
+    def file(name, rates):
+        timed = {"games": 4096, "device": "cpu", "cores": 1}
+        rows = [{"case": case, "moves_per_second": rate} | timed for case, rate in rates.items()]
+        (tmp_path / name).write_text(json.dumps(steps_per_second._report(pg.make(), rows)))
+        return str(tmp_path / name)
+
+    old = file("old", {"pgx:connect_four": 1e6, "plain": 2e6, "resets": 1e6})
+    new = file("new", {"pgx:connect_four": 2e6, "plain": 6e6})
+    assert compare.main([old, new]) == 0
+    *_, plain, resets = capsys.readouterr().out.splitlines()
+    assert plain.split()[-4:] == ["2,000,000", "6,000,000", "3.000", "1.500"]
+    assert resets.endswith("1,000,000")
+    assert compare.main([old, __file__]) == 2
+    assert "not a result file" in capsys.readouterr().err
 
 
 def test_it_overwrites_no_file(tmp_path, capsys):

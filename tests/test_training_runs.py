@@ -151,6 +151,7 @@ def test_weights_that_are_not_in_c_order_are_saved_rightly(tmp_path):
         ("--scheme knockout", "valid choices: self, fixed, ensemble, generations, league"),
         ("--also-players 7", "7"),
         ("--observation paper", "needs --network flat"),
+        ("--alpha 0.5", "need --reward paper"),
         ("--init-from expert", "no trained policy"),
         (f"--init-from {RUN_V1} --hidden 64", "has --hidden (2,), which cannot change"),
         (f"--init-from {RUN_V1} --rules classic", "does not fit"),

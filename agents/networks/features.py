@@ -10,8 +10,8 @@ import jax.numpy as jnp
 import numpy as np
 
 import powergrid_jax as pg
-from agents.scripted.storing import stored
 from agents.scripted.survey import Survey
+from powergrid_jax.fences import fence
 
 Columns = dict[str, jax.Array | np.ndarray | float]
 
@@ -59,7 +59,7 @@ def _fuel(survey: Survey) -> Columns:
 def _building(survey: Survey) -> Columns:
     expansion, cities, capacity = survey.expansion, survey.num_cities, survey.portfolio.powers
     to_spend = survey.money - fuel_bill(survey)
-    houses = stored(expansion.houses_for(to_spend))
+    houses = fence(expansion.houses_for(to_spend))
     columns: Columns = {
         "money": survey.money / 40,
         "houses_affordable": houses / 3,
@@ -87,7 +87,7 @@ def fuel_bill(survey: Survey) -> jax.Array:
 
 
 def _auction(survey: Survey) -> Columns:
-    state, market = survey.state, stored(survey.market)
+    state, market = survey.state, fence(survey.market)
     plants = survey.cards[market]
     weakest = survey.each_plant.powers.min()
     parts = {
@@ -95,7 +95,7 @@ def _auction(survey: Survey) -> Columns:
         "gain": (plants.powers - weakest).clip(0) / 3,
         "running_cost": survey.running_cost(plants) / 10,
     }
-    parts = stored(parts)
+    parts = fence(parts)
     columns: Columns = {
         f"market_{place}_{name}": part[place] for name, part in parts.items() for place in range(7)
     }
@@ -110,31 +110,31 @@ def _auction(survey: Survey) -> Columns:
 def seats(survey: Survey) -> Columns:
     """[P] for each name, by seat. The first is 1."""
     state, players = survey.state, survey.env.num_players
-    money, cities = stored((survey.everyones_money, survey.everyones_cities))
-    plants, fuelled = survey.portfolios, stored(survey.everyones_fuelled_capacity)
-    numbers = stored(survey.everyones_plants)
+    money, cities = fence((survey.everyones_money, survey.everyones_cities))
+    plants, fuelled = survey.portfolios, fence(survey.everyones_fuelled_capacity)
+    numbers = fence(survey.everyones_plants)
     weakest = functools.reduce(
         jnp.minimum, (survey.cards[numbers[:, slot]].powers for slot in range(survey.slots))
     )
-    order = stored(state.turn_order)
+    order = fence(state.turn_order)
     place = sum(i * (order[i] == np.arange(players)) for i in range(players))
-    rank = stored(64 * cities + numbers.max(axis=1))
+    rank = fence(64 * cities + numbers.max(axis=1))
     next_place = sum((rank[seat] > rank).astype(jnp.int32) for seat in range(players))
 
     prices = survey.everyones_build_prices
     tally = (prices <= _CHEAP) + ((prices <= _FAIR) << 8) + ((prices <= _DEAR) << 16)
-    tally = stored(tally.sum(axis=1))  # one pass over the map for all three counts
-    cheapest = stored(survey.cheapest_houses).clip(max=60)
+    tally = fence(tally.sum(axis=1))  # one pass over the map for all three counts
+    cheapest = fence(survey.cheapest_houses).clip(max=60)
 
     # What each seat could reach in this round, if its houses cost a little more than its first.
     building, running = survey.task_is("build"), survey.task_is("run")
-    held = stored(state.fuel).T
-    bill = stored(survey.price(stored(survey.shortage(plants, held)))).clip(max=80)
+    held = fence(state.fuel).T
+    bill = fence(survey.price(fence(survey.shortage(plants, held)))).clip(max=80)
     buys = ~building & ~running & (survey.waiting | ~survey.task_is("buy"))
     builds = ~running & (survey.waiting | ~building)
-    houses = stored(builds * (money - buys * bill).clip(0) / (cheapest + 3))
+    houses = fence(builds * (money - buys * bill).clip(0) / (cheapest + 3))
     supply = jnp.where(buys, plants.powers, fuelled)
-    reach = stored(jnp.minimum(cities + jnp.floor(houses), supply))
+    reach = fence(jnp.minimum(cities + jnp.floor(houses), supply))
     powered = jnp.minimum(cities, fuelled)
 
     def lead(values: jax.Array) -> jax.Array:

@@ -11,8 +11,8 @@ import jax.numpy as jnp
 import powergrid_jax as pg
 from agents.networks import features, shortlist
 from agents.networks.base import Network, Sight, dense
-from agents.scripted.storing import stored
 from agents.scripted.survey import Survey
+from powergrid_jax.fences import fence
 
 _SEAT_WIDTH, _MOVE_WIDTH = 32, 32
 
@@ -77,4 +77,4 @@ def _columns(
 def _stacked(columns: features.Columns) -> jax.Array:
     """Clipped, since a price of what cannot be bought, or idle money, would swamp the rest."""
     arrays = jnp.broadcast_arrays(*(jnp.float32(column) for column in columns.values()))
-    return stored(jnp.stack(arrays)).clip(-5, 5).astype(jnp.float16)
+    return fence(jnp.stack(arrays)).clip(-5, 5).astype(jnp.float16)

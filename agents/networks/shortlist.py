@@ -14,9 +14,9 @@ from agents.intentions import ActionTable
 from agents.networks.features import Columns, fuel_bill
 from agents.scripted import network
 from agents.scripted.cards import Load
-from agents.scripted.storing import stored
 from agents.scripted.survey import Survey
 from agents.view import UNAVAILABLE
+from powergrid_jax.fences import fence
 
 SIZE = 8  # the plant market, and one vector of a CPU
 _PLACES = np.arange(SIZE, dtype=np.int32)
@@ -44,7 +44,7 @@ def draw_up(survey: Survey) -> Shortlist:
     may_pass = survey.legal[passing]
     in_order = may_pass + _PLACES
     first_legal = jax.vmap(env.nth_legal_action, in_axes=(None, 0))(state, in_order)
-    first_legal = stored(jnp.where(in_order < state.num_legal_actions, first_legal, _NONE))
+    first_legal = fence(jnp.where(in_order < state.num_legal_actions, first_legal, _NONE))
 
     kinds = {
         "plant": (is_task("choose") | is_task("bid") | is_task("discard"), _plants(survey, table)),
@@ -57,7 +57,7 @@ def draw_up(survey: Survey) -> Shortlist:
     for kind, (now, moves) in kinds.items():
         actions, price = jnp.where(now, moves.actions, actions), jnp.where(now, moves.price, price)
         features |= {f"{kind}_{name}": now * column for name, column in moves.features.items()}
-    actions, price = stored((actions, price))
+    actions, price = fence((actions, price))
     allowed = (actions != _NONE) & survey.legal[actions.clip(0)]
 
     # Under a special rule, none of the above may be legal while a move is still due.
@@ -65,7 +65,7 @@ def draw_up(survey: Survey) -> Shortlist:
     actions, allowed = jnp.where(stuck, first_legal, actions), allowed | stuck & (first_legal >= 0)
 
     left = survey.money - price - fuel_bill(survey) * ~is_task("buy")
-    houses = stored(survey.expansion.houses_for(left))
+    houses = fence(survey.expansion.houses_for(left))
     common: Columns = {
         "place": _PLACES / 4,
         "price": price / 25,
@@ -82,7 +82,7 @@ def draw_up(survey: Survey) -> Shortlist:
 
 def _plants(survey: Survey, table: ActionTable) -> _Moves:
     """The market, the bids on the plant under the hammer, or the plants to discard."""
-    state, market, owned = survey.state, stored(survey.market), survey.numbers[: survey.slots]
+    state, market, owned = survey.state, fence(survey.market), survey.numbers[: survey.slots]
     bidding, discarding = survey.task_is("bid"), survey.task_is("discard")
     least = jnp.where(market == state.auction_plant, survey.minimum_bids, 0).max()
     bids = jnp.maximum(state.auction_bid + 1, least) + _RAISES
@@ -93,7 +93,7 @@ def _plants(survey: Survey, table: ActionTable) -> _Moves:
     discards = np.where(_PLACES < survey.slots, table.index["discard_0"] + _PLACES, _NONE)
 
     def by_task(choose: jax.Array, bid: jax.Array, discard: jax.Array | np.ndarray) -> jax.Array:
-        return stored(jnp.where(bidding, bid, jnp.where(discarding, discard, choose)))
+        return fence(jnp.where(bidding, bid, jnp.where(discarding, discard, choose)))
 
     actions = by_task(jnp.asarray(table.auction)[market], raises, discards)
     price = by_task(survey.minimum_bids, bids, 0 * _PLACES)
@@ -101,12 +101,12 @@ def _plants(survey: Survey, table: ActionTable) -> _Moves:
     weakest = owned[jnp.argmin(survey.each_plant.powers * 64 + owned)]
     new = survey.cards[number]
     old = survey.cards[by_task(weakest, weakest, jnp.pad(owned, (0, SIZE - len(owned))))]
-    portfolio: Load = stored(survey.portfolio - old + new)
+    portfolio: Load = fence(survey.portfolio - old + new)
 
     burns = survey.by_fuel(new, 0.5)
     kept = zip(survey.by_fuel(portfolio, 1), survey.fuel, survey.unit_prices, strict=True)
     supply = zip(portfolio.needs, survey.fuel, state.fuel_market, survey.rivals_demand, strict=True)
-    upkeep = survey.running_cost(portfolio) - stored(survey.running_cost(survey.portfolio))
+    upkeep = survey.running_cost(portfolio) - fence(survey.running_cost(survey.portfolio))
     features: Columns = {
         "powers": new.powers / 3,
         "big": (new.powers - 4).clip(0),
@@ -138,8 +138,8 @@ def _purchases(survey: Survey, table: ActionTable) -> _Moves:
         parts = (jnp.where(fuel == kind, value, 0) for kind, value in enumerate(values))
         return functools.reduce(jnp.add, parts)
 
-    lacking = stored(by_place([needs[-1] for needs in firings.short.needs]))
-    units = stored(jnp.where(_PLACES < 4, 1, lacking.clip(1, 9)))
+    lacking = fence(by_place([needs[-1] for needs in firings.short.needs]))
+    units = fence(jnp.where(_PLACES < 4, 1, lacking.clip(1, 9)))
     actions = jnp.where((_PLACES < 4) | (units > 1), jnp.asarray(table.buy)[fuel, units - 1], _NONE)
     price = survey.fuel_prices[fuel, units].clip(max=100)
 
@@ -174,19 +174,19 @@ def _cities(survey: Survey, table: ActionTable) -> _Moves:
     """The cheapest cities. For a first house, those with most room around them."""
     env, prices = survey.env, survey.build_prices
     free = prices < UNAVAILABLE
-    near, far = stored((network.room(env, free, _NEAR), network.room(env, free, _FAR)))
+    near, far = fence((network.room(env, free, _NEAR), network.room(env, free, _FAR)))
     apart = survey.rivals_routes.clip(max=_FAR)
     appeal = (survey.num_cities == 0) * (8 * near + 2 * far + apart).astype(jnp.int32)
 
     ids = np.arange(len(prices), dtype=np.int32)
     bits = len(ids).bit_length()
-    ranks, listed = stored((prices - appeal) << bits | ids), [jnp.int32(-(1 << 30))]
+    ranks, listed = fence((prices - appeal) << bits | ids), [jnp.int32(-(1 << 30))]
     for _ in range(SIZE):
-        listed.append(stored(jnp.where(ranks > listed[-1], ranks, 1 << 30).min()))
-    city = stored((jnp.stack(listed[1:]) & (1 << bits) - 1).clip(max=len(ids) - 1))
+        listed.append(fence(jnp.where(ranks > listed[-1], ranks, 1 << 30).min()))
+    city = fence((jnp.stack(listed[1:]) & (1 << bits) - 1).clip(max=len(ids) - 1))
     repeated = jnp.stack(listed[1:]) == 1 << 30  # on a board with fewer than SIZE cities
 
-    price = stored(prices[city].clip(max=100))
+    price = fence(prices[city].clip(max=100))
     houses = jnp.where(free, survey.house_prices, UNAVAILABLE)
     onward = jax.vmap(env.routes_from, in_axes=(None, 0))(survey.state, city) + houses
     onward = jnp.where(ids == city[:, None], UNAVAILABLE, onward).min(axis=1)
@@ -210,11 +210,11 @@ def _cities(survey: Survey, table: ActionTable) -> _Moves:
 def _runs(survey: Survey, table: ActionTable, actions: jax.Array) -> _Moves:
     """The first legal ways to run a plant. The others are listed once those plants have run."""
     run = (actions - table.runs.start).clip(0, len(table.run_plants) - 1)
-    number = stored(jnp.asarray(table.run_plants)[run])
+    number = fence(jnp.asarray(table.run_plants)[run])
     burns = [jnp.asarray(units)[run] for units in table.run_burns.T]
     plant, powered = survey.cards[number], survey.own(survey.state.powered)
     after = jnp.minimum(powered + plant.powers, survey.num_cities)
-    best = stored(survey.slots_to_run(0.5))
+    best = fence(survey.slots_to_run(0.5))
     features: Columns = {
         "cities": (after - powered) / 3,
         "fuel_worth": sum(map(jnp.multiply, burns, survey.unit_prices)) / 6,

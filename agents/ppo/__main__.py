@@ -101,6 +101,8 @@ def _resumed(checkpoint: Checkpoint, given: dict[str, Any]) -> Config:
 
 def _new_run(given: dict[str, Any]) -> tuple[Config, Any]:
     """The settings, and any parameters to start from, which also decide the network."""
+    if given["game"].keys() & {"alpha", "beta"} and given["game"].get("reward") != "paper":
+        raise ValueError("--alpha and --beta need --reward paper")
     if not given.get("init_from"):
         return Config(**given), None
     policy = read_policy(given["init_from"], pg.make(**given["game"]))

@@ -5,6 +5,7 @@ from typing import Any
 
 import jax
 import numpy as np
+import psutil
 from tqdm import tqdm
 
 from agents.arena.intervals import wilson
@@ -47,6 +48,7 @@ class Journal:
                 "moves": after.moves[index],
                 "seconds": after.seconds,
                 "moves_per_second": speed,
+                "memory_mb": round(psutil.Process().memory_info().rss / 1e6),
             } | self._summary({name: values[index].tolist() for name, values in metrics.items()})
             if self._due(after.steps[index]) > self._due(before.steps[index]) and not hurry:
                 params = jax.tree.map(np.asarray, params)

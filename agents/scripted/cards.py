@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 
 import powergrid_jax as pg
-from agents.scripted.storing import stored
+from powergrid_jax.fences import fence
 
 
 @jax.tree_util.register_dataclass
@@ -50,7 +50,7 @@ class Cards:
         self._codes = faces.powers << 16 | faces.needs << 8 | kind
 
     def __getitem__(self, numbers: jax.Array) -> Load:
-        code = stored(self._codes.at[numbers].get(mode="promise_in_bounds"))
+        code = fence(self._codes.at[numbers].get(mode="promise_in_bounds"))
         *needs, either = (
             jnp.where(code & 255 == kind, code >> 8 & 255, 0) for kind in range(self._hybrid + 1)
         )

@@ -6,8 +6,8 @@ import jax.numpy as jnp
 from agents.intentions import ActionTable
 from agents.scripted import network, scores
 from agents.scripted.cards import Load
-from agents.scripted.storing import stored
 from agents.scripted.survey import NEVER, Survey
+from powergrid_jax.fences import fence
 
 _PER_CITY_SUPPLIED = 17  # what a plant is worth for each city that it can power
 _ROUNDS_OF_FUEL = 1.5  # how many runs are set against that
@@ -19,7 +19,7 @@ _UNPOWERED_CITY = 8
 def evaluate(survey: Survey, table: ActionTable) -> jax.Array:
     """float32[A]."""
     state = survey.state
-    gains = stored(_gains(survey))
+    gains = fence(_gains(survey))
     at_auction = jnp.where(survey.market == state.auction_plant, gains, 0).sum()
     # A bid gains only what another plant at its minimum would not, so it is half-hearted.
     limit = jnp.minimum(at_auction, (at_auction + 2 * state.auction_plant) / 3)
@@ -33,8 +33,8 @@ def evaluate(survey: Survey, table: ActionTable) -> jax.Array:
         discards=-_worth(survey, survey.each_plant),
     )
     # Plants are scored together, as they share fuel. In a draft it takes the first region.
-    runs = stored(table.run(survey, survey.slots_to_run(thrift=1)))
-    return stored(by_action + (jnp.arange(len(by_action)) == runs))
+    runs = fence(table.run(survey, survey.slots_to_run(thrift=1)))
+    return fence(by_action + (jnp.arange(len(by_action)) == runs))
 
 
 def _worth(survey: Survey, plants: Load) -> jax.Array:
@@ -56,7 +56,7 @@ def _purchases(survey: Survey) -> jax.Array:
     cities = survey.num_cities + survey.expansion.houses_for(survey.money - firings.cost)
     powered = jnp.minimum(firings.powers, cities)
     profit = survey.income(powered) + 4.0 * powered - firings.cost
-    profit = stored(jnp.where(firings.cost <= survey.money, profit, NEVER))
+    profit = fence(jnp.where(firings.cost <= survey.money, profit, NEVER))
     return jnp.where(survey.purchase(jnp.argmax(profit)) > 0, profit.max(), -survey.unit_prices)
 
 

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from agents.scripted.storing import stored
+from powergrid_jax.fences import fence
 
 STAGES = ("start", "middle", "end")
 
@@ -103,6 +103,6 @@ def untuned() -> np.ndarray:
 def at_progress(weights: jax.Array | np.ndarray, progress: jax.Array) -> Weights:
     """Blends float32[stages, knobs] for a game that has come this far, from 0 to 1."""
     start, middle, end = jnp.asarray(weights)
-    early, late = stored((jnp.clip(1 - 2 * progress, 0, 1), jnp.clip(2 * progress - 1, 0, 1)))
+    early, late = fence((jnp.clip(1 - 2 * progress, 0, 1), jnp.clip(2 * progress - 1, 0, 1)))
     blend = middle + early * (start - middle) + late * (end - middle)
-    return dict(zip(KNOBS, stored(list(stored(blend))), strict=True))
+    return dict(zip(KNOBS, fence(list(fence(blend))), strict=True))

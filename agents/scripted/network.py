@@ -8,8 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 
 import powergrid_jax as pg
-from agents.scripted.storing import stored
 from agents.view import UNAVAILABLE, View
+from powergrid_jax.fences import fence
 
 HORIZON = 7  # houses planned ahead
 
@@ -39,7 +39,7 @@ def expand(view: View) -> Expansion:
     spent, order, costs = jnp.int32(0), [], []
     for built in range(HORIZON):
         cheapest = (prices << bits | cities).min()  # much quicker than argmin and a gather
-        city = stored(cheapest & (1 << bits) - 1)
+        city = fence(cheapest & (1 << bits) - 1)
         spent += cheapest >> bits
         order.append(city)
         costs.append(spent)
@@ -47,7 +47,7 @@ def expand(view: View) -> Expansion:
         from_city = houses + view.env.routes_from(state, city)
         starts = (view.num_cities == 0) & (built == 0)
         prices = jnp.where(starts | (cities == city), from_city, jnp.minimum(prices, from_city))
-    return stored(Expansion(order[0], tuple(costs)))
+    return fence(Expansion(order[0], tuple(costs)))
 
 
 def room(env: pg.Env, worth: jax.Array, radius: int) -> jax.Array:

@@ -5,8 +5,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from agents.intentions import ActionTable
-from agents.scripted.storing import stored
 from agents.scripted.survey import NEVER, Survey
+from powergrid_jax.fences import fence
 
 
 def of_actions(
@@ -29,7 +29,7 @@ def of_actions(
         discards: [S].
     """
     state, index, fuels = survey.state, table.index, survey.env.fuels
-    plants, raising, purchases, cities = stored((plants, raising, purchases, cities))
+    plants, raising, purchases, cities = fence((plants, raising, purchases, cities))
     scores = jnp.zeros(survey.env.num_actions, jnp.float32)
 
     def put(first: str, values: jax.Array) -> jax.Array:
@@ -57,4 +57,4 @@ def of_actions(
 
 def best(survey: Survey, scores: jax.Array) -> jax.Array:
     """The legal action with the highest score. A tie goes to the first."""
-    return jnp.argmax(stored(jnp.where(survey.legal, scores, -jnp.inf))).astype(jnp.int32)
+    return jnp.argmax(fence(jnp.where(survey.legal, scores, -jnp.inf))).astype(jnp.int32)

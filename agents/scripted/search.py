@@ -15,9 +15,9 @@ import powergrid_jax as pg
 from agents.intentions import ActionTable
 from agents.scripted import characters, strategy
 from agents.scripted.knobs import KNOBS
-from agents.scripted.storing import stored
 from agents.scripted.survey import Survey
 from agents.scripted.weights import LARGEST, family
+from powergrid_jax.fences import fence
 
 _MOVES_PER_CALL = 32  # finished games are replaced between calls
 _MIXED_SHARE = 8  # one table in so many seats simple scripts too
@@ -119,7 +119,7 @@ class Search:
         env, table, mixed = self._env, self._table, self._mixed
 
         def as_expert(key: jax.Array, state: pg.State, weights: jax.Array) -> jax.Array:
-            mine = stored(weights[state.current_player])
+            mine = fence(weights[state.current_player])
             return strategy.act(key, Survey(env, state), table, mine)
 
         def as_seated(

@@ -12,8 +12,8 @@ import numpy as np
 import powergrid_jax as pg
 from agents.scripted import network
 from agents.scripted.cards import Cards, Load
-from agents.scripted.storing import stored
 from agents.view import UNAVAILABLE, View
+from powergrid_jax.fences import fence
 
 NEVER = -1e9  # the score of what must not be chosen
 
@@ -32,29 +32,29 @@ class Survey(View):
 
     def __init__(self, env: pg.Env, state: pg.State, seat: jax.Array | None = None) -> None:
         super().__init__(env, state, seat)
-        self.money, self.num_cities, self.fuel, self.fuel_prices, self.build_prices = stored(
+        self.money, self.num_cities, self.fuel, self.fuel_prices, self.build_prices = fence(
             (self.money, self.num_cities, self.fuel, self.fuel_prices, self.build_prices)
         )
         self.cards = Cards(env, state)
         self.end: int = self.figures["end_cities"]
 
     def rivals_total(self, by_seat: jax.Array) -> jax.Array:
-        return stored(functools.reduce(operator.add, self._of_rivals(by_seat, 0)))
+        return fence(functools.reduce(operator.add, self._of_rivals(by_seat, 0)))
 
     def rivals_most(self, by_seat: jax.Array, floor: float = 0) -> jax.Array:
-        return stored(functools.reduce(jnp.maximum, self._of_rivals(by_seat, floor)))
+        return fence(functools.reduce(jnp.maximum, self._of_rivals(by_seat, floor)))
 
     def _of_rivals(self, by_seat: jax.Array, mine: float) -> Iterable[jax.Array]:
         return (jnp.where(self.seat == seat, mine, row) for seat, row in enumerate(by_seat))
 
     @functools.cached_property
     def most_cities(self) -> jax.Array:
-        return stored(functools.reduce(jnp.maximum, self.everyones_cities))
+        return fence(functools.reduce(jnp.maximum, self.everyones_cities))
 
     @functools.cached_property
     def numbers(self) -> jax.Array:
         """int32[S + 1]: the mover's plants, then a new one that waits for a discard."""
-        return stored(self.own(self.everyones_plants))
+        return fence(self.own(self.everyones_plants))
 
     @functools.cached_property
     def each_plant(self) -> Load:
@@ -63,13 +63,13 @@ class Survey(View):
 
     @functools.cached_property
     def portfolio(self) -> Load:
-        return stored(self.each_plant.map(lambda column: functools.reduce(operator.add, column)))
+        return fence(self.each_plant.map(lambda column: functools.reduce(operator.add, column)))
 
     @functools.cached_property
     def portfolios(self) -> Load:
         """[P]."""
         slots = (self.cards[self.everyones_plants[:, slot]] for slot in range(self.slots))
-        return stored(functools.reduce(operator.add, slots))
+        return fence(functools.reduce(operator.add, slots))
 
     @functools.cached_property
     def rivals_demand(self) -> list[jax.Array]:
@@ -131,7 +131,7 @@ class Survey(View):
     def unit_prices(self) -> jax.Array:
         """int32[F]: the next unit. A fuel that is sold out counts as dear."""
         prices = self.fuel_prices[:, 1]
-        return stored(jnp.where(prices < UNAVAILABLE, prices, 12))
+        return fence(jnp.where(prices < UNAVAILABLE, prices, 12))
 
     @functools.cached_property
     def hybrids_buy(self) -> jax.Array:
@@ -141,15 +141,15 @@ class Survey(View):
 
     @functools.cached_property
     def firings(self) -> Firings:
-        ran = stored(self.state.plants_run & self.task_is("run"))
+        ran = fence(self.state.plants_run & self.task_is("run"))
         loads, powers = [], jnp.int32(0)
         for slot, chosen in enumerate(self.subsets.T):
             plant = self.each_plant.map(operator.itemgetter(slot))
             loads.append(plant.only_if(~ran[slot] & chosen))
             powers += jnp.where(ran[slot] | chosen, plant.powers, 0)
-        to_burn = stored(functools.reduce(operator.add, loads))
-        short = stored(self.shortage(to_burn, self.fuel))
-        return Firings(stored(powers), to_burn, short, stored(self.price(short)))
+        to_burn = fence(functools.reduce(operator.add, loads))
+        short = fence(self.shortage(to_burn, self.fuel))
+        return Firings(fence(powers), to_burn, short, fence(self.price(short)))
 
     def purchase(self, firing: jax.Array) -> jax.Array:
         """int32[F]: what to buy next for a firing. Hybrids come last, a unit at a time."""
@@ -165,14 +165,14 @@ class Survey(View):
         powered = jnp.minimum(firings.powers, self.num_cities)
         profit = self.income(powered) + powered / 8 - thrift * self.running_cost(firings.to_burn)
         profit -= firings.to_burn.units / 128
-        best = jnp.argmax(stored(jnp.where(firings.short.units == 0, profit, NEVER)))
+        best = jnp.argmax(fence(jnp.where(firings.short.units == 0, profit, NEVER)))
         return jnp.asarray(self.subsets)[best]
 
     @functools.cached_property
     def minimum_bids(self) -> jax.Array:
         """int32[M]."""
         market = self.market
-        return stored(jnp.where(market == self.state.discount, 1, market))
+        return fence(jnp.where(market == self.state.discount, 1, market))
 
     @functools.cached_property
     def expansion(self) -> network.Expansion:

@@ -73,8 +73,10 @@ class Features:
             scales = 1 / np.array(units, np.float32)
             parts.append(_spread_bytes(Row.of(values).words)[: len(values)] * scales)
         parts += [row for _, row in self._rows]
-        if size := len(self._flag_names):
-            parts.append(
-                union(bits.shifted(i, size) for i, bits in self._flags).unpack(jnp.float32)
-            )
-        return jnp.concatenate(parts)
+        if not self._flag_names:
+            return jnp.concatenate(parts)
+
+        # Most features are flags. Joining would write them twice, so the rest is added to them.
+        others, size = fence(jnp.concatenate(parts)), len(self.names)
+        flags = union(bits.shifted(len(others) + i, size) for i, bits in self._flags)
+        return flags.unpack(jnp.float32) + jnp.pad(others, (0, size - len(others)))

@@ -4,6 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from powergrid_jax.fences import fence
 from powergrid_jax.observations.features import Features
 from powergrid_jax.packed import Bits, Int, as_int, total, when
 from powergrid_jax.rules import auction, building, fuel, scoring
@@ -88,10 +89,10 @@ def _map(seen: Features, rules: Rules, table: Table, observer: Int) -> None:
     cities = range(rules.num_cities)
     seen.flags([f"region_{name}" for name in rules.board.regions], table.regions)
     # Prices are shown only for the cities where the observer could build, given the money.
-    is_open = building.open_cities(rules, table, observer, _UNLIMITED_MONEY).unpack()
-    prices: jax.Array = building.prices(rules, table, observer)[: rules.num_cities]
+    is_open = building.open_cities(rules, table, observer, _UNLIMITED_MONEY).unpack(jnp.float32)
+    prices: jax.Array = fence(building.prices(rules, table, observer))[: rules.num_cities]
     cheapness = 10 / prices.astype(jnp.float32)
-    seen.row([f"city_{city}.cheapness" for city in cities], jnp.where(is_open, cheapness, 0))
+    seen.row([f"city_{city}.cheapness" for city in cities], jnp.where(is_open > 0, cheapness, 0))
 
 
 def _player(seen: Features, rules: Rules, table: Table, seat: Int) -> None:

@@ -5,9 +5,9 @@ import numpy as np
 
 from agents.intentions import ActionTable, Intentions
 from agents.scripted import knobs
-from agents.scripted.storing import stored
 from agents.scripted.strategy import auction, building, ending, fuel
 from agents.scripted.survey import Survey
+from powergrid_jax.fences import fence
 
 
 def act(
@@ -26,4 +26,4 @@ def act(
         city=building.next_city(survey, w, last_round),
         run=survey.slots_to_run(w["thrift"].clip(0, 1)),
     )
-    return table.action(key, survey, stored(wants))
+    return table.action(key, survey, fence(wants))

@@ -10,15 +10,15 @@ import numpy as np
 from agents.intentions import ActionTable
 from agents.scripted.cards import Load
 from agents.scripted.knobs import Weights
-from agents.scripted.storing import stored
 from agents.scripted.survey import NEVER, Survey
+from powergrid_jax.fences import fence
 
 
 def decide(
     survey: Survey, table: ActionTable, w: Weights, last_round: jax.Array
 ) -> tuple[jax.Array, jax.Array, jax.Array]:
     """The plant to auction or 0, the most to bid, and the slot to discard."""
-    state, market = survey.state, stored(survey.market)
+    state, market = survey.state, fence(survey.market)
     places = np.arange(len(market))
     hammered = (market == state.auction_plant) & (market > 0)
 
@@ -29,25 +29,23 @@ def decide(
 
     # [S, M]: each plant of the market in place of each of the mover's, or in an empty slot.
     dropped = survey.each_plant.map(lambda column: column[:, None])
-    portfolios = stored(survey.portfolio - dropped + offered)
-    gains = stored(
-        _worth(survey, w, portfolios, stored(survey.money - prices), last_round)
-        - stored(_worth(survey, w, survey.portfolio, survey.money, last_round))
+    portfolios = fence(survey.portfolio - dropped + offered)
+    gains = fence(
+        _worth(survey, w, portfolios, fence(survey.money - prices), last_round)
+        - fence(_worth(survey, w, survey.portfolio, survey.money, last_round))
         + _size(w, offered)
         - _size(w, dropped)
         - w["replacement"] * (dropped.powers > 0)
     )
     gain = functools.reduce(jnp.maximum, gains)
 
-    upkeep = stored(survey.running_cost(survey.portfolio))
+    upkeep = fence(survey.running_cost(survey.portfolio))
     two_houses = jnp.minimum(survey.expansion.costs[1], 50)
     pinch = jnp.clip(upkeep + two_houses - (survey.money - prices), 0, prices)
     surplus = gain - w["plant_price"] * prices - w["cash_after_plant"] * pinch - w["purchase"]
     powerable = survey.expansion.cost_of(survey.portfolio.powers + 1 - survey.num_cities)
-    surplus += w["plant_from_spare"] * jnp.clip(
-        stored(survey.money - upkeep - powerable), 0, prices
-    )
-    surplus = stored(jnp.where((market > 0) & (prices <= survey.money), surplus, NEVER))
+    surplus += w["plant_from_spare"] * jnp.clip(fence(survey.money - upkeep - powerable), 0, prices)
+    surplus = fence(jnp.where((market > 0) & (prices <= survey.money), surplus, NEVER))
 
     # The size of the offer is not public during a sale. On most boards it is half the market.
     on_offer = jnp.where(state.step == 3, len(market), len(market) // 2)

@@ -7,10 +7,10 @@ import numpy as np
 from agents.intentions import NO_CITY
 from agents.scripted import network
 from agents.scripted.knobs import Weights
-from agents.scripted.storing import stored
 from agents.scripted.strategy import ending
 from agents.scripted.survey import NEVER, Survey
 from agents.view import UNAVAILABLE
+from powergrid_jax.fences import fence
 
 # Games must end whatever the weights. From the first of these rounds houses grow ever more
 # attractive, and from the second the expert ends even a game that it loses.
@@ -22,10 +22,10 @@ _NEAR, _FAR = 10, 24  # connection costs
 
 def next_city(survey: Survey, w: Weights, last_round: jax.Array) -> jax.Array:
     """A city, or NO_CITY."""
-    costs = stored(jnp.stack([jnp.int32(0), *survey.expansion.costs]))
+    costs = fence(jnp.stack([jnp.int32(0), *survey.expansion.costs]))
     cities = survey.num_cities + np.arange(len(costs), dtype=np.int32)
     powered = jnp.minimum(cities, survey.own(survey.everyones_fuelled_capacity))
-    powered, left = stored((powered, survey.money - costs))
+    powered, left = fence((powered, survey.money - costs))
 
     standing = ending.standing(powered, left)
     ends, over = cities >= survey.end, survey.most_cities >= survey.end
@@ -35,12 +35,12 @@ def next_city(survey: Survey, w: Weights, last_round: jax.Array) -> jax.Array:
     )
     at_end = jnp.where(wins | (survey.state.round >= _GIVE_UP), _DECISIVE + standing, -_DECISIVE)
     worth = jnp.where(over, standing, jnp.where(ends, at_end, worth))
-    houses = jnp.argmax(stored(jnp.where((left >= 0) & (costs < UNAVAILABLE), worth, NEVER)))
+    houses = jnp.argmax(fence(jnp.where((left >= 0) & (costs < UNAVAILABLE), worth, NEVER)))
 
     # A better site must not cost one of the houses, nor the money that breaks a tie.
     final = over | (survey.num_cities + houses >= survey.end) | (last_round > 0.5)
     budget = survey.expansion.costs[0] + survey.money - survey.expansion.cost_of(houses)
-    city = jnp.where(final, survey.expansion.first, _best_site(survey, w, stored(budget)))
+    city = jnp.where(final, survey.expansion.first, _best_site(survey, w, fence(budget)))
     return jnp.where(houses > 0, city, NO_CITY)
 
 
@@ -91,4 +91,4 @@ def _best_site(survey: Survey, w: Weights, budget: jax.Array) -> jax.Array:
         + apart * jnp.minimum(survey.rivals_routes, _FAR)
         - prices
     )
-    return jnp.argmax(stored(jnp.where(free & (prices <= budget), worth, NEVER)))
+    return jnp.argmax(fence(jnp.where(free & (prices <= budget), worth, NEVER)))

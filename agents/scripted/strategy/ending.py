@@ -4,8 +4,8 @@ import jax
 import jax.numpy as jnp
 
 from agents.scripted.knobs import Weights
-from agents.scripted.storing import stored
 from agents.scripted.survey import Survey
+from powergrid_jax.fences import fence
 
 
 def standing(powered: jax.Array, money: jax.Array) -> jax.Array:
@@ -23,7 +23,7 @@ def chance_of_last_round(survey: Survey, w: Weights) -> jax.Array:
     rivals = survey.rivals_most(jnp.where(survey.waiting | ~building, cities, 0))
     mine = survey.num_cities + survey.expansion.houses_for(survey.money - w["rival_spending"] / 2)
     nearest = jnp.maximum(rivals, jnp.where(building, 0, mine + 0.5))
-    return stored(jnp.clip((nearest - survey.end + 1) / 2, 0, 1))
+    return fence(jnp.clip((nearest - survey.end + 1) / 2, 0, 1))
 
 
 def best_rival(survey: Survey, w: Weights) -> jax.Array:

@@ -4,8 +4,8 @@ import jax
 import jax.numpy as jnp
 
 from agents.scripted.knobs import Weights
-from agents.scripted.storing import stored
 from agents.scripted.survey import NEVER, Survey
+from powergrid_jax.fences import fence
 
 
 def to_buy(survey: Survey, w: Weights, last_round: jax.Array) -> jax.Array:
@@ -19,18 +19,18 @@ def to_buy(survey: Survey, w: Weights, last_round: jax.Array) -> jax.Array:
         + w["fuel_for_spare"] * jnp.minimum(firings.powers - powered, 2)
         - firings.cost
     )
-    firing = jnp.argmax(stored(jnp.where(firings.cost <= money, profit, NEVER)))
+    firing = jnp.argmax(fence(jnp.where(firings.cost <= money, profit, NEVER)))
     needed = survey.purchase(firing)
     return jnp.where(needed.any(), needed, _stock(survey, w, firing, last_round))
 
 
 def _stock(survey: Survey, w: Weights, firing: jax.Array, last_round: jax.Array) -> jax.Array:
     """bool[F]: whether to buy one more unit, once `firing` has its fuel."""
-    burnt = stored(survey.firings.to_burn.map(lambda column: column[firing]))
+    burnt = fence(survey.firings.to_burn.map(lambda column: column[firing]))
     useful = jnp.minimum(
         survey.expansion.houses_for(survey.money), burnt.powers - survey.num_cities
     )
-    spare_money = stored(survey.money - survey.expansion.cost_of(useful))
+    spare_money = fence(survey.money - survey.expansion.cost_of(useful))
 
     earlier_buyers = survey.rivals_total((~survey.waiting).astype(jnp.int32))
 
@@ -53,4 +53,4 @@ def _stock(survey: Survey, w: Weights, firing: jax.Array, last_round: jax.Array)
         wanted.append(
             (price < limit) & ((held < second_run) | corners) & (spare | (last_round < 0.5))
         )
-    return jnp.stack(stored(wanted))
+    return jnp.stack(fence(wanted))
