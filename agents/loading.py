@@ -42,7 +42,7 @@ def _champion(env: pg.Env, sample: bool = False) -> Agent:
 def _search(env: pg.Env, policy: str = "champion", simulations: int = 32) -> Agent:
     from agents.search.guided import guided_search
 
-    return guided_search(env, read_policy(policy, env).agent(env), simulations)
+    return guided_search(env, read_policy(policy, env), simulations)
 
 
 BUILT_IN = {

@@ -21,6 +21,7 @@ class Policy:
     env: pg.Env  # the game that it was trained on
     network: Network
     params: Any
+    self_play: bool = True  # it had every seat, so its values favour no observer
 
     def write(self, path: Path, training: dict[str, Any]) -> None:
         """The names let a later release match the weights to its own features and actions."""
@@ -42,7 +43,8 @@ class Policy:
             if file.about[key] != list(names[key]):
                 raise ValueError(f"{path}: its {key} are not those of this release")
         like = jax.eval_shape(lambda: network.initial_params(env, jax.random.key(0)))
-        return Policy(env, network, file.restore(like))
+        scheme = file.about["training"].get("config", {}).get("scheme", "self")
+        return Policy(env, network, file.restore(like), scheme == "self")
 
     def agent(self, env: pg.Env, *, sample: bool = False) -> "PolicyAgent":
         """A policy fits any number of players, reward, round limit and undrafted regions."""
@@ -93,8 +95,12 @@ class PolicyAgent:
         return jnp.zeros(self._env.num_actions).at[actions].add(jax.nn.softmax(logits)), values
 
     @jax.jit
-    def weigh(self, state: pg.State) -> tuple[jax.Array, jax.Array, jax.Array]:
-        """The network's choices as actions, their logits, and the values by seat."""
-        sight, actions = self._network.see(self._env, state, state.current_player)
+    def weigh(self, state: pg.State, seat: jax.Array | None = None) -> tuple[jax.Array, ...]:
+        """The network's choices as actions, their logits, and the values by seat.
+
+        With a `seat` other than the mover's, only the values mean anything.
+        """
+        seat = state.current_player if seat is None else seat
+        sight, actions = self._network.see(self._env, state, seat)
         logits, values = self._network.run(self._params, sight)
-        return actions, logits, jnp.roll(values[: self._env.num_players], state.current_player)
+        return actions, logits, jnp.roll(values[: self._env.num_players], seat)

@@ -10,7 +10,7 @@ import mctx
 from jax import lax
 
 import powergrid_jax as pg
-from agents.policy import PolicyAgent
+from agents.policy import Policy
 from agents.search.batched import Searcher
 
 MOST_SIMULATIONS = 1024
@@ -27,25 +27,31 @@ class Node(NamedTuple):
     state: Any
     actions: jax.Array  # int32[K]
     values: jax.Array  # float32[P]
+    searcher: jax.Array  # its seat
 
 
-def guided_search(env: pg.Env, policy: PolicyAgent, simulations: int) -> Searcher:
+def guided_search(env: pg.Env, policy: Policy, simulations: int) -> Searcher:
     if not 1 <= simulations <= MOST_SIMULATIONS:
         raise ValueError(f"search takes 1 to {MOST_SIMULATIONS:,} simulations, not {simulations:,}")
 
-    def evaluate(state: pg.State) -> tuple[Node, jax.Array, jax.Array]:
-        actions, logits, values = policy.weigh(state)
+    # A policy that learned against others rates the observer above or below them. So the same seat
+    # observes throughout, or keeping the turn would seem better or worse than it is.
+    weigh = jax.vmap(policy.agent(env).weigh, in_axes=(None, 0))
+
+    def evaluate(state: pg.State, searcher: jax.Array) -> tuple[Node, jax.Array, jax.Array]:
+        observers = [state.current_player] + [searcher] * (not policy.self_play)
+        (actions, *_), (logits, *_), (*_, values) = weigh(state, jnp.stack(observers))
         won = state.winners / state.winners.sum().clip(min=1)
         result = (env.num_players * won - 1) / (env.num_players - 1)
         values = jnp.where(state.terminated, result, values)
-        return Node(state, actions, values), logits, values[state.current_player]
+        return Node(state, actions, values, searcher), logits, values[state.current_player]
 
     def follow(choice: jax.Array, node: Node) -> tuple[Node, jax.Array, jax.Array]:
         def move(number: jax.Array, state: pg.State) -> pg.State:
             forced = jnp.where(state.num_legal_actions == 1, env.nth_legal_action(state, 0), -1)
             return env.step(state, jnp.where(number == 0, node.actions[choice], forced))
 
-        return evaluate(lax.fori_loop(0, 1 + _FORCED_MOVES, move, node.state))
+        return evaluate(lax.fori_loop(0, 1 + _FORCED_MOVES, move, node.state), node.searcher)
 
     def expand(_params: Any, _key: Any, choices: jax.Array, nodes: Node) -> tuple[Any, Node]:
         nodes, logits, values = jax.vmap(follow)(choices, nodes)
@@ -56,7 +62,8 @@ def guided_search(env: pg.Env, policy: PolicyAgent, simulations: int) -> Searche
         return output, nodes
 
     def search(keys: jax.Array, states: pg.State, _wanted: jax.Array) -> jax.Array:
-        nodes, logits, values = jax.vmap(evaluate)(jax.vmap(env.resample_hidden)(keys, states))
+        states = jax.vmap(env.resample_hidden)(keys, states)
+        nodes, logits, values = jax.vmap(evaluate)(states, states.current_player)
         found = mctx.gumbel_muzero_policy(
             (),
             keys[0],
