@@ -6,6 +6,7 @@ import jax
 import numpy as np
 import pytest
 
+import agents
 import powergrid_jax as pg
 from agents.ppo.config import Config
 from agents.ppo.trainer import Trainer
@@ -38,6 +39,14 @@ def test_the_step_has_no_callback_fence_or_scatter(rules):
 def test_nor_has_a_whole_training_block():
     trainer = Trainer(Config(num_envs=64))
     assert_fit_for_a_gpu(lowered(trainer.update, trainer.shapes(), trainer.config.dials([0])))
+
+
+def test_nor_has_a_search_anything_meant_for_the_cpu():
+    env, keys = pg.make(), jax.random.split(jax.random.key(0), 8)
+    search = jax.jit(jax.vmap(agents.load("mcts", env)))
+    program = lowered(search, keys, jax.eval_shape(jax.vmap(env.init), keys))
+    assert_fit_for_a_gpu(program)
+    assert "xla_cpu" not in program
 
 
 def test_the_check_would_notice_a_callback():

@@ -11,6 +11,8 @@ import agents
 from agents.search import mcts
 from agents.search.heuristic import leader_heuristic, noisy_best
 from agents.search.mcts import Mcts
+from agents.search.sparse import call_if, change_if
+from powergrid_jax.kernels import one_kernel
 from tests.helpers import Game, random_states
 
 
@@ -46,6 +48,21 @@ def test_ties_break_evenly_and_real_differences_never():
     counts = np.bincount(jax.vmap(noisy_best, (0, None, None))(keys(3000), values, 4), minlength=5)
     np.testing.assert_allclose(counts / 3000, [1 / 3, 1 / 3, 0, 1 / 3, 0], atol=0.03)
     assert counts[2] == counts[4] == 0
+
+
+def test_work_on_some_games_is_the_same_one_by_one_as_all_at_once():
+    def work(wanted, row, index):
+        for how in ("add", "min", "set"):
+            row = change_if(wanted, how, row, index, row[0] - 7)
+            index = call_if(wanted, index, lambda index: (index + 1) % 4, index)
+        return row, index
+
+    games = np.array([1, 0, 0, 1, 1], bool), jnp.arange(20).reshape(5, 4), jnp.arange(5) % 4
+    each = jax.tree.map(lambda *rows: np.stack(rows), *map(work, *games))
+    unused = jnp.zeros(3)  # such an input must not stop XLA
+    joined = jax.jit(one_kernel(lambda games, unused: (unused + 1, jax.vmap(work)(*games))))
+    np.testing.assert_equal(jax.device_get(jax.jit(lambda *a: joined(*a)[1])(games, unused)), each)
+    assert (each[0] != games[1]).any(axis=1).tolist() == games[0].tolist()
 
 
 def test_osla_takes_the_best_immediate_value():

@@ -117,7 +117,7 @@ class Rollout:
         self, keys: jax.Array, sides: Sides, games: Games, plays: jax.Array
     ) -> tuple[Games, tuple[Tick, Counts]]:
         tick, action = self._look(keys, sides, games)
-        few = len(keys) <= FEW_GAMES and self.opponents.all_random
+        few = self._few(keys) and self.opponents.all_random
         play = one_kernel(self._play) if few else self._play
         return play(keys, sides, games, plays, tick, action)
 
@@ -144,7 +144,7 @@ class Rollout:
         states, alone = games.batch.states, games.member != SELF
         seat = jnp.where(alone, self._own_seat(games), states.current_player)
         see = jax.vmap(lambda *game: self._network.see(self.env, *game))
-        few = len(keys) <= FEW_GAMES and self._config.network == "flat"
+        few = self._few(keys) and self._config.network == "flat"
         sight, actions = (one_kernel(see) if few else see)(states, seat)
         logits, from_observer = self._network.run(sides.params, sight)
         choice = jax.vmap(sample)(keys, logits)
@@ -229,6 +229,9 @@ class Rollout:
         if self._config.max_wait >= 0:
             return self._config.max_wait
         return 2 if self._config.scheme == "self" else 2 * self.env.num_players
+
+    def _few(self, keys: jax.Array) -> bool:
+        return len(keys) * self._config.num_seeds <= FEW_GAMES
 
     def _own_seat(self, games: Games) -> jax.Array:
         return games.number % self.env.num_players
