@@ -8,8 +8,9 @@ import jax
 from agents import cli
 from agents.arena import folder as folders
 from agents.arena import strategy_report as sections
-from agents.arena.choosing import describe, game_of, labels
+from agents.arena.choosing import describe, game_of
 from agents.arena.match import Schedule, load_lineup
+from agents.arena.names import labels
 from agents.arena.report import Report, as_text, win_rate
 from agents.arena.saving import MAX_SAVED_GAMES
 from agents.arena.series import Series

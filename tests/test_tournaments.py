@@ -15,6 +15,7 @@ import pytest
 from agents import folders, tournament
 from agents.arena import charts, match, round_robin
 from agents.arena.match import Results
+from agents.arena.names import labels
 from agents.arena.ratings import rate
 from agents.arena.report import Report
 from agents.loading import BUILT_IN, BuiltIn
@@ -98,6 +99,18 @@ def test_names_stay_text_and_the_page_needs_no_other_file(tmp_path):
     assert "<script" not in page
     assert re.findall(r'(?:src|href)="(.{5})', page) == ["data:"]
     assert table(tmp_path, "t")[0] == {"agent": "'=1+1", "'=1+1": "-1.5", names[1]: ""}
+
+
+def test_short_names_keep_the_kind_of_agent_and_no_home_folder():
+    best = "/home/ada/runs/first/best.safetensors"
+    agents = [best, f"search:policy={best},simulations=8", "mcts:budget=9", "a/b/\udcff", "b/?"]
+    assert labels(agents) == [
+        "first/best.safetensors",
+        "search:policy=first/best.safetensors,simulations=8",
+        "mcts:budget=9",
+        "b/? #1",
+        "b/? #2",
+    ]
 
 
 def test_a_round_robin_that_is_stopped_and_resumed_ends_the_same(tmp_path, monkeypatch, capsys):

@@ -1,14 +1,12 @@
-"""Which game a command plays, and what it calls the agents."""
+"""Which game a command plays."""
 
 import argparse
-import collections
 from collections.abc import Sequence
 from typing import Any
 
 import powergrid_jax as pg
 from agents import cli
 from agents.arena.folder import Folder
-from agents.arena.saving import player_name
 from agents.loading import policy_file
 
 
@@ -46,13 +44,3 @@ def game_of(folder: Folder, players: int | None) -> pg.Env:
 
 def describe(env: pg.Env) -> str:
     return f"{env.settings['rules']} on {env.board_name}, with {env.num_players} players"
-
-
-def labels(agents: Sequence[str]) -> list[str]:
-    """Short names. Equal ones are numbered."""
-    names, seen = list(map(player_name, agents)), collections.Counter[str]()
-    totals, numbered = collections.Counter(names), []
-    for name in names:
-        seen[name] += 1
-        numbered.append(f"{name} #{seen[name]}" if totals[name] > 1 else name)
-    return numbered

@@ -8,9 +8,10 @@ import numpy as np
 
 from agents import cli
 from agents.arena import charts
-from agents.arena.choosing import describe, game_of, labels
+from agents.arena.choosing import describe, game_of
 from agents.arena.folder import Folder
 from agents.arena.match import Results, Schedule, load_lineup
+from agents.arena.names import labels
 from agents.arena.ratings import rate
 from agents.arena.report import Report, Row, Share, as_text, win_rate
 from agents.arena.saving import MAX_SAVED_GAMES

@@ -9,10 +9,10 @@ import jax
 
 import powergrid_jax as pg
 from agents.arena.match import Played
+from agents.arena.names import player_name
 from agents.loading import Agent
 
 MAX_SAVED_GAMES = 1000
-_MAX_NAME = 80  # of a player, in a saved game
 
 Opinion = tuple[Any, Any]  # a probability for each action, and a value for each seat
 
@@ -60,8 +60,3 @@ def judge(agent: Agent, state: pg.State) -> Opinion | None:
 @functools.lru_cache(maxsize=16)
 def _compiled(function: Callable[[pg.State], Opinion]) -> Callable[[pg.State], Opinion]:
     return jax.jit(function)
-
-
-def player_name(agent: str) -> str:
-    """A path keeps only its last two parts, which tell runs apart and name no home folder."""
-    return "/".join(Path(agent).parts[-2:]).lstrip("/")[-_MAX_NAME:] or agent

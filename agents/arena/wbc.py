@@ -11,11 +11,10 @@ import powergrid_jax as pg
 from agents import cli
 from agents.arena import charts
 from agents.arena import wbc_rules as rules
-from agents.arena.choosing import labels
 from agents.arena.folder import Folder
 from agents.arena.match import Schedule
+from agents.arena.names import labels
 from agents.arena.report import Exact, Report, Row, as_text, win_rate
-from agents.arena.saving import player_name
 from agents.arena.series import Series
 from agents.loading import Agent, load
 
@@ -172,8 +171,11 @@ def _add_stages(report: Report, hall: Hall, tournament: Tournament) -> None:
     report.heading("Heats")
     wins: dict[str, list[bool]] = {}
     for agent, heats in zip(hall.entered, tournament.heats, strict=True):
-        wins.setdefault(player_name(agent), []).extend(heat.won for heat in heats)
-    rates = {agent: list(win_rate(np.array(won)).values()) for agent, won in wins.items()}
+        wins.setdefault(agent, []).extend(heat.won for heat in heats)
+    rates = {
+        name: list(win_rate(np.array(won)).values())
+        for name, won in zip(labels(list(wins)), wins.values(), strict=True)
+    }
     report.figure("heats", charts.intervals("Wins in the heats, by agent", {"": rates}, par=1 / 5))
     for number in range(1, rules.HEATS + 1):
         report.table(f"heat-{number}", _sheet_rows(hall.names, tournament.stages[f"heat {number}"]))

@@ -21,7 +21,7 @@ import powergrid_jax as pg
 from agents import cli
 from agents.arena.choosing import game_for
 from agents.arena.match import load_lineup
-from agents.arena.saving import player_name
+from agents.arena.names import player_name
 from agents.compiling import start_quickly
 from agents.loading import Agent
 from agents.play.game import Game
