@@ -11,22 +11,19 @@ from powergrid_jax.records import SavedGame, check_game, read_games
 from powergrid_jax.render import viewer
 
 _FORMS = {".svg": "svg", ".txt": "text"}
+_FILE_HELP = "a saved game, or JSON Lines of games; may be gzipped"
 
 
 def main(arguments: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="python -m powergrid_jax")
     commands = parser.add_subparsers(dest="command", required=True)
     about = "Check saved games move by move, and name the first bad move of each."
-    replay = commands.add_parser("replay", help=about, description=about)
-    replay.add_argument(
-        "file", type=Path, help="a saved game, or JSON Lines of games; may be gzipped"
-    )
-    replay.add_argument(
-        "--game", type=int, metavar="N", help="check only this game, counting from 0"
-    )
+    add = commands.add_parser("replay", help=about, description=about).add_argument
+    add("file", type=as_path, help=_FILE_HELP)
+    add("--game", type=int, metavar="N", help="check only this game, counting from 0")
     about = "Write a saved game as one HTML page to step through, or one position as a picture."
     add = commands.add_parser("view", help=about, description=about).add_argument
-    add("file", type=as_path, help="a saved game, or JSON Lines of games; may be gzipped")
+    add("file", type=as_path, help=_FILE_HELP)
     add("--game", type=int, default=0, metavar="N", help="which game of the file, counting from 0")
     add("--move", type=int, metavar="N",
         help="the position after N moves (default: a page's first, a picture's last)")  # fmt: skip
@@ -61,10 +58,8 @@ def _replay(path: Path, only: int | None) -> int:
 
 
 def _view(options: argparse.Namespace) -> int:
-    games = read_games(options.file)
-    out = options.out or options.file.with_name(
-        Path(options.file.name.removesuffix(".gz")).stem + ".html"
-    )
+    games, stem = read_games(options.file), Path(options.file.name.removesuffix(".gz")).stem
+    out = options.out or options.file.with_name(f"{stem}.html")
     suffix = Entry(out.suffix.lower(), "--out").choice("kind of file", [".html", *_FORMS])
     if out.exists() and (out.samefile(options.file) or out.is_dir()):
         raise ValueError(f"{out} is a folder or the game itself; name another file with --out")
@@ -74,10 +69,9 @@ def _view(options: argparse.Namespace) -> int:
         raise ValueError(f"--out: the folder {out.parent} does not exist")
 
     game = check_game(games[Entry(options.game, "--game").integer(0, len(games) - 1)])
-    usual = len(game.actions) if suffix in _FORMS else 0
-    move = Entry(usual if options.move is None else options.move, "--move").integer(
-        0, len(game.actions)
-    )
+    last = len(game.actions)
+    usual = last if suffix in _FORMS else 0
+    move = Entry(usual if options.move is None else options.move, "--move").integer(0, last)
     if suffix in _FORMS:
         state = next(itertools.islice(game.states(), move, None))
         content = game.env.render(state, _FORMS[suffix], players=game.players) + "\n"

@@ -1,10 +1,11 @@
 """The fixed list of actions: their names, their indices and their tree."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 
+from powergrid_jax.entries import Entry
 from powergrid_jax.packed import Bits, Bool, Int
 from powergrid_jax.rules.figures import Figures
 from powergrid_jax.rules.plants import Run
@@ -113,6 +114,12 @@ def list_actions(
         groups[kind] = Group(start, members, sum(map(len, names.values())))
         start += len(members)
     return Actions(**groups)
+
+
+def action_name(action: Any, names: Sequence[str], where: str) -> str:
+    """For a name or an index, which may be an array. Only an index is checked."""
+    entry = Entry(action.item() if hasattr(action, "item") else action, where)
+    return entry.value if isinstance(entry.value, str) else names[entry.integer(0, len(names) - 1)]
 
 
 def _run_name(run: Run, fuels: Sequence[str]) -> str:

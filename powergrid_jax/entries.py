@@ -2,7 +2,6 @@
 
 import dataclasses
 import difflib
-import math
 import numbers
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -20,10 +19,8 @@ _PLAIN_LETTERS = str.maketrans({"ł": "l", "ø": "o", "đ": "d", "æ": "ae", "œ
 def fold(name: str) -> str:
     """The form in which names are compared: without case, accents or stray spaces."""
     letters = unicodedata.normalize("NFKD", name.casefold()).translate(_PLAIN_LETTERS)
-    plain = (
-        c for c in letters if not "\u0300" <= c <= "\u036f" and unicodedata.category(c) != "Cf"
-    )
-    return " ".join("".join(plain).split())
+    kept = (c for c in letters if not "\u0300" <= c <= "\u036f" and unicodedata.category(c) != "Cf")
+    return " ".join("".join(kept).split())
 
 
 def shown(value: object) -> str:
@@ -78,7 +75,7 @@ class Entry:
 
     def number(self, lowest: float, highest: float) -> float:
         real = isinstance(self.value, numbers.Real) and not isinstance(self.value, bool)
-        if not real or not lowest <= self.value <= highest or math.isnan(self.value):
+        if not real or not lowest <= self.value <= highest:
             self._expected(f"a number from {lowest} to {highest}")
         return float(self.value)
 
@@ -91,6 +88,9 @@ class Entry:
         if not isinstance(self.value, str) or not fold(self.value) or len(self.value) > limit:
             self._expected(f"a text of 1 to {limit} characters")
         return " ".join(unicodedata.normalize("NFC", self.value).split())
+
+    def texts(self, count: int) -> tuple[str, ...]:
+        return tuple(item.text() for item in self.items(count, count))
 
     def index(self, kind: str, names: Sequence[str]) -> int:
         """The place of this name among `names`."""

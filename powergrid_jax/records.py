@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from powergrid_jax.actions import action_name
 from powergrid_jax.boards.load import built_in
 from powergrid_jax.entries import Entry, shown
 from powergrid_jax.env import Env, make
@@ -64,14 +65,13 @@ def save_game(
     setup = env.setup(first_state)
     replay, moves, unused = Replay(env, setup), [], dict(judgements or {})
     for number, action in enumerate(actions, start=1):
-        move = Entry(action.item() if hasattr(action, "item") else action, f"move {number}")
-        if not isinstance(move.value, str):
-            move = Entry(env.action_names[move.integer(0, env.num_actions - 1)], move.source)
+        where = f"move {number}"
+        move = Entry(action_name(action, env.action_names, where), where)
         if number - 1 in unused:
-            judgement = _write_judgement(env, Entry(unused.pop(number - 1), move.source))
-            move = Entry({"action": move.value, "judgement": judgement}, move.source)
+            judgement = _write_judgement(env, Entry(unused.pop(number - 1), where))
+            move = Entry({"action": move.value, "judgement": judgement}, where)
         replay.play(move)
-        name = replay.actions[-1]
+        name = replay.actions[-1]  # as the game spells it
         moves.append(name if isinstance(move.value, str) else move.value | {"action": name})
     if unused:
         raise ValueError(f"judgements: no action has the index {shown(next(iter(unused)))}")
@@ -79,7 +79,7 @@ def save_game(
     options = env.settings
     game = {"version": FORMAT_VERSION, **{key: options.pop(key) for key in _GAME_KEYS}}
     if players is not None:
-        game["players"] = _read_players(Entry(players, "players"), env)
+        game["players"] = Entry(players, "players").texts(env.num_players)
     game |= {"options": options, "setup": setup, "moves": moves}
     game["result"] = {"position": env.position(replay.state), "winners": env.winners(replay.state)}
     fields = (f" {json.dumps(k)}: {json.dumps(v, ensure_ascii=False)}" for k, v in game.items())
@@ -98,10 +98,6 @@ def _write_judgement(env: Env, entry: Entry) -> dict[str, Any]:
     likeliest = np.argsort(-probabilities, kind="stable")[:TOP_CHOICES]
     choices = {env.action_names[action]: rounded[action] for action in likeliest if rounded[action]}
     return {"choices": choices, "values": values.round(3).tolist()}
-
-
-def _read_players(entry: Entry, env: Env) -> tuple[str, ...]:
-    return tuple(item.text() for item in entry.items(env.num_players, env.num_players))
 
 
 def load_game(path: str | os.PathLike[str], index: int = 0) -> SavedGame:
@@ -142,7 +138,7 @@ def check_game(game: Entry) -> SavedGame:
     except ValueError as error:
         game.fail(str(error))
 
-    players = _read_players(fields["players"], env) if "players" in fields else None
+    players = fields["players"].texts(env.num_players) if "players" in fields else None
     for number, move in enumerate(fields["moves"].items(most=MAX_MOVES), start=1):
         replay.play(Entry(move.value, game.source, f"move {number}"))
     replay.finish(fields.get("result"))

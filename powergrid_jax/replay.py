@@ -32,9 +32,8 @@ class Replay:
         self._indices = {name: index for index, name in enumerate(env.action_names)}
         self._folded = {fold(name): name for name in env.action_names}
         # Under the printed rules, files list and count single purchases only.
-        self._unlisted = set(filter(_SEVERAL_UNITS.fullmatch, env.action_names))
-        if not env._rules.printed:
-            self._unlisted.clear()
+        several = filter(_SEVERAL_UNITS.fullmatch, env.action_names)
+        self._unlisted = set(several if env._rules.printed else ())
         self._position: dict[str, Any] = {}
 
     def play(self, move: Entry) -> None:
@@ -46,10 +45,10 @@ class Replay:
         legal = self._play_forced_moves()
         if self._finished:
             move.fail(f"{shown(fields['action'].value)} comes after the end of the game")
-        if "player" in fields and fields["player"].value != (
-            mover := int(self.state.current_player)
-        ):
-            move.fail(f"seat {mover} is to move, not {shown(fields['player'].value)}")
+        if "player" in fields:
+            claimed, mover = fields["player"].value, int(self.state.current_player)
+            if claimed != mover:
+                move.fail(f"seat {mover} is to move, not {shown(claimed)}")
         if "position" in fields:
             self._check_position(fields["position"])
         if "legal" in fields:
@@ -72,10 +71,10 @@ class Replay:
         fields = result.table(["position", "winners"]) if result else {}
         if "position" in fields:
             self._check_position(fields["position"])
-        if "winners" in fields and fields["winners"].value != (
-            won := self._env.winners(self.state)
-        ):
-            fields["winners"].fail(f"the file has {shown(fields['winners'].value)}, the game {won}")
+        if "winners" in fields:
+            claimed, won = fields["winners"].value, self._env.winners(self.state)
+            if claimed != won:
+                fields["winners"].fail(f"the file has {shown(claimed)}, the game {won}")
 
     @property
     def _finished(self) -> bool:

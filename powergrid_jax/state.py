@@ -12,7 +12,7 @@ from powergrid_jax.fences import fenced
 from powergrid_jax.packed import Bits, Bool, Int, lookup
 from powergrid_jax.rewards import Reward
 from powergrid_jax.rules import auction, building, scoring
-from powergrid_jax.rules.fuel import FUELS, price_list
+from powergrid_jax.rules.fuel import price_list
 from powergrid_jax.rules.pile import num_cards
 from powergrid_jax.rules.ruleset import Rules
 from powergrid_jax.rules.table import Table, Task
@@ -265,4 +265,4 @@ class State:
     @_derived
     def fuel_prices(self) -> jax.Array:
         """int32[F, 9]: what the player to move would pay for 1 to 9 units, or -1 if too few."""
-        return jnp.stack([price_list(self._rules, self._table, kind) for kind in FUELS])
+        return price_list(self._rules, self._table)

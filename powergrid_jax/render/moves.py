@@ -1,4 +1,4 @@
-"""The words of words.py, for those who hold a state."""
+"""The legal moves of a state, and a move that is played, in plain words."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from powergrid_jax import engine
-from powergrid_jax.entries import Entry, shown
+from powergrid_jax.actions import action_name
+from powergrid_jax.entries import shown
 from powergrid_jax.render import words
 from powergrid_jax.render.scene import look
 from powergrid_jax.state import State
@@ -22,9 +23,8 @@ def legal_moves(state: State) -> dict[str, str]:
 def narrate(state: State, action: Any, players: Sequence[str] | None = None) -> str:
     """Who did what, and what followed. `action` is legal in `state`: a name or an index."""
     before, names = look(state, players=players), state._rules.actions.names
-    given = Entry(action.item() if hasattr(action, "item") else action, "action")
-    name = given.value if isinstance(given.value, str) else names[given.integer(0, len(names) - 1)]
+    name = action_name(action, names, "action")
     if name not in (names[index] for index in state._legal.members()):
-        given.fail(f"{shown(name)} is not legal here")
+        raise ValueError(f"action: {shown(name)} is not legal here")
     after = engine.step(state, np.int32(names.index(name)))
     return words.report(before, name, look(after, players=players))

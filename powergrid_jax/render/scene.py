@@ -12,14 +12,11 @@ import jax.numpy as jnp
 
 from powergrid_jax import positions
 from powergrid_jax.entries import Entry
-from powergrid_jax.packed import Row, pick
 from powergrid_jax.rules import auction, building, fuel, pile
 from powergrid_jax.rules.plants import NO_PLANT, Plant
 from powergrid_jax.rules.ruleset import Rules
 from powergrid_jax.rules.table import NOBODY, PHASES, TASKS, Table, Task
 from powergrid_jax.state import State
-
-NEUTRAL = 7  # the owner of a house that belongs to no seat
 
 
 class Player(NamedTuple):
@@ -31,7 +28,6 @@ class Player(NamedTuple):
     fuel: tuple[int, ...]
     cities: int
     powered: int  # in the latest bureaucracy, or the score of a finished game
-    income: int
     waiting: bool
     place: int | None  # from 1, once the game has terminated
 
@@ -79,11 +75,11 @@ class Scene:
         return 1 if plant == self.discount else plant
 
 
-def seat_names(num_players: int, players: Sequence[str] | None) -> tuple[str, ...]:
+def _seat_names(num_players: int, players: Sequence[str] | None) -> tuple[str, ...]:
     """Names that several seats share get the seat's number."""
     if players is None:
         return tuple(f"Seat {seat}" for seat in range(num_players))
-    names = [item.text() for item in Entry(players, "players").items(num_players, num_players)]
+    names = Entry(players, "players").texts(num_players)
     return tuple(f"{n} {seat}" if names.count(n) > 1 else n for seat, n in enumerate(names))
 
 
@@ -119,13 +115,11 @@ def look(state: State, seat: int | None = None, players: Sequence[str] | None = 
             fuel=tuple(table.fuel[own]),
             cities=table.num_cities[own],
             powered=results[own]["powered"] if results else table.powered[own],
-            income=table.income[own],
             waiting=table.waiting.has(own),
             place=results[own]["place"] if results else None,
         )
 
-    houses = _houses(rules, table)
-    plant, bid, leader, bidders = table.auction
+    houses = building.owners(rules, table)
     return Scene(
         rules=rules,
         round=table.round - table.truncated,
@@ -135,7 +129,7 @@ def look(state: State, seat: int | None = None, players: Sequence[str] | None = 
         mover=None if over else table.mover,
         truncated=table.truncated,
         turn_order=tuple(table.turn_order),
-        players=tuple(map(player, rules.seats, seat_names(rules.num_players, players))),
+        players=tuple(map(player, rules.seats, _seat_names(rules.num_players, players))),
         regions=regions,
         houses=houses,
         build_prices={
@@ -148,9 +142,7 @@ def look(state: State, seat: int | None = None, players: Sequence[str] | None = 
         discount=table.market.discount,
         pile_size=worked_out["pile_size"],
         step3_drawn=table.market.step3_drawn,
-        sale=None
-        if plant == NO_PLANT
-        else Sale(cards[plant], bid, None if leader == NOBODY else leader, (*bidders.members(),)),
+        sale=_sale(table, cards),
         fuel_market=tuple(table.fuel_market),
         refill=tuple(worked_out["refill"]),
         fuel_prices=tuple(tuple(p for p in row if p >= 0) for row in worked_out["fuel_prices"]),
@@ -160,25 +152,17 @@ def look(state: State, seat: int | None = None, players: Sequence[str] | None = 
 @jax.jit(static_argnums=0)
 def _work_out(rules: Rules, table: Table) -> dict[str, Any]:
     """What special rules can change is asked of the rules themselves."""
-    refill = pick([Row.of(units) for units in rules.figures.refill], table.step - 1)
-    for special in rules.special:
-        refill = special.refill(rules, table, refill)
     return {
-        "refill": refill,
+        "refill": fuel.refill_due(rules, table),
         "on_offer": auction.on_offer(rules, table),
         "pile_size": pile.num_cards(table.market.pile),
         "build_prices": building.prices(rules, table, table.mover),
-        "fuel_prices": jnp.stack([fuel.price_list(rules, table, kind) for kind in fuel.FUELS]),
+        "fuel_prices": fuel.price_list(rules, table),
     }
 
 
-def _houses(rules: Rules, table: Table) -> tuple[tuple[int, ...], ...]:
-    networks = [set(cities.members()) for cities in table.cities]
-
-    def owners(city: int) -> tuple[int, ...]:
-        packed = int(table.houses[city])  # building.py gives the layout
-        first_two = (packed >> 2 & 7, packed >> 5)[: building.num_houses(packed)]
-        third = (s for s in rules.seats if city in networks[s] and s not in first_two)
-        return (*first_two, *third)
-
-    return tuple(map(owners, range(rules.num_cities)))
+def _sale(table: Table, cards: dict[int, Plant]) -> Sale | None:
+    plant, bid, leader, bidders = table.auction
+    if plant == NO_PLANT:
+        return None
+    return Sale(cards[plant], bid, None if leader == NOBODY else leader, tuple(bidders.members()))

@@ -9,23 +9,8 @@ from powergrid_jax.render.geometry import box_gap, crosses, length, line_gap, sh
 _MARGIN = 26  # between a city and the edge of the map
 _GAP, _GAP_IF_JOINED, _GAP_TO_LINE = 14, 32, 11  # a connection needs room for its cost
 _TRIES = 40  # places that a city tries in one sweep
-_REACHES = (
-    110,
-    90,
-    150,
-    70,
-    50,
-    170,
-    90,
-    50,
-    140,
-    70,
-    50,
-    30,
-    30,
-    20,
-    10,
-)  # how far it may go, by sweep
+# How far it may go, by sweep.
+_REACHES = (110, 90, 150, 70, 50, 170, 90, 50, 140, 70, 50, 30, 30, 20, 10)
 _CROSSING = 700  # the clutter of two lines that cross
 _CALM = 60  # a city with no more clutter than this tries only short steps
 _MANY_LINES = 150  # with more, only one sketch is tried

@@ -56,9 +56,8 @@ def _player(scene: Scene, player: Player) -> list[str]:
 def _plant(scene: Scene, plant: Plant) -> str:
     fuels = "/".join(scene.rules.figures.fuels[fuel] for fuel in plant.fuels)
     needs = f"{plant.needs} {fuels}" if fuels else "no fuel"
-    return f"{plant.number} ({needs} -> {plant.powers})" + " from 1" * (
-        plant.number == scene.discount
-    )
+    discount = " from 1" if plant.number == scene.discount else ""
+    return f"{plant.number} ({needs} -> {plant.powers}){discount}"
 
 
 def _on_sale(fuel: str, units: int, prices: tuple[int, ...]) -> str:

@@ -143,9 +143,9 @@ def _price_paid(before: Scene, action: str, plant: int) -> int:
     """From the bids, since the buyer's money may be hidden."""
     if action.startswith("bid_"):
         return int(action.removeprefix("bid_"))
-    return (
-        before.sale.bid + (action == "increase_bid") if before.sale else before.minimum_bid(plant)
-    )
+    if before.sale:
+        return before.sale.bid + (action == "increase_bid")
+    return before.minimum_bid(plant)
 
 
 def _cities(count: int) -> str:

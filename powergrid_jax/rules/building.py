@@ -13,7 +13,8 @@ from powergrid_jax.packed import Bits, Bool, Int, Row, lookup, pick, when
 from powergrid_jax.rules.ruleset import Rules
 from powergrid_jax.rules.table import Table
 
-NEUTRAL_HOUSE = 7 << 2 | 1  # a first house that belongs to no seat
+NEUTRAL = 7  # the owner of a house that belongs to no seat
+NEUTRAL_HOUSE = NEUTRAL << 2 | 1  # a city whose only house is such a one
 
 
 def num_houses(houses: Int) -> Int:
@@ -25,6 +26,19 @@ def owns_house(table: Table, seat: Int, city: int, slot: int) -> Bool:
     first, second = houses >> 2 & 7 == seat, houses >> 5 == seat
     third = table.cities[seat].has(city) & ~first & ~second
     return (num_houses(houses) > slot) & (first, second, third)[slot]
+
+
+def owners(rules: Rules, table: Table) -> tuple[tuple[int, ...], ...]:
+    """By city: whose houses stand there, in the order of building. For a table not traced."""
+    networks = [set(cities.members()) for cities in table.cities]
+
+    def of_city(city: int) -> tuple[int, ...]:
+        houses = int(table.houses[city])
+        first_two = (houses >> 2 & 7, houses >> 5)[: num_houses(houses)]
+        third = (seat for seat in rules.seats if city in networks[seat] and seat not in first_two)
+        return (*first_two, *third)
+
+    return tuple(map(of_city, range(rules.num_cities)))
 
 
 def house_prices(rules: Rules, table: Table) -> Int:

@@ -35,11 +35,14 @@ def price(rules: Rules, table: Table, fuel: int, units: Int) -> Int:
     return amount
 
 
-def price_list(rules: Rules, table: Table, fuel: int) -> jax.Array:
-    """int32[MAX_UNITS]: `price` for 1, 2, ... units, or -1 where they are not available."""
-    units = np.arange(1, MAX_UNITS + 1, dtype=np.int32)
-    amounts = price(rules, table, fuel, jnp.asarray(units))
-    return jnp.where(units <= available(rules, table, fuel), amounts, -1)
+def price_list(rules: Rules, table: Table) -> jax.Array:
+    """int32[fuels, MAX_UNITS]: `price` for 1, 2, ... units, or -1 where they are not available."""
+    rows = []
+    for fuel in FUELS:
+        units = np.arange(1, MAX_UNITS + 1, dtype=np.int32)
+        amounts = price(rules, table, fuel, jnp.asarray(units))
+        rows.append(jnp.where(units <= available(rules, table, fuel), amounts, -1))
+    return jnp.stack(rows)
 
 
 def possible_purchases(rules: Rules, table: Table) -> Bits:
@@ -68,9 +71,15 @@ def buy(rules: Rules, table: Table, option: Int) -> Table:
     )
 
 
-def refill(rules: Rules, table: Table) -> Table:
-    wanted = pick([Row.of(units) for units in rules.figures.refill], table.step - 1)
+def refill_due(rules: Rules, table: Table) -> Row:
+    """The units that a round of this Step adds, while the reserve lasts."""
+    due = pick([Row.of(units) for units in rules.figures.refill], table.step - 1)
     for special in rules.special:
-        wanted = special.refill(rules, table, wanted)
-    added = [jnp.minimum(*pair) for pair in zip(wanted, reserve(rules, table), strict=True)]
+        due = special.refill(rules, table, due)
+    return due
+
+
+def refill(rules: Rules, table: Table) -> Table:
+    due = refill_due(rules, table)
+    added = [jnp.minimum(*pair) for pair in zip(due, reserve(rules, table), strict=True)]
     return table._replace(fuel_market=table.fuel_market + Row.of(added))

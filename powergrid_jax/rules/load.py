@@ -58,17 +58,17 @@ def load_rules(
     sets, drawn = _region_sets(name, board, figures, regions)
     _check_playable(file, board, figures, players, sets)
     return Rules(
-        name,
-        board,
-        players,
-        figures,
-        special,
-        stack,
-        sets,
-        drawn,
-        any_bids,
-        hidden_money,
-        max_rounds,
+        name=name,
+        board=board,
+        num_players=players,
+        figures=figures,
+        special=special,
+        stack=stack,
+        region_sets=sets,
+        region_chances=drawn,
+        any_bids=any_bids,
+        hidden_money=hidden_money,
+        max_rounds=max_rounds,
     )
 
 

@@ -28,7 +28,6 @@ def play(rules: Rules, table: Table, action: Int) -> Table:
     table = when(run.holds(action), bureaucracy.run(rules, table, run.option(action)), table)
     if rules.draft:
         pick = rules.actions.pick_region
-        table = when(
-            pick.holds(action), draft.pick_region(rules, table, pick.option(action)), table
-        )
+        picks, region = pick.holds(action), pick.option(action)
+        table = when(picks, draft.pick_region(rules, table, region), table)
     return table

@@ -16,7 +16,7 @@ def room(rules: Rules, table: Table, seat: Int) -> Row:
     """By fuel, then for hybrids. The spare slot counts only once a discard has closed it up."""
     plants = list(table.plants[seat])[: rules.figures.max_plants]
     needs = total(rules.card(table, plant).needs for plant in plants)
-    return needs + needs
+    return needs + needs  # a plant stores twice what it burns
 
 
 def _spill(room: Row, held: Row, fuel: int) -> Int:

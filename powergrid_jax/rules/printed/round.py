@@ -36,9 +36,8 @@ def play(rules: Rules, table: Table, action: Int) -> Table:
         table = when(bureaucracy_opens, special.bureaucracy_opens(rules, table), table)
     step3_begins = table.market.step3_drawn & union(ended) & ~game_ends
     table = when(step3_begins, _begin_step3(table, in_auction), table)
-    table = when(
-        _turn_order_changes(rules, table, ended), turns.sort_turn_order(rules, table), table
-    )
+    order_changes = _turn_order_changes(rules, table, ended)
+    table = when(order_changes, turns.sort_turn_order(rules, table), table)
     table = when(ended.bureaucracy, _begin_round(rules, table), table)
     return table._replace(
         mover=when(passes | bought, turns.head_of_waiting_list(table), table.mover),
@@ -94,8 +93,9 @@ def _begin_step2(rules: Rules, table: Table) -> Table:
 
 
 def _begin_step3(table: Table, after_auction: Bool) -> Table:
-    plants = when(after_auction, market.scrap_lowest(table.market), table.market)
-    return table._replace(step=3, market=plants._replace(step3_drawn=False))
+    # In any other phase, the lowest plant went as the card was drawn.
+    smaller = when(after_auction, market.scrap_lowest(table.market), table.market)
+    return table._replace(step=3, market=smaller._replace(step3_drawn=False))
 
 
 def _turn_order_changes(rules: Rules, table: Table, ended: turns.Ended) -> Bool:
@@ -107,6 +107,6 @@ def _turn_order_changes(rules: Rules, table: Table, ended: turns.Ended) -> Bool:
 
 def _begin_round(rules: Rules, table: Table) -> Table:
     if rules.figures.discount:
-        token = table.market._replace(discount=table.market.plants.lowest(), discount_unsold=False)
-        table = table._replace(market=token)
+        lowest = table.market.plants.lowest()
+        table = table._replace(market=table.market._replace(discount=lowest, discount_unsold=False))
     return turns.next_round(rules, table)

@@ -13,7 +13,7 @@ from powergrid_jax.rules.ruleset import Rules
 from powergrid_jax.rules.special.base import Context, SpecialRule
 from powergrid_jax.rules.table import Table
 
-COAL, OIL, GARBAGE, URANIUM = range(4)
+COAL, OIL, GARBAGE, URANIUM = range(4)  # as in printed.toml
 
 
 @dataclasses.dataclass(frozen=True)
