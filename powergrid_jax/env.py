@@ -218,8 +218,13 @@ class Env:
         return self._rules.cards.faces(self._one_game(state)._table.regions)
 
     def routes_from(self, state: State, city: jax.Array | int) -> jax.Array:
-        """int32[cities]: the cheapest route from `city` to each other; 0 if out of play."""
+        """int32[cities]: the cheapest route from `city` to each other; 0 if out of play.
+
+        The result means nothing during a draft, or for a traced city out of range.
+        """
         rules, table = self._rules, self._one_game(state)._table
+        if isinstance(city, int | np.integer):
+            Entry(city, "city").integer(0, rules.num_cities - 1)
         routes = lookup(rules.routes, rules.region_set(table), _index("city", city))
         return routes[: rules.num_cities].astype(jnp.int32)
 

@@ -77,6 +77,7 @@ def test_misuse_gets_a_clear_error():
         (lambda: pg.make().step(state, 0), "another game"),
         (lambda: pg.make(num_players=3, reward="pytag").step(state, 0), "another reward"),
         (lambda: env.observe(state, 3), "seat: .*0 to 2, not 3"),
+        (lambda: env.routes_from(state, 47), "city: .*0 to 46, not 47"),
         (lambda: env.setup(env.step(state, 0)), "first state"),
         (lambda: env.standings(state), "terminated"),
     ]:
