@@ -1,4 +1,7 @@
-"""The board game Power Grid, as pure JAX functions on fixed-shape arrays."""
+"""The board game Power Grid, as pure JAX functions on fixed-shape arrays.
+
+docs/interface.md lists the public names. Modules that it does not name are internal.
+"""
 
 from powergrid_jax.batch import Batch, BatchEnv, Transition
 from powergrid_jax.env import Env, make

@@ -1,9 +1,11 @@
 """The interface: its types, its errors, rewards and observations."""
 
 import dataclasses
+import re
 import subprocess
 import sys
 from collections import Counter
+from pathlib import Path
 
 import chex
 import jax
@@ -172,6 +174,15 @@ def test_importing_starts_no_back_end_and_needs_none_of_the_trainers_libraries()
         assert all(jax.config.values[name] == value for name, value in before.items())
     """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_the_docs_list_every_public_name():
+    page = (Path(__file__).parents[1] / "docs" / "interface.md").read_text(encoding="utf-8")
+    listed = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", page))))
+    names = {*pg.__all__, *pg.Transition._fields}
+    for kind in (pg.Env, pg.State, pg.BatchEnv, pg.Batch, pg.SavedGame):
+        names |= {*vars(kind), *getattr(kind, "__dataclass_fields__", ())}
+    assert not {name for name in names - listed if not name.startswith("_")}
 
 
 def test_random_actions_are_uniform_over_the_legal_ones():
