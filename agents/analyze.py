@@ -6,9 +6,9 @@ import sys
 import jax
 
 from agents import cli
-from agents.arena import folder as folders
 from agents.arena import strategy_report as sections
 from agents.arena.choosing import describe, game_of
+from agents.arena.folder import Folder, add_flags
 from agents.arena.match import Schedule, load_lineup
 from agents.arena.names import labels
 from agents.arena.report import Report, as_text, win_rate
@@ -29,15 +29,15 @@ def main(arguments: list[str] | None = None) -> int:
     )
     about = "one for each seat. If there are fewer, the last takes the other seats"
     parser.add_argument("agents", nargs="*", metavar="AGENT", help=about)
-    folders.add_flags(parser)
+    add_flags(parser)
     cli.add_count(parser, "games", "to play", DEFAULTS)
     cli.add_count(parser, "save_games", "to keep for the viewer", DEFAULTS)
     cli.add_game_flags(parser)
     options = parser.parse_intermixed_args(arguments)
-    return cli.run(lambda: _analyze(folders.Folder("analyze", options, DEFAULTS)))
+    return cli.run(lambda: _analyze(Folder("analyze", options, DEFAULTS)))
 
 
-def _analyze(folder: folders.Folder) -> int:
+def _analyze(folder: Folder) -> int:
     settings, named = folder.settings, folder.settings["agents"]
     if not named:
         raise ValueError("name an agent; python -m agents.evaluate --list describes them")
@@ -50,7 +50,8 @@ def _analyze(folder: folders.Folder) -> int:
     sources = dict(zip(named, folder.agents, strict=True))
     names, agents = labels(list(sources)), load_lineup(list(sources.values()), env)
     seated = named + named[-1:] * (env.num_players - len(named))
-    schedule = Schedule.rotating([list(sources).index(name) for name in seated], settings["games"])
+    lineup = [list(sources).index(name) for name in seated]
+    schedule = Schedule.rotating(lineup, settings["games"])
     series = Series(folder.path, "game", env, schedule, with_ledger=True)
 
     with folder.in_use():
@@ -66,11 +67,11 @@ def _analyze(folder: folders.Folder) -> int:
             "round limit, and count as won by nobody."
         )
         overview = [
-            {"agent": name, "seats": s.count // settings["games"]}
-            | win_rate(s.seats.wins)
+            {"agent": name, "seats": lineup.count(agent)}
+            | win_rate(results.wins_of(agent), seats=lineup.count(agent))
             | {"moves": s.seats.steps.mean(), "plants bought": (s.prices > 0).sum() / s.count}
             | {"houses": s.builds.sum() / s.count}
-            for name, s in strategies.items()
+            for agent, (name, s) in enumerate(strategies.items())
         ]
         report = Report("Strategy analysis")
         report.text(f"{summary} An agent's figures are for one seat in one game.")

@@ -112,10 +112,8 @@ def _report(env: pg.Env, agents: list[str], seed: int, results: Results) -> dict
 
 
 def _table(report: dict[str, Any]) -> str:
-    game, width = (
-        report["game"],
-        max(len("agent"), *(len(row["agent"]) for row in report["agents"])),
-    )
+    game = report["game"]
+    width = max(len("agent"), *(len(row["agent"]) for row in report["agents"]))
     lines = [
         f"{report['games']:,} games of {game['rules']} on {game['board']}, seats rotated: "
         f"{report['mean_rounds']:.1f} rounds on average, {report['truncated']} truncated",

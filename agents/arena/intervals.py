@@ -12,6 +12,5 @@ def wilson(wins: float, games: int) -> tuple[float, float]:
     middle = rate + z**2 / (2 * games)
     half = z * math.sqrt(rate * (1 - rate) / games + (z / (2 * games)) ** 2)
     scale = 1 + z**2 / games
-    return max(0.0, min(rate, (middle - half) / scale)), min(
-        1.0, max(rate, (middle + half) / scale)
-    )
+    low, high = (middle - half) / scale, (middle + half) / scale
+    return max(0.0, min(rate, low)), min(1.0, max(rate, high))  # against rounding, at 0 and 1

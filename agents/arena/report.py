@@ -42,11 +42,15 @@ class Exact(float):
     """A number that the page shows with three decimals."""
 
 
-def win_rate(wins: np.ndarray, name: str = "win rate") -> dict[str, Any]:
-    """The columns for these games' shares of a win: their mean, and its interval."""
+def win_rate(wins: np.ndarray, name: str = "win rate", seats: int = 1) -> dict[str, Any]:
+    """The columns for these games' shares of a win: their mean for one seat, and its interval.
+
+    Seats at one table are no independent trials, so `wins` are those of all `seats` together.
+    """
     values = (wins.mean(), *wilson(float(wins.sum()), len(wins))) if len(wins) else [math.nan] * 3
     prefix = "" if name == "win rate" else f"{name} "
-    return dict(zip((name, f"{prefix}low", f"{prefix}high"), map(Share, values), strict=True))
+    columns = name, f"{prefix}low", f"{prefix}high"
+    return {column: Share(value / seats) for column, value in zip(columns, values, strict=True)}
 
 
 class Report:

@@ -119,7 +119,7 @@ def add_builds(report: Report, env: pg.Env, strategies: Strategies) -> None:
     first, cities = _first(strategies), [city["name"] for city in env.cities]
     report.text(
         "Regions are not in play equally often. So a region's preference is the houses for each "
-        "of its cities in play, over the same for all cities: 1 means none."
+        "of its cities in play, over the same for all cities: 1 means no preference."
     )
     panels = {name: s.region_preference for name, s in strategies.items()}
     marks = dict.fromkeys(panels, np.ones(len(first.regions)))
