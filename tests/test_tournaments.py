@@ -17,7 +17,7 @@ from agents.arena import charts, match, round_robin
 from agents.arena.match import Results
 from agents.arena.names import labels
 from agents.arena.ratings import rate
-from agents.arena.report import Report
+from agents.arena.report import Report, win_rate
 from agents.loading import BUILT_IN, BuiltIn
 
 ROUND_ROBIN_V1 = Path(__file__).parent / "fixtures" / "round-robin-v1"
@@ -90,6 +90,13 @@ def test_games_at_the_round_limit_stay_in_the_report(tmp_path):
     assert len(table(tmp_path, "games")) == 40
 
 
+def test_an_agent_in_three_seats_is_known_as_well_as_the_one_in_the_fourth():
+    alone = (np.arange(100) < 40).astype(float)
+    mean, low, high = win_rate(alone).values()
+    others = win_rate(1 - alone, seats=3).values()
+    assert [1 - 3 * share for share in others] == pytest.approx([mean, high, low])
+
+
 def test_names_stay_text_and_the_page_needs_no_other_file(tmp_path):
     names = ["=1+1", "<script>$\\nope$"]
     report = Report(names[1])
@@ -160,6 +167,7 @@ def test_results_are_never_overwritten_changed_or_shared(old, capsys):
     assert "already holds results" in refusal("round-robin random osla")
     assert "not empty" in refusal("round-robin random osla", old.parent)
     assert "cannot change --games" in refusal("round-robin --resume --games 99")
+    assert "--max-rounds from its default" in refusal("round-robin --resume --max-rounds 9")
     assert "cannot change the agents" in refusal("round-robin --resume expert osla")
     assert "of round-robin, not wbc" in refusal("wbc --resume")
     with folders.locked(old):

@@ -56,7 +56,8 @@ class Folder:
             for name, value in given.items():
                 if value != defaults[name] and not (name in may_grow and value > defaults[name]):
                     what = "the agents" if name == "agents" else cli.flag(name)
-                    raise ValueError(f"--resume cannot change {what} from {defaults[name]}")
+                    before = "its default" if defaults[name] is None else defaults[name]
+                    raise ValueError(f"--resume cannot change {what} from {before}")
         else:
             self._check_unused()
         self.settings = defaults | given
