@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -13,6 +13,9 @@ from agents.view import View
 
 NO_CITY = -1
 _PLANT_NUMBERS = 64
+
+Agent = Callable[[jax.Array, pg.State], jax.Array]
+_Seen = TypeVar("_Seen", bound=View)
 
 
 class Intentions(NamedTuple):
@@ -100,15 +103,16 @@ class ActionTable:
         return jnp.where(possible.any(), self.runs.start + best, -1)
 
 
-def scripted(
-    env: pg.Env, intend: Callable[[View, ActionTable], Intentions]
-) -> Callable[[jax.Array, pg.State], jax.Array]:
-    """The agent that acts on these intentions."""
+def as_agent(
+    env: pg.Env,
+    look: Callable[[pg.Env, pg.State], _Seen],
+    script: Callable[[jax.Array, _Seen, ActionTable], jax.Array],
+) -> Agent:
+    """The agent that plays by `script`, which gets the game as `look` shows it."""
     table = ActionTable(env)
 
     @jax.jit
     def act(key: jax.Array, state: pg.State) -> jax.Array:
-        view = View(env, state)
-        return table.action(key, view, intend(view, table))
+        return script(key, look(env, state), table)
 
     return act

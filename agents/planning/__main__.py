@@ -81,7 +81,7 @@ def _report(options: argparse.Namespace) -> dict[str, Any]:
         if getattr(options, name) is not None:
             cli.check_range(name, getattr(options, name), lowest, MAX_NUMBER)
     cli.check_range("seed", options.seed, 0, cli.MAX_SEED)
-    if options.regions == "draft":
+    if options.regions and options.regions.lower() == "draft":
         raise ValueError("--regions takes random or names, not 'draft': one player drafts nothing")
 
     # A draft starts with no regions, and so with no regional plant in place of the usual one.

@@ -1,22 +1,18 @@
 """`planner`: the report's algorithms playing the real game, planning afresh at every move."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 import powergrid_jax as pg
-from agents.intentions import NO_CITY, ActionTable, Intentions, scripted
+from agents.intentions import NO_CITY, ActionTable, Agent, Intentions, as_agent
 from agents.planning.arrays import best
 from agents.planning.powering import best_run
 from agents.planning.prim import OUT_OF_REACH, grow, prim_order
 from agents.planning.turn import Outcomes, best_plan, outcomes
 from agents.view import UNAVAILABLE, View
-
-if TYPE_CHECKING:
-    from agents.loading import Agent
 
 _FIRST_GOAL = 2  # cities for the first plant to power
 _CITIES_AHEAD = 4  # later plants are bought for a network that is this much larger
@@ -27,19 +23,19 @@ _BLOCKED = 25  # stands for the detour round a city of that tree that is closed
 _USUAL_CITY = 15  # a low guess at what a rival pays for a house and its route
 
 
-def planner(env: pg.Env) -> "Agent":
+def planner(env: pg.Env) -> Agent:
     """The agent. It uses its key only to draft regions."""
     trees = _start_trees(env)
 
-    def intend(view: View, table: ActionTable) -> Intentions:
+    def script(key: jax.Array, view: View, table: ActionTable) -> jax.Array:
         plant, discard = _purchase(view, table)
         fuel, city, run = _turn(view, trees)
         # Bids rise one at a time, so it is enough to say whether the next is worth making.
         wanted = plant == view.state.auction_plant
         limit = jnp.where(wanted, plant + _PREMIUM, 0)
-        return Intentions(plant, limit, discard, fuel, city, run)
+        return table.action(key, view, Intentions(plant, limit, discard, fuel, city, run))
 
-    return scripted(env, intend)
+    return as_agent(env, View, script)
 
 
 def _purchase(view: View, table: ActionTable) -> tuple[jax.Array, jax.Array]:

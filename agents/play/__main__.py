@@ -114,9 +114,9 @@ def _set_up(options: argparse.Namespace) -> tuple[Game, str]:
     env = saved.env if saved else game_for(opponents, flags | {"num_players": players})
     cli.check_range("seat", seat, 0, players - 1)
 
-    *lineup, adviser = load_lineup([*opponents, options.hints or _ADVISER], env)
-    policies = [pair for pair in zip(opponents, lineup, strict=True) if hasattr(pair[1], "judge")]
     advised_by = options.hints or _ADVISER
+    *lineup, adviser = load_lineup([*opponents, advised_by], env)
+    policies = [pair for pair in zip(opponents, lineup, strict=True) if hasattr(pair[1], "judge")]
     if policies and not options.hints:
         advised_by, adviser = policies[0]
     agents: list[Agent | None] = [*lineup[:seat], None, *lineup[seat:]]

@@ -1,63 +1,49 @@
 """Scripted agents. Each factory takes an environment and returns `act(key, state)`."""
 
 import functools
-from collections.abc import Callable
-
-import jax
 
 import powergrid_jax as pg
-from agents.intentions import ActionTable
+from agents.intentions import Agent, as_agent
 from agents.scripted import characters, strategy
 from agents.scripted.survey import Survey
 from agents.scripted.weights import weights_for
 
 __all__ = ["blocker", "combined", "evaluator", "expert", "follower", "noisy", "vote"]
 
-Agent = Callable[[jax.Array, pg.State], jax.Array]
-
 
 def follower(env: pg.Env) -> Agent:
     """Follows a beginner's if-then rules."""
-    return _agent(env, characters.follow)
+    return as_agent(env, Survey, characters.follow)
 
 
 def noisy(env: pg.Env, epsilon: float = characters.EPSILON) -> Agent:
     """The follower, but each move is a random legal one with probability `epsilon`."""
     if isinstance(epsilon, bool) or not isinstance(epsilon, int | float) or not 0 <= epsilon <= 1:
         raise ValueError(f"epsilon must be a number from 0 to 1, not {epsilon!r}")
-    return _agent(env, functools.partial(characters.follow_noisily, epsilon=epsilon))
+    return as_agent(env, Survey, functools.partial(characters.follow_noisily, epsilon=epsilon))
 
 
 def evaluator(env: pg.Env) -> Agent:
     """Scores each legal action by what it adds to its own fortune, and plays the best."""
-    return _agent(env, characters.evaluate)
+    return as_agent(env, Survey, characters.evaluate)
 
 
 def blocker(env: pg.Env) -> Agent:
     """Hurts a rival whenever it can, and otherwise plays as the evaluator."""
-    return _agent(env, characters.block)
+    return as_agent(env, Survey, characters.block)
 
 
 def combined(env: pg.Env) -> Agent:
     """Weighs the harm to its rivals together with its own gain."""
-    return _agent(env, characters.combine)
+    return as_agent(env, Survey, characters.combine)
 
 
 def vote(env: pg.Env) -> Agent:
     """Plays what most of the five scripts above would play."""
-    return _agent(env, characters.vote)
+    return as_agent(env, Survey, characters.vote)
 
 
 def expert(env: pg.Env, weights: str = "") -> Agent:
     """The strongest script. `weights` is the path of a weights file, or empty for those shipped."""
-    return _agent(env, functools.partial(strategy.act, weights=weights_for(env, weights)))
-
-
-def _agent(env: pg.Env, script: Callable[[jax.Array, Survey, ActionTable], jax.Array]) -> Agent:
-    table = ActionTable(env)
-
-    @jax.jit
-    def act(key: jax.Array, state: pg.State) -> jax.Array:
-        return script(key, Survey(env, state), table)
-
-    return act
+    script = functools.partial(strategy.act, weights=weights_for(env, weights))
+    return as_agent(env, Survey, script)

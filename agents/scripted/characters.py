@@ -16,9 +16,7 @@ def follow(key: jax.Array, survey: Survey, table: ActionTable) -> jax.Array:
     return table.action(key, survey, following.intend(survey, table))
 
 
-def follow_noisily(
-    key: jax.Array, survey: Survey, table: ActionTable, epsilon: float = EPSILON
-) -> jax.Array:
+def follow_noisily(key: jax.Array, survey: Survey, table: ActionTable, epsilon: float) -> jax.Array:
     return _slip(key, survey, follow(key, survey, table), epsilon)
 
 

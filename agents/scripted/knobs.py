@@ -38,7 +38,7 @@ KNOBS = {
     "fuel_4": Knob((0, 0, 0), 1.5),
     "fuel_hybrid": Knob((0, 0, 0), 1),
     "fuel_kept": Knob((0.5, 0.5, 0.5), 0.3),  # share of the price of held fuel that it can burn
-    "fuel_rivalry": Knob((0.37, 0.44, 0.3), 0.15),  # and again for each that the rivals burn
+    "fuel_rivalry": Knob((0.37, 0.44, 0.3), 0.15),  # each unit burnt, times the rivals' demand
     "fuel_unavailable": Knob((1, 5, 12), 3),  # each unit that may not be on sale in time
     # Choosing and bidding.
     "plant_price": Knob((1, 1.02, 1.13), 0.15),

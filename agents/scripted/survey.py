@@ -175,6 +175,11 @@ class Survey(View):
         return fence(jnp.where(market == self.state.discount, 1, market))
 
     @functools.cached_property
+    def high_bidders_weakest(self) -> jax.Array:
+        """The cities that the high bidder's weakest plant powers, or 0 if a slot is empty."""
+        return self.cards[self.everyones_plants[self.state.high_bidder, : self.slots]].powers.min()
+
+    @functools.cached_property
     def expansion(self) -> network.Expansion:
         return network.expand(self)
 

@@ -29,9 +29,8 @@ def _bidding_up(survey: Survey) -> jax.Array:
     """Raises while the high bidder can answer, unless winning would leave it worse off."""
     state = survey.state
     powers = survey.cards[state.auction_plant].powers
-    weakest = survey.cards[survey.everyones_plants[state.high_bidder, : survey.slots]].powers.min()
     limit = jnp.minimum(
-        state.auction_plant + _SPITE * (powers - weakest),
+        state.auction_plant + _SPITE * (powers - survey.high_bidders_weakest),
         survey.everyones_money[state.high_bidder] - 1,
     )
     harmless = (powers > survey.each_plant.powers.min()) & (state.auction_bid > 0)

@@ -67,8 +67,7 @@ def decide(
     houses = survey.expansion.cost_of(capacity - survey.num_cities)
     spare = jnp.maximum(survey.money - state.auction_bid - upkeep - houses, 0)
     premium = state.auction_bid + 1 - jnp.where(hammered, survey.minimum_bids, 0).max()
-    weakest = survey.cards[survey.everyones_plants[state.high_bidder, : survey.slots]].powers.min()
-    denial = w["bid_denial"] * jnp.maximum(powers - weakest, 0)
+    denial = w["bid_denial"] * jnp.maximum(powers - survey.high_bidders_weakest, 0)
     allowed = (
         w["bid_share"] * (at_stake + premium - fallback)
         + w["bid_extra"]
