@@ -17,7 +17,9 @@ from agents.search.mcts import Mcts
 MOVES_WITH_RESETS = 1024
 PGX_MOVES = 200
 EXPERT_MOVES = 256
-ALL_CORES = ("training", "expert")  # the others get one
+ALL_CORES = ("sharded", "training", "expert")  # the others get one
+# The named scopes of a move with resets, inner ones first.
+PARTS = ("keys", "random_action", "restart", "step", "observation", "mask", "rewards")
 
 
 class Workload(NamedTuple):
@@ -32,7 +34,8 @@ def plain(game: dict[str, Any], size: int) -> Workload:
     env = pg.make(**game)
 
     def move(states: pg.State, key: jax.Array) -> tuple[pg.State, jax.Array]:
-        actions = jax.vmap(env.random_action)(jax.random.split(key, size), states)
+        keys = jax.random.split(key, len(states.terminated))
+        actions = jax.vmap(env.random_action)(keys, states)
         return jax.vmap(env.step)(states, actions), (~states.terminated & ~states.truncated).sum()
 
     def play(states: pg.State) -> tuple[pg.State, jax.Array]:
@@ -40,6 +43,16 @@ def plain(game: dict[str, Any], size: int) -> Workload:
 
     first = jax.vmap(env.init)(jax.random.split(jax.random.key(0), size))
     return Workload(first, jax.jit(play), lambda moves: sum(moves.tolist()), repeats_itself=True)
+
+
+def classic(game: dict[str, Any], size: int) -> Workload:
+    """The same under the printed rules, on usa."""
+    return plain({"rules": "classic", "num_players": game["num_players"]}, size)
+
+
+def sharded(game: dict[str, Any], size: int) -> Workload:
+    """The same as `plain`, with the games shared among the devices."""
+    return _on_all_devices(plain(game, size), size)
 
 
 def with_resets(game: dict[str, Any], size: int, observe: bool = False) -> Workload:
@@ -50,14 +63,22 @@ def with_resets(game: dict[str, Any], size: int, observe: bool = False) -> Workl
     def written(states: pg.State, reached: pg.State) -> tuple[jax.Array, ...]:
         if not observe:
             return ()
-        observations = jax.vmap(env.observe)(states, states.current_player)
-        return observations, states.legal_action_mask, reached.rewards
+        with jax.named_scope("observation"):
+            observations = jax.vmap(env.observe)(states, states.current_player)
+        with jax.named_scope("mask"):
+            masks = states.legal_action_mask
+        with jax.named_scope("rewards"):
+            return observations, masks, reached.rewards
 
     def move(_: jax.Array, carry: tuple[Any, ...]) -> tuple[Any, ...]:
         key, batch, _written = carry
-        key, move_key = jax.random.split(key)
-        actions = jax.vmap(env.random_action)(jax.random.split(move_key, size), batch.states)
-        batch, reached = games.step(batch, actions)
+        with jax.named_scope("keys"):
+            key, move_key = jax.random.split(key)
+            keys = jax.random.split(move_key, size)
+        with jax.named_scope("random_action"):
+            actions = jax.vmap(env.random_action)(keys, batch.states)
+        with jax.named_scope("step"):
+            batch, reached = games.step(batch, actions)
         return key, batch, written(batch.states, reached)
 
     batch = games.init(jax.random.key(0))
@@ -85,17 +106,23 @@ def training(game: dict[str, Any], size: int) -> Workload:
 
 def experts(game: dict[str, Any], size: int) -> Workload:
     """`expert` in every seat, with resets. The devices share the games."""
-    env, devices = pg.make(**game), jax.local_devices()[: math.gcd(size, jax.local_device_count())]
-    games, expert = pg.BatchEnv(env, size // len(devices)), agents.load("expert", env)
-    mesh, split = jax.sharding.Mesh(devices, "games"), jax.sharding.PartitionSpec("games")
+    env = pg.make(**game)
+    expert = agents.load("expert", env)
 
-    @functools.partial(jax.shard_map, mesh=mesh, in_specs=split, out_specs=split, check_vma=False)
     def play(batch: pg.Batch) -> tuple[pg.Batch, None]:
+        games = pg.BatchEnv(env, len(batch.states.terminated))
         return games.rollout(jax.random.key(1), batch, expert, EXPERT_MOVES, lambda _: None)
 
     batch = jax.jit(pg.BatchEnv(env, size).init)(jax.random.key(0))
-    batch = jax.device_put(batch, jax.sharding.NamedSharding(mesh, split))
-    return Workload(batch, jax.jit(play), lambda _: size * EXPERT_MOVES)
+    return _on_all_devices(Workload(batch, play, lambda _: size * EXPERT_MOVES), size)
+
+
+def _on_all_devices(whole: Workload, size: int) -> Workload:
+    devices = jax.local_devices()[: math.gcd(size, jax.local_device_count())]
+    mesh, split = jax.sharding.Mesh(devices, "games"), jax.sharding.PartitionSpec("games")
+    play = jax.shard_map(whole.play, mesh=mesh, in_specs=split, out_specs=split, check_vma=False)
+    carry = jax.device_put(whole.carry, jax.sharding.NamedSharding(mesh, split))
+    return whole._replace(carry=carry, play=jax.jit(play))
 
 
 def searching(game: dict[str, Any], size: int) -> Workload:
@@ -106,9 +133,8 @@ def searching(game: dict[str, Any], size: int) -> Workload:
     @jax.jit
     def mixed_states(key: jax.Array) -> pg.State:
         moves = 8 * MOVES_WITH_RESETS  # long enough for the games to drift apart
-        return games.rollout(key, games.init(key), env.random_action, moves, lambda _: None)[
-            0
-        ].states
+        batch, _ = games.rollout(key, games.init(key), env.random_action, moves, lambda _: None)
+        return batch.states
 
     def play(states: pg.State) -> tuple[None, jax.Array]:
         keys = jax.random.split(jax.random.key(1), size)
@@ -146,8 +172,16 @@ def pgx_game(name: str, size: int) -> Workload:
 def build(case: str, game: dict[str, Any], size: int) -> Workload:
     if case.startswith("pgx:"):
         return pgx_game(case.removeprefix("pgx:"), size)
-    if case in ("resets", "observe"):
-        return with_resets(game, size, observe=case == "observe")
-    return {"plain": plain, "training": training, "expert": experts, "mcts": searching}[case](
-        game, size
-    )
+    return _BUILDERS[case](game, size)
+
+
+_BUILDERS: dict[str, Callable[[dict[str, Any], int], Workload]] = {
+    "plain": plain,
+    "classic": classic,
+    "sharded": sharded,
+    "resets": with_resets,
+    "observe": functools.partial(with_resets, observe=True),
+    "training": training,
+    "expert": experts,
+    "mcts": searching,
+}

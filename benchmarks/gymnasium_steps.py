@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 import sys
 import time
 from typing import Any
@@ -13,6 +12,7 @@ import numpy as np
 import agents
 import powergrid_jax as pg
 from agents import cli
+from benchmarks.measure import use_one_core
 
 ENV_ID = "powergrid_jax.interop.gymnasium:PowerGrid-v0"
 # A random learner has about 170 steps in a game. After this many the games have drifted apart.
@@ -120,6 +120,5 @@ class Learner:
 
 
 if __name__ == "__main__":
-    if hasattr(os, "sched_setaffinity"):
-        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})  # before XLA starts its threads
+    use_one_core()
     sys.exit(main())

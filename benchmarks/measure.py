@@ -1,6 +1,7 @@
 """Times one case. It runs in a process of its own, so that compile time and memory are its own."""
 
 import json
+import os
 import sys
 import time
 from typing import Any
@@ -40,6 +41,12 @@ def measure(case: str, game: dict[str, Any], size: int) -> dict[str, Any]:
         "device": jax.devices()[0].device_kind,
         "cores": num_cores(),
     }
+
+
+def use_one_core() -> None:
+    """Call it before XLA starts its threads."""
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
 
 
 def _peak_bytes() -> int:

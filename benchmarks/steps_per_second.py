@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import jax
 import psutil
 from tqdm import tqdm
 
@@ -22,6 +23,8 @@ from powergrid_jax.files import write_atomically
 
 CASES = {
     "plain": "random play, plain vmap",
+    "classic": "plain vmap, classic on usa",
+    "sharded": "plain vmap, on all devices",
     "resets": "random play with resets",
     "observe": "with mask and observation",
     "training": "training",
@@ -29,8 +32,8 @@ CASES = {
     "mcts": "mcts, simulated moves",
 }
 BATCH_SIZES = (1, 16, 256, 4096, 65536)
-# The agents are timed at one size, unless sizes are asked for.
-AGENT_SIZES = {"expert": (4096,), "mcts": (GAMES_AT_ONCE,)}
+# These are timed at one size, unless sizes are asked for.
+ONE_SIZE = {"classic": (4096,), "sharded": (4096,), "expert": (4096,), "mcts": (GAMES_AT_ONCE,)}
 STAND_IN, PGX_SIZE = "pgx:connect_four", 4096
 PGX_CASES = (STAND_IN, "pgx:tic_tac_toe", "pgx:othello")
 # The paper's Java engine cannot be installed from a registry. With four random players on one
@@ -65,9 +68,7 @@ def _benchmark(options: argparse.Namespace) -> int:
         cli.check_range("batch_sizes", size, 1, 1 << 20)
     if options.out and (options.out.exists() or not options.out.parent.is_dir()):
         raise ValueError(f"--out {options.out} must be a new file in a folder that exists")
-    sizes = {
-        case: options.batch_sizes or AGENT_SIZES.get(case, BATCH_SIZES) for case in options.cases
-    }
+    sizes = {case: options.batch_sizes or ONE_SIZE.get(case, BATCH_SIZES) for case in options.cases}
     wanted = [(case, size) for case in sizes for size in sizes[case]]
     if options.pgx and importlib.util.find_spec("pgx"):
         wanted = [(case, PGX_SIZE) for case in PGX_CASES] + wanted
@@ -128,9 +129,18 @@ def _report(env: pg.Env, rows: list[dict[str, Any]]) -> dict[str, Any]:
         },
         "versions": {"python": platform.python_version()}
         | {name: importlib.metadata.version(name) for name in packages},
+        "bytes_per_game": _bytes_per_game(env),
         "paper_engine": engine,
         "results": rows,
     }
+
+
+def _bytes_per_game(env: pg.Env) -> dict[str, int]:
+    def size(init: Any) -> int:
+        shapes = jax.eval_shape(lambda: init(jax.random.key(0)))
+        return sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(shapes))
+
+    return {"state": size(env.init), "with_resets": size(pg.BatchEnv(env, 1).init)}
 
 
 def _cpu_name() -> str:
@@ -147,6 +157,9 @@ def table(report: dict[str, Any]) -> str:
         f"observation {game['observation']}",
         "{cpu}, {cores} cores, {memory_gb} GB, {system}; ".format(**hardware)
         + ", ".join(f"{name} {version}" for name, version in report["versions"].items()),
+        "A game takes {state:,} bytes, or {with_resets:,} with resets.".format(
+            **report["bytes_per_game"]
+        ),
         "",
     ]
     columns = "{:26} {:>7} {:>9} {:>12} {:>9} {:>10} {:>8}".format

@@ -88,6 +88,7 @@ class BatchEnv:
         finished = reached.terminated | reached.truncated
         return self.restart(batch.with_states(reached), finished), reached
 
+    @jax.named_scope("restart")
     def restart(self, batch: Batch, where: jax.Array) -> Batch:
         """Replaces the games marked in bool[num_envs] with new ones."""
         chex.assert_shape(where, (self.num_envs,), exception_type=ValueError)
