@@ -8,7 +8,9 @@ from typing import Any
 import jax
 import platformdirs
 
-_CACHE_BYTES = 1 << 30
+CACHE_BYTES = 1 << 30
+# The older code generator, which compiles faster, while JAX still has it.
+OLDER_EMITTERS = {"xla_cpu_use_fusion_emitters": False} if jax.__version_info__ < (0, 11) else {}
 
 
 def start_quickly() -> None:
@@ -19,7 +21,7 @@ def start_quickly() -> None:
         with contextlib.suppress(OSError):  # without a home folder, go without
             folder.mkdir(parents=True, exist_ok=True)
             jax.config.update("jax_compilation_cache_dir", str(folder))
-            jax.config.update("jax_compilation_cache_max_size", _CACHE_BYTES)
+            jax.config.update("jax_compilation_cache_max_size", CACHE_BYTES)
 
 
 def compiler_options() -> dict[str, Any]:
@@ -27,5 +29,4 @@ def compiler_options() -> dict[str, Any]:
     chosen = "xla_backend_optimization_level" in os.environ.get("XLA_FLAGS", "")
     if jax.default_backend() != "cpu":
         return {}
-    older = {"xla_cpu_use_fusion_emitters": False} if jax.__version_info__ < (0, 11) else {}
-    return older if chosen else older | {"xla_backend_optimization_level": 1}
+    return OLDER_EMITTERS | ({} if chosen else {"xla_backend_optimization_level": 1})

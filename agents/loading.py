@@ -8,11 +8,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-import jax
-
 import powergrid_jax as pg
 from agents import scripted
 from agents.cli import whole_number
+from agents.intentions import Agent as Agent
 from agents.planning.planner import planner
 from agents.search.mcts import mcts
 from agents.search.osla import osla
@@ -21,7 +20,6 @@ from powergrid_jax.files import as_path
 if TYPE_CHECKING:
     from agents.policy import Policy
 
-Agent = Callable[[jax.Array, pg.State], jax.Array]
 Option = bool | int | float | str
 
 

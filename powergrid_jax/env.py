@@ -163,7 +163,7 @@ class Env:
     def figures(self) -> dict[str, Any]:
         """The numbers that a player looks up, for this board and number of players."""
         names = ("start_money", "income", "house_costs", "step2_cities", "end_cities", "max_plants")
-        more = ("hybrid_fuels", "market_size", "regions_used", "fuel_prices", "refill")
+        more = ("hybrid_fuels", "market_size", "regions_used", "fuel_prices", "refill", "left_out")
         return {name: getattr(self._rules.figures, name) for name in (*names, *more)}
 
     @functools.cached_property

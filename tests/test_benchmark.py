@@ -1,11 +1,12 @@
 """The benchmark's bookkeeping. No test judges speed."""
 
 import json
+from collections import Counter
 
 import pytest
 
 import powergrid_jax as pg
-from benchmarks import cases, compare, steps_per_second
+from benchmarks import breakdown, cases, compare, steps_per_second
 
 
 def test_only_moves_in_unfinished_games_count():
@@ -50,13 +51,29 @@ def test_it_overwrites_no_file(tmp_path, capsys):
     assert "new file" in capsys.readouterr().err
 
 
-@pytest.mark.slow
-def test_the_command_measures_and_writes_json(tmp_path, monkeypatch):
-    monkeypatch.delenv("XLA_FLAGS")  # with those of the tests, Pgx would take minutes
-    monkeypatch.setattr(steps_per_second, "PGX_CASES", [steps_per_second.STAND_IN])
-    flags = ["--cases", "observe", "--batch-sizes", "2", "--out", str(tmp_path / "speed.json")]
+def test_the_profile_adds_up_kernels_by_part_and_counts_no_loop_twice():
+    program = """
+      %a = s32[8]{0} fusion(%x), metadata={op_name="jit(f)/step/add"}
+      %b = s32[8]{0} fusion(%x), metadata={op_name="jit(f)/step/restart/select_n"}
+      %c = s32[8]{0} fusion(%x), metadata={op_name="jit(f)/step/and"}
+      ROOT %loop = (s32[], s32[8]{0}) while(%y), metadata={op_name="jit(f)/step/while"}
+    """
+    parts, kernels = breakdown.tables(program, Counter(a=10, b=30, c=40, loop=80), moves=10)
+    assert [tuple(row.values()) for row in parts] == [("step", 2, 5), ("restart", 1, 3)]
+    assert kernels[0] == {"kernel": "c", "part": "step", "result": "s32[8]", "ns": 4}
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        pytest.param("plain", marks=pytest.mark.slow),
+        *(pytest.param(case, marks=pytest.mark.exhaustive) for case in ("sharded", "observe")),
+    ],
+)
+def test_the_command_measures_and_writes_json(case, tmp_path):
+    flags = ["--cases", case, "--batch-sizes", "2", "--no-pgx", "--out", str(tmp_path / "speed")]
     assert steps_per_second.main(flags) == 0
-    report = json.loads((tmp_path / "speed.json").read_text())
-    assert [row["case"] for row in report["results"]] == [*steps_per_second.PGX_CASES, "observe"]
-    assert all(row["moves_per_second"] > 0 < row["peak_memory_mb"] for row in report["results"])
-    assert report["paper_engine"]["bare"] == round(0.15 * report["results"][0]["moves_per_second"])
+    report = json.loads((tmp_path / "speed").read_text())
+    (row,) = report["results"]
+    assert row["moves_per_second"] > 0 < row["peak_memory_mb"]
+    assert 2 * report["bytes_per_game"]["state"] < report["bytes_per_game"]["with_resets"]

@@ -13,7 +13,6 @@ import pytest
 
 import powergrid_jax as pg
 from agents.planning import (
-    FUEL_PRICES,
     Plant,
     Tree,
     cheapest_tree,
@@ -25,6 +24,7 @@ from agents.planning import (
     start_city,
 )
 from agents.planning.__main__ import main
+from agents.planning.model import FUEL_PRICES
 from agents.planning.planner import planner
 
 COAL = Plant(20, ("coal",), 3, 5)

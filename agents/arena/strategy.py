@@ -62,7 +62,8 @@ class Strategy:
 
     def __init__(self, env: pg.Env, seats: Seats) -> None:
         self.seats, self.count, ledger = seats, len(seats.wins), seats.ledger
-        self.plants = np.setdiff1d(numbered(env, "auction_plant_"), [NONE])
+        absent = [NONE, *env.figures["left_out"]]
+        self.plants = np.setdiff1d(numbered(env, "auction_plant_"), absent)
         self.kinds = [*env.fuels[:-1], "hybrid", env.fuels[-1], "renewable"]
         self.regions = list(dict.fromkeys(city["region"] for city in env.cities))
         self.city_regions = np.array([self.regions.index(city["region"]) for city in env.cities])

@@ -1,6 +1,6 @@
 """The algorithms of the report "CSE 202: Project Algorithmic Solutions and Analysis"."""
 
-from agents.planning.model import FUEL_PRICES, Connection, Plant
+from agents.planning.model import Plant
 from agents.planning.powering import Run, max_pow
 from agents.planning.prim import prim_order
 from agents.planning.purchase import Purchase, choose_plant
@@ -9,8 +9,6 @@ from agents.planning.tree import Tree, cheapest_tree, start_city
 from agents.planning.turn import Plan, plan_turn
 
 __all__ = [
-    "FUEL_PRICES",
-    "Connection",
     "Plan",
     "Plant",
     "Purchase",

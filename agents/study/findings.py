@@ -31,6 +31,7 @@ class Findings:
         self._lineups("Planning baselines (Table IV)", "table-iv", PRINTED["planners"])
         self._heat_maps()
         self._lineups("The two kinds of policy (Table VII)", "table-vii", PRINTED["head_to_head"])
+        self.report.text("For five players, the paper's rates add up to 117%.")
         self._episodes()
         self._strategies()
         self._observation()
@@ -78,12 +79,11 @@ class Findings:
             entrants: dict[str, Entrant] = {"mcts": "mcts", "osla": "osla"}
             if name == "table-vii":
                 entrants = {_KINDS[kind]: Run(kind, players) for kind in ("mcts", "random")}
+            results = self._plan.series(Match(players, (*entrants.values(),))).results()
             for agent, label in enumerate([*entrants, "random, each"]):
-                seats = self._seats(players, *entrants.values(), of=agent)
+                ours = win_rate(results.wins_of(agent), seats=1 if agent < 2 else players - 2)
                 paper = Share(printed[PLAYERS.index(players)][agent] / 100)
-                rows.append(
-                    {"players": players, "agent": label, **win_rate(seats.wins), "paper": paper}
-                )
+                rows.append({"players": players, "agent": label, **ours, "paper": paper})
         self.report.heading(title)
         self.report.table(name, rows)
 
@@ -128,7 +128,8 @@ class Findings:
         report.text(
             "Steps are the policy's moves, forced ones included, in whole games. The paper's "
             "engine then had one more forced move for most plants bought. Its two tables label "
-            "their axes in opposite ways, and are read as labelled."
+            "their axes in opposite ways, and are read as labelled. Their numbers follow one "
+            "pattern, so one of the labels may be a misprint."
         )
         for kind, name in (("random", "table-ix"), ("mcts", "table-x")):
             rows = []
