@@ -84,7 +84,7 @@ def add_fuels(
 
 def add_plants(report: Report, strategies: Strategies) -> None:
     first, rows = _first(strategies), []
-    plants = first.plants, first.plant_kinds, first.kinds
+    plants = first.plants.tolist(), first.plant_kinds, first.kinds
     runs = {name: s.runs / s.count for name, s in strategies.items()}
     report.figure("runs-by-plant", charts.bars("Runs of each plant in a game", runs, *plants))
     means = {}
@@ -111,7 +111,7 @@ def add_auctions(report: Report, strategies: Strategies, name: str = "auctions-a
         for agent, s in strategies.items()
     }
     title, axes = "Auctions opened and runs, by plant", ("% of auctions opened", "% of runs")
-    plants = first.plants, first.plant_kinds, first.kinds
+    plants = first.plants.tolist(), first.plant_kinds, first.kinds
     report.figure(name, charts.scatter(title, panels, *plants, axes))
 
 
