@@ -21,7 +21,7 @@ from powergrid_jax.files import write_atomically
 class Journal:
     def __init__(self, trainer: Trainer, folder: RunFolder, progress: Progress) -> None:
         self._trainer, self._folder, self._config = trainer, folder, trainer.config
-        self._against, self._wins = " and ".join(trainer.examiners), "?"
+        self._against, self._wins = " and ".join(trainer.examiners), ""
         self._boards = Boards(folder.tensorboard, self._config, progress.steps)
         self._bar = tqdm(
             initial=self._done(progress),
@@ -58,10 +58,9 @@ class Journal:
             self._folder.log(row)
             self._boards.log(row)
         if win_rates:
-            self._wins = f"{np.mean(win_rates):.1%}"
+            self._wins = f", {np.mean(win_rates):.1%} wins against {self._against}"
             self.plot()
-        shown = f"{speed:,} moves/s, {self._wins} wins against {self._against}"
-        self._bar.set_postfix_str(shown, refresh=False)
+        self._bar.set_postfix_str(f"{speed:,} moves/s{self._wins}", refresh=False)
         self._bar.update(self._done(after) - self._bar.n)
 
     def plot(self) -> None:
