@@ -95,7 +95,7 @@ def test_the_champions_are_small_and_say_which_games_they_play():
 def test_search_plays_legally_and_is_blind_to_what_is_hidden():
     env, states = random_states(num_players=3)
     keys = jax.random.split(jax.random.key(0), len(states.illegal))
-    act = jax.jit(jax.vmap(agents.load(f"search:policy={RUN_V1},simulations=8", env)))
+    act = jax.jit(jax.vmap(agents.load("search:simulations=8", env)))
     actions = np.asarray(act(keys, states))
     assert states.legal_action_mask[np.arange(len(actions)), actions].all()
     assert len(set(actions)) > 10

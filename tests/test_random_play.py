@@ -152,7 +152,7 @@ def test_increments_are_any_bids_restricted_to_the_minimum(rules):
 
 @needs_records
 @pytest.mark.parametrize(
-    "players", [4, *(pytest.param(n, marks=pytest.mark.slow) for n in (3, 5, 6))]
+    "players", [4, *(pytest.param(n, marks=pytest.mark.exhaustive) for n in (3, 5, 6))]
 )
 def test_random_games_have_the_statistics_of_the_papers_engine(players):
     env, games = pg.make(num_players=players), 2048

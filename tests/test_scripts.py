@@ -164,7 +164,7 @@ def test_planned_houses_cost_what_the_game_charges():
     assert (first + second == both)[second < 1000].all()
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_each_factory_plays_its_own_ballot():
     key, table = jax.random.key(0), ActionTable(ENV)
     states = jax.jit(jax.vmap(ENV.init))(jax.random.split(key, 16))

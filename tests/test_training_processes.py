@@ -42,26 +42,31 @@ def arrays(run, name="checkpoint"):
     return tensorfiles.read(run / f"{name}.safetensors", name, 1).arrays
 
 
-def test_a_run_learns_and_ends_the_same_after_sigterm_and_kill(tmp_path):
-    flags = f"{LEAGUE} --total-steps 5e5 --learning-rate 0.004"
+@pytest.mark.parametrize("devices", [1, pytest.param(2, marks=pytest.mark.exhaustive)])
+def test_a_run_ends_the_same_after_sigterm_and_kill(tmp_path, devices):
+    flags = f"{LEAGUE} --total-steps 1.2e5"
     whole, broken = tmp_path / "whole", tmp_path / "broken"
-    for sign, after, status in [(signal.SIGTERM, 5, 130), (signal.SIGKILL, 20, -signal.SIGKILL)]:
-        run, metrics = (
-            start(broken, flags + " --resume" * broken.exists()),
-            broken / "metrics.jsonl",
-        )
+    metrics = broken / "metrics.jsonl"
+    for sign, after, status in [(signal.SIGTERM, 3, 130), (signal.SIGKILL, 10, -signal.SIGKILL)]:
+        run = start(broken, flags + " --resume" * broken.exists(), devices)
         while run.poll() is None and not (
             metrics.exists() and metrics.read_text().count("\n") > after
         ):
             time.sleep(0.02)
         run.send_signal(sign)
         assert finish(run) == status
-    assert finish(start(broken, "--resume")) == finish(start(whole, flags)) == 0
+    assert finish(start(broken, "--resume", devices)) == finish(start(whole, flags, devices)) == 0
 
     np.testing.assert_equal(arrays(broken), arrays(whole))
     assert [row["steps"] for row in rows(broken)] == [row["steps"] for row in rows(whole)]
     assert arrays(whole)["league/generations"] > 2
-    results = [row["results"]["random"] for row in rows(whole)[-60:] if "random" in row["results"]]
+
+
+@pytest.mark.exhaustive
+def test_a_league_learns_to_beat_random_players(tmp_path):
+    assert finish(start(tmp_path, f"{LEAGUE} --total-steps 5e5 --learning-rate 0.004", 1)) == 0
+    late = [row["results"] for row in rows(tmp_path)[-60:]]
+    results = [result["random"] for result in late if "random" in result]
     assert sum(r["wins"] for r in results) > 0.5 * sum(r["games"] for r in results)
 
 
