@@ -25,22 +25,24 @@ Curves = dict[int, list[tuple[int, float]]]  # by seed: steps and value
 
 def learning_curve(rows: Iterable[dict[str, Any]], title: str, par: float) -> bytes:
     """A PNG file, from the rows of metrics.jsonl. `par` is the win rate among equals."""
-    panels: dict[str, dict[str, Curves]] = {name: {} for name in _PANELS}
+    panels: dict[str, dict[str, Curves]] = {name: {} for name in (*_PANELS, "results")}
     seeds = set()
     for row in rows:
         seeds.add(row["seed"])
         for name, lines in panels.items():
-            values = row.get("win_rates", {}) if name == "win_rate" else {"": row[name]}
-            for label, value in values.items():
+            for label, value in _values(row, name).items():
                 if value is not None:
                     curves = lines.setdefault(label, defaultdict(list))
                     curves[row["seed"]].append((row["steps"], value))
+    titles = dict(_PANELS)
+    if not panels["win_rate"]:  # nothing has been evaluated
+        panels["win_rate"], titles["win_rate"] = panels["results"], "Win rate in training games"
 
     figure = Figure(figsize=(10, 6.5), layout="constrained")
     spread = f"\nMean and range of {len(seeds)} seeds" * (len(seeds) > 1)
     figure.suptitle(title + spread, parse_math=False)
     grid = figure.subplots(2, 2, sharex=True)
-    for axes, (name, label) in zip(grid.flat, _PANELS.items(), strict=True):
+    for axes, (name, label) in zip(grid.flat, titles.items(), strict=True):
         for colour, (rival, curves) in zip(itertools.cycle(COLOURS), panels[name].items()):
             _draw(axes, curves, colour, f"against {rival}")
         axes.set_title(label, loc="left", fontsize=11, parse_math=False)
@@ -59,6 +61,13 @@ def learning_curve(rows: Iterable[dict[str, Any]], title: str, par: float) -> by
     picture = io.BytesIO()
     figure.savefig(picture, format="png", dpi=110)
     return picture.getvalue()
+
+
+def _values(row: dict[str, Any], name: str) -> dict[str, float | None]:
+    """By the label of their line."""
+    if name == "results":
+        return {rival: result["wins"] / result["games"] for rival, result in row[name].items()}
+    return row.get("win_rates", {}) if name == "win_rate" else {"": row[name]}
 
 
 def _draw(axes: Axes, curves: Curves, colour: str, label: str) -> None:
