@@ -31,8 +31,7 @@ def main(arguments: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         prog="python -m agents.reproduce",
         description="Trains the paper's policies, plays its matches, and writes report.html. The "
-        "defaults are the paper's, and take about eight hours on two cores. With --resume, steps "
-        "and games may grow.",
+        "defaults are the paper's, and take hours. With --resume, steps and games may grow.",
     )
     folders.add_flags(parser)
     add = parser.add_argument
