@@ -35,7 +35,7 @@ def main(arguments: list[str] | None = None) -> int:
     )
     folders.add_flags(parser)
     add = parser.add_argument
-    add("--quick", action="store_true", default=None, help="a smoke run, in under ten minutes")
+    add("--quick", action="store_true", default=None, help="a short smoke run of every part")
     for name, (paper, _, _, about) in _COUNTS.items():
         cli.add_count(parser, name, about, {name: paper})
     add("--players", nargs="+", type=int, choices=PLAYERS, help="table sizes (default: all)")
