@@ -142,6 +142,11 @@ class Env:
         return self._rules.board.name
 
     @property
+    def regions(self) -> tuple[str, ...]:
+        """All of the board's, whether in play or not."""
+        return self._rules.board.regions
+
+    @property
     def cities(self) -> list[dict[str, Any]]:
         """By city id: `name`, `region`, and `lat` and `lon` (None if the board has none)."""
         board = self._rules.board

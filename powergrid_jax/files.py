@@ -42,12 +42,24 @@ def write_atomically(path: Path, data: bytes, *, overwrite: bool) -> None:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        if not overwrite and path.exists():
+        if overwrite:
+            draft.replace(path)
+        elif not _claim(draft, path):
             raise FileExistsError(f"{path} exists already, and is left as it is")
-        draft.replace(path)
     except OSError as error:
         if error.errno is None:
             raise
         raise type(error)(error.errno, error.strerror, str(path)) from None
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _claim(draft: Path, path: Path) -> bool:
+    """Gives `draft` the name `path`, unless that is taken: of two writers, only one can link."""
+    try:
+        os.link(draft, path)
+    except OSError:
+        if os.path.lexists(path):
+            return False
+        draft.replace(path)  # some file systems have no links
+    return True

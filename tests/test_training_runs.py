@@ -17,6 +17,7 @@ import powergrid_jax as pg
 from agents import folders
 from agents.loading import policy_file
 from agents.policy import Policy
+from agents.ppo import plot
 from agents.ppo.__main__ import main
 from agents.ppo.config import SETTINGS, Config
 from agents.ppo.folder import RunFolder
@@ -88,6 +89,20 @@ def test_a_policy_is_refused_on_a_board_of_the_same_name_with_other_rules():
     assert callable(policy.agent(pg.make("classic", board, 3)))
     with pytest.raises(ValueError, match="another version of the board 'Three Valleys'"):
         policy.agent(pg.make("classic", board | {"end_cities": 5}, 2))
+
+
+@pytest.mark.parametrize(
+    ("evaluated", "title", "rate"),
+    [({"win_rates": {"random": 0.5}}, "Win rate", 0.5), ({}, "Win rate in training games", 0.75)],
+)
+def test_the_curve_shows_evaluations_or_else_training_games(monkeypatch, evaluated, title, rate):
+    drawn = []
+    monkeypatch.setattr(plot.Figure, "savefig", lambda figure, *_, **__: drawn.append(figure))
+    row = {"seed": 0, "steps": 9, "mean_rounds": None, "entropy": 1, "value_loss": 1}
+    row["results"] = {"random": {"wins": 3, "games": 4}}
+    plot.learning_curve([row | evaluated], "a run", par=0.25)
+    wins = drawn[0].axes[0]
+    assert (wins.get_title("left"), wins.lines[0].get_xydata().tolist()) == (title, [[9, rate]])
 
 
 def test_a_run_named_like_a_built_in_agent_is_not_mistaken_for_it(old_run, monkeypatch):

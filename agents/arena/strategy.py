@@ -65,7 +65,7 @@ class Strategy:
         absent = [NONE, *env.figures["left_out"]]
         self.plants = np.setdiff1d(numbered(env, "auction_plant_"), absent)
         self.kinds = [*env.fuels[:-1], "hybrid", env.fuels[-1], "renewable"]
-        self.regions = list(dict.fromkeys(city["region"] for city in env.cities))
+        self.regions = env.regions
         self.city_regions = np.array([self.regions.index(city["region"]) for city in env.cities])
 
         def by(prefix: str, numbers: np.ndarray) -> np.ndarray:

@@ -17,6 +17,11 @@ def _first(strategies: Strategies) -> Strategy:
     return next(iter(strategies.values()))
 
 
+def _plants(strategy: Strategy) -> tuple[list[int], list[str], list[str]]:
+    """For a chart: their numbers, the kind of each, and all kinds."""
+    return strategy.plants.tolist(), strategy.plant_kinds, strategy.kinds
+
+
 def _rows(agent: str, columns: Mapping[str, Any]) -> list[Row]:
     lines = zip(*columns.values(), strict=True)
     return [{"agent": agent} | dict(zip(columns, line, strict=True)) for line in lines]
@@ -84,7 +89,7 @@ def add_fuels(
 
 def add_plants(report: Report, strategies: Strategies) -> None:
     first, rows = _first(strategies), []
-    plants = first.plants.tolist(), first.plant_kinds, first.kinds
+    plants = _plants(first)
     runs = {name: s.runs / s.count for name, s in strategies.items()}
     report.figure("runs-by-plant", charts.bars("Runs of each plant in a game", runs, *plants))
     means = {}
@@ -105,14 +110,12 @@ def add_plants(report: Report, strategies: Strategies) -> None:
 
 
 def add_auctions(report: Report, strategies: Strategies, name: str = "auctions-and-runs") -> None:
-    first = _first(strategies)
     panels = {
         agent: (100 * s.opened / max(s.opened.sum(), 1), 100 * s.runs / max(s.runs.sum(), 1))
         for agent, s in strategies.items()
     }
     title, axes = "Auctions opened and runs, by plant", ("% of auctions opened", "% of runs")
-    plants = first.plants.tolist(), first.plant_kinds, first.kinds
-    report.figure(name, charts.scatter(title, panels, *plants, axes))
+    report.figure(name, charts.scatter(title, panels, *_plants(_first(strategies)), axes))
 
 
 def add_builds(report: Report, env: pg.Env, strategies: Strategies) -> None:

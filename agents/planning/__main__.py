@@ -90,7 +90,7 @@ def _report(options: argparse.Namespace) -> dict[str, Any]:
     env = pg.make(**game)
     prices = _prices(env, options.prices)
     state = env.init(jax.random.key(options.seed))
-    regions = env.setup(state)["regions"] if options.regions else _all_regions(env)
+    regions = env.setup(state)["regions"] if options.regions else list(env.regions)
     names = {i: city["name"] for i, city in enumerate(env.cities) if city["region"] in regions}
     cli.check_range("cities", options.cities, 1, len(names))
     money = env.figures["start_money"] if options.money is None else options.money
@@ -122,10 +122,6 @@ def _report(options: argparse.Namespace) -> dict[str, Any]:
         "rounds_needed": len(solution.rounds),
         "rounds": [_round(n, played, names) for n, played in enumerate(solution.rounds, 1)],
     }
-
-
-def _all_regions(env: pg.Env) -> list[str]:
-    return list(dict.fromkeys(city["region"] for city in env.cities))
 
 
 def _prices(env: pg.Env, written: list[str]) -> dict[str, int]:

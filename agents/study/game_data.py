@@ -12,15 +12,14 @@ from agents.arena.report import Exact, Report, Row, Share
 from agents.study.paper import PLAYERS, PRINTED
 
 
-def _regions(env: pg.Env) -> tuple[list[str], np.ndarray]:
-    """Their names, and for each city the number of its region, from 1 as in the paper."""
-    names = list(dict.fromkeys(city["region"] for city in env.cities))
-    return names, np.array([1 + names.index(city["region"]) for city in env.cities])
+def _regions(env: pg.Env) -> np.ndarray:
+    """For each city the number of its region, from 1 as in the paper."""
+    return np.array([1 + env.regions.index(city["region"]) for city in env.cities])
 
 
 def region_sets(env: pg.Env) -> list[tuple[int, ...]]:
     """All whose cities can reach each other."""
-    names, regions = _regions(env)
+    regions = _regions(env)
     linked = np.zeros((len(regions),) * 2, bool)
     for one, other, _ in env.connections:
         linked[one, other] = True
@@ -29,7 +28,7 @@ def region_sets(env: pg.Env) -> list[tuple[int, ...]]:
         inside = np.isin(regions, chosen)
         return bool(connected_components(linked[np.ix_(inside, inside)], directed=False)[0] == 1)
 
-    choices = itertools.combinations(range(1, len(names) + 1), env.figures["regions_used"])
+    choices = itertools.combinations(range(1, len(env.regions) + 1), env.figures["regions_used"])
     return list(filter(contiguous, choices))
 
 
@@ -46,7 +45,7 @@ def table_xi(envs: list[pg.Env]) -> list[Row]:
 
 
 def table_xii(envs: list[pg.Env]) -> list[Row]:
-    names, regions = _regions(envs[0])
+    names, regions = envs[0].regions, _regions(envs[0])
     sets, rows = [region_sets(env) for env in envs[:3]], []
     for number, (name, printed) in enumerate(zip(names, PRINTED["regions"], strict=True), start=1):
         costs = [cost for *ends, cost in envs[0].connections if number in regions[ends]]
@@ -78,7 +77,7 @@ def state_space(env: pg.Env) -> list[Row]:
         env.figures,
         (numbered(env, "auction_plant_") != NONE).sum(),
     )
-    cities = int(np.bincount(_regions(env)[1])[1:].min()) * figures["regions_used"]
+    cities = int(np.bincount(_regions(env))[1:].min()) * figures["regions_used"]
     holdings = sum(math.comb(plants, owned) for owned in range(figures["max_plants"] + 1))
     factors = {
         "cities": (2**players) ** cities * len(region_sets(env)),

@@ -1,0 +1,37 @@
+"""Writing a file whole, and never over another."""
+
+import errno
+import os
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from powergrid_jax.files import write_atomically
+
+
+def test_of_writers_that_race_for_a_name_only_one_gets_it(tmp_path, monkeypatch):
+    together = threading.Barrier(2)
+
+    def in_step(rename):
+        return lambda *paths: (together.wait(10), rename(*paths))
+
+    for name in ("link", "replace"):
+        monkeypatch.setattr(os, name, in_step(getattr(os, name)))
+    path = tmp_path / "file"
+    with ThreadPoolExecutor(2) as pool:
+        tries = {d: pool.submit(write_atomically, path, d, overwrite=False) for d in (b"a", b"b")}
+    assert tries.pop(path.read_bytes()).exception() is None
+    assert [type(other.exception()) for other in tries.values()] == [FileExistsError]
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_file_system_without_links_is_written_to_and_keeps_its_files(tmp_path, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.EPERM, "no links here")
+
+    monkeypatch.setattr(os, "link", refuse)
+    write_atomically(tmp_path / "file", b"first", overwrite=False)
+    with pytest.raises(FileExistsError):
+        write_atomically(tmp_path / "file", b"second", overwrite=False)
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"first"]
