@@ -11,6 +11,9 @@ import platformdirs
 CACHE_BYTES = 1 << 30
 # The older code generator, which compiles faster, while JAX still has it.
 OLDER_EMITTERS = {"xla_cpu_use_fusion_emitters": False} if jax.__version_info__ < (0, 11) else {}
+# Where each core has games of its own, sharing a kernel among the cores only makes them wait.
+UNSHARED_KERNELS = {"xla_disable_hlo_passes": "cpu-parallel-task-assigner"}
+_LESS_OPTIMISING = {"xla_backend_optimization_level": 1}  # compiles faster, and runs as fast
 
 
 def start_quickly() -> None:
@@ -25,8 +28,9 @@ def start_quickly() -> None:
 
 
 def compiler_options() -> dict[str, Any]:
-    """On a CPU, these halve the time to compile, and programs run about as fast."""
-    chosen = "xla_backend_optimization_level" in os.environ.get("XLA_FLAGS", "")
+    """For a CPU. Those that the user has set in XLA_FLAGS are left out."""
     if jax.default_backend() != "cpu":
         return {}
-    return OLDER_EMITTERS | ({} if chosen else {"xla_backend_optimization_level": 1})
+    options = {**OLDER_EMITTERS, **UNSHARED_KERNELS, **_LESS_OPTIMISING}
+    flags = os.environ.get("XLA_FLAGS", "")
+    return {name: value for name, value in options.items() if name not in flags}

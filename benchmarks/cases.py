@@ -11,6 +11,7 @@ from jax import lax
 
 import agents
 import powergrid_jax as pg
+from agents.compiling import UNSHARED_KERNELS, compiler_options
 from agents.search.mcts import Mcts
 
 # Longer than a random game, so that every timed call pays for its share of deals.
@@ -90,7 +91,6 @@ def with_resets(game: dict[str, Any], size: int, observe: bool = False) -> Workl
 
 def training(game: dict[str, Any], size: int) -> Workload:
     """One update of the trainer with its defaults."""
-    from agents.compiling import compiler_options
     from agents.ppo.config import Config
     from agents.ppo.trainer import Trainer
 
@@ -122,7 +122,7 @@ def _on_all_devices(whole: Workload, size: int) -> Workload:
     mesh, split = jax.sharding.Mesh(devices, "games"), jax.sharding.PartitionSpec("games")
     play = jax.shard_map(whole.play, mesh=mesh, in_specs=split, out_specs=split, check_vma=False)
     carry = jax.device_put(whole.carry, jax.sharding.NamedSharding(mesh, split))
-    return whole._replace(carry=carry, play=jax.jit(play))
+    return whole._replace(carry=carry, play=jax.jit(play, compiler_options=UNSHARED_KERNELS))
 
 
 def searching(game: dict[str, Any], size: int) -> Workload:

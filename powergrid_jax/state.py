@@ -176,7 +176,8 @@ class State:
     @_derived
     def cities(self) -> jax.Array:
         """bool[P, C]: where each seat has a house."""
-        return jnp.stack([cities.unpack() for cities in self._table.cities])
+        # The words are stacked, and not the rows: XLA is slow to join rows inside a kernel.
+        return jax.vmap(Bits.unpack)(jax.tree.map(lambda *w: jnp.stack(w), *self._table.cities))
 
     @property
     @_derived

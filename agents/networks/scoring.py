@@ -53,7 +53,8 @@ class Scoring(Network):
         shift = dense("move_shift", _MOVE_WIDTH, gain=0.5)(for_policy)[..., None, :]
         each_move = nn.relu(dense("move", _MOVE_WIDTH)(moves) + shift)
         weights = dense("move_weights", _MOVE_WIDTH + 1, gain=0.01)(for_policy)
-        scores = (each_move * weights[..., None, 1:]).sum(axis=-1)
+        # As a product and a sum, XLA would join this with the layers above in one slow kernel.
+        scores = jnp.einsum("...mh,...h->...m", each_move, weights[..., 1:])
         logits = jnp.concatenate([weights[..., :1], scores], axis=-1)
 
         # A share of one prize suits the reward for winning, and the rest any other reward.
