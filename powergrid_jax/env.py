@@ -168,8 +168,9 @@ class Env:
     def figures(self) -> dict[str, Any]:
         """The numbers that a player looks up, for this board and number of players."""
         names = ("start_money", "income", "house_costs", "step2_cities", "end_cities", "max_plants")
-        more = ("hybrid_fuels", "market_size", "regions_used", "fuel_prices", "refill", "left_out")
-        return {name: getattr(self._rules.figures, name) for name in (*names, *more)}
+        more = ("hybrid_fuels", "regions_used", "fuel_prices", "refill", "left_out")
+        figures = {name: getattr(self._rules.figures, name) for name in (*names, *more)}
+        return figures | {"market_size": self._rules.stack.market_size}
 
     @functools.cached_property
     def action_names(self) -> tuple[str, ...]:

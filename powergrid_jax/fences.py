@@ -3,7 +3,7 @@
 XLA gives each result its own kernel and copies into it every cheap operation that the result
 depends on. A move has dozens of results that share most of their work, so it would be played
 dozens of times over. A fence makes XLA store a value instead. `fenced` works out where fences
-pay, so that the rules need none of their own. On other devices a fence lowers to nothing.
+pay on scalars; code that works on arrays places its own. On other devices they lower to nothing.
 """
 
 import dataclasses

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from powergrid_jax.actions import MAX_BID
-from powergrid_jax.entries import Entry, fold, listing, shown
+from powergrid_jax.entries import MAX_NAME_LENGTH, Entry, fold, listing, shown
 from powergrid_jax.env import Env
 from powergrid_jax.rules.table import Task
 
@@ -54,7 +54,7 @@ class Replay:
         if "legal" in fields:
             self._check_legal(fields["legal"], legal)
 
-        written = fields["action"].text()
+        written = fields["action"].text(2 * MAX_NAME_LENGTH)  # it may hold a region's name
         name = written if written in self._indices else self._folded.get(fold(written))
         if name is None or name not in legal:
             problem = "is not legal" if name else "is not an action of this game"

@@ -194,7 +194,7 @@ class State:
     @property
     @_derived
     def last_income(self) -> jax.Array:
-        """int32[P]: the latest income that each seat was paid; 0 in round 1."""
+        """int32[P]: the latest income that each seat was paid; 0 before the first."""
         return self._table.income.unpack()
 
     @property
@@ -226,8 +226,8 @@ class State:
 
     @property
     @_derived
-    def num_unseen_plants(self) -> jax.Array:
-        """int32: the plants that nobody has seen yet, in the pile or taken out of the game."""
+    def num_unseen_cards(self) -> jax.Array:
+        """int32: the cards that nobody has seen, in the pile or out of the game, Step 3's too."""
         return jnp.asarray(self._table.market.pile.unseen.count())
 
     @property

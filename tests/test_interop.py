@@ -131,6 +131,7 @@ def test_it_draws_the_table_as_the_learner_sees_it(capsys):
         ({"rules": "deluxe"}, "deluxe"),
         ({"num_envs": 0}, "num_envs"),
         ({"autoreset_mode": "later"}, "valid choices: NextStep, SameStep, Disabled"),
+        ({"max_episode_steps": 9}, "needs vectorization_mode"),
     ],
 )
 def test_bad_arguments_are_refused(options, message):

@@ -32,6 +32,8 @@ def test_a_game_of_format_1_still_opens():
 
 def test_a_game_on_a_users_board_opens_without_the_board_file(tmp_path):
     board = Path(shutil.copy(FIXTURES / "board-v1.toml", tmp_path))
+    for region in pg.make("classic", board, 2).regions:  # the longest names, for longer actions
+        board.write_text(board.read_text().replace(f'"{region}"', f'"{region:x<80}"'))
     env = pg.make("classic", board, 2, regions="draft", hidden_money=True, bids="any")
     first = state = env.init(jax.random.key(0))
     actions = []

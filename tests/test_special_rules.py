@@ -2,6 +2,7 @@
 
 import pytest
 
+import powergrid_jax as pg
 from tests.helpers import Game
 
 
@@ -59,6 +60,11 @@ def test_only_players_in_a_nuclear_region_may_choose_or_bid_on_uranium():
     assert game.play("auction_plant_11").legal() == ["pass_bid"]
     game.play("pass_bid", "pass_bid")
     assert "auction_plant_11" not in iberia(market=[9, 10, 11, 12, 13, 14, 15, 16]).legal()
+
+
+def test_the_figures_allow_for_special_rules():
+    assert not {18, 22, 27} & set(iberia().env.figures["left_out"])  # they only come later
+    assert pg.make("classic", "china", 5).figures["market_size"] == 5
 
 
 def test_three_plants_go_on_the_spanish_pile_when_step_two_begins():

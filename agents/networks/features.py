@@ -36,7 +36,7 @@ def _progress(survey: Survey) -> Columns:
         "cities_to_end": (survey.end - most) / 8,
         "ending": most >= survey.end,
         "pile": state.pile_size / 20,
-        "unseen_plants": state.num_unseen_plants.clip(max=20) / 6,
+        "unseen_plants": state.num_unseen_cards.clip(max=20) / 6,
         "rivals_waiting": survey.rivals_total(survey.waiting.astype(jnp.int32)) / 2,
     }
 

@@ -107,6 +107,8 @@ class PowerGridVectorEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         **options: Any,
     ) -> None:
+        if options.pop("max_episode_steps", None) is not None:
+            raise ValueError('max_episode_steps needs vectorization_mode="sync"; or use max_rounds')
         self.num_envs = Entry(num_envs, "num_envs").integer(1, MAX_GAMES)
         if not isinstance(autoreset_mode, AutoresetMode):
             modes = [mode.value for mode in AutoresetMode]

@@ -13,8 +13,6 @@ from powergrid_jax.rules.plants import NO_PLANT
 from powergrid_jax.rules.ruleset import MAX_PLAYERS, Rules
 from powergrid_jax.rules.table import TASKS, Table, Task
 
-_UNLIMITED_MONEY = np.iinfo(np.int32).max
-
 
 def features(rules: Rules, table: Table, observer: Int) -> Features:
     seen = Features()
@@ -89,7 +87,7 @@ def _map(seen: Features, rules: Rules, table: Table, observer: Int) -> None:
     cities = range(rules.num_cities)
     seen.flags([f"region_{name}" for name in rules.board.regions], table.regions)
     # Prices are shown only for the cities where the observer could build, given the money.
-    is_open = building.open_cities(rules, table, observer, _UNLIMITED_MONEY).unpack(jnp.float32)
+    is_open = building.open_cities(rules, table, observer, building.ANY_MONEY).unpack(jnp.float32)
     prices: jax.Array = fence(building.prices(rules, table, observer))[: rules.num_cities]
     cheapness = 10 / prices.astype(jnp.float32)
     seen.row([f"city_{city}.cheapness" for city in cities], jnp.where(is_open > 0, cheapness, 0))

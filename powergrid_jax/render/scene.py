@@ -133,9 +133,7 @@ def look(state: State, seat: int | None = None, players: Sequence[str] | None = 
         regions=regions,
         houses=houses,
         build_prices={
-            city: worked_out["build_prices"][city]
-            for city in rules.board.cities_in(regions)
-            if len(houses[city]) < table.step and table.mover not in houses[city]
+            city: worked_out["build_prices"][city] for city in worked_out["open_cities"].members()
         },
         market=tuple(cards[number] for number in table.market.plants.members()),
         on_offer=tuple(worked_out["on_offer"].members()),
@@ -156,6 +154,7 @@ def _work_out(rules: Rules, table: Table) -> dict[str, Any]:
         "refill": fuel.refill_due(rules, table),
         "on_offer": auction.on_offer(rules, table),
         "pile_size": pile.num_cards(table.market.pile),
+        "open_cities": building.open_cities(rules, table, table.mover, building.ANY_MONEY),
         "build_prices": building.prices(rules, table, table.mover),
         "fuel_prices": fuel.price_list(rules, table),
     }

@@ -15,6 +15,7 @@ from powergrid_jax.rules.table import Table
 
 NEUTRAL = 7  # the owner of a house that belongs to no seat
 NEUTRAL_HOUSE = NEUTRAL << 2 | 1  # a city whose only house is such a one
+ANY_MONEY = np.iinfo(np.int32).max  # for `open_cities`, whatever they cost
 
 
 def num_houses(houses: Int) -> Int:

@@ -1,5 +1,6 @@
 """Puts the rules of one game together from a rule set, a board file and the table options."""
 
+import dataclasses
 import functools
 from collections.abc import Sequence
 from pathlib import Path
@@ -119,9 +120,11 @@ def _read_board(
     for rule in special:
         figures = rule.change_figures(figures)
 
+    absent = {*figures.left_out, *(plant for rule in special for plant in rule.held_back())}
+    at_start = dataclasses.replace(figures, left_out=tuple(sorted(absent)))
     try:
-        own = next(filter(None, (rule.own_stack(figures, players) for rule in special)), None)
-        stack = own or usual_stack(figures)
+        own = next(filter(None, (rule.own_stack(at_start, players) for rule in special)), None)
+        stack = own or usual_stack(at_start)
     except ValueError as error:
         file.fail(f"under the {name} rules with {players} players, {error}")
     for key, entry in {**top, **section}.items():

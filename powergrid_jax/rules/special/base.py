@@ -43,6 +43,10 @@ class SpecialRule:
     def change_figures(self, figures: Figures) -> Figures:
         return figures
 
+    def held_back(self) -> tuple[int, ...]:
+        """Plants that are not dealt, since this rule brings them in later."""
+        return ()
+
     def own_stack(self, figures: Figures, num_players: int) -> Stack | None:
         return None
 

@@ -7,7 +7,6 @@ from powergrid_jax.entries import Entry
 from powergrid_jax.packed import Bits
 from powergrid_jax.rules import pile as piles
 from powergrid_jax.rules import turns
-from powergrid_jax.rules.figures import Figures
 from powergrid_jax.rules.plants import CARDS
 from powergrid_jax.rules.printed.draws import CYCLE, Draw
 from powergrid_jax.rules.ruleset import Rules
@@ -42,10 +41,8 @@ class EcologicalStay(_AboutPlants):
 class Step2Plants(_AboutPlants):
     """These plants stay out until Step 2 begins, then go on the pile, the first uppermost."""
 
-    def change_figures(self, figures: Figures) -> Figures:
-        return dataclasses.replace(
-            figures, left_out=tuple(sorted({*figures.left_out, *self.plants}))
-        )
+    def held_back(self) -> tuple[int, ...]:
+        return self.plants
 
     def step2_begins(self, rules: Rules, table: Table) -> Table:
         pile = table.market.pile
