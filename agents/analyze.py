@@ -58,7 +58,7 @@ def _analyze(folder: Folder) -> int:
         series.play(names, agents, jax.random.key(settings["seed"]), range(settings["save_games"]))
         results, ledger = series.results(), series.ledger()
         strategies = {
-            name: Strategy(env, Seats.of(results, ledger, [agent]))
+            name: Strategy(env, Seats.of(results, ledger, agent))
             for agent, name in enumerate(names)
         }
         summary = (

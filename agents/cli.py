@@ -1,9 +1,13 @@
-"""What the commands share: the flags that choose a game, and errors without a traceback."""
+"""What the commands share: the flags that choose a game, signals, and plain errors."""
 
 import argparse
+import contextlib
 import decimal
+import os
+import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 # The arguments of `powergrid_jax.make`, with the help for their flags.
@@ -45,6 +49,14 @@ def check_range(name: str, value: float, lowest: float, highest: float) -> None:
         raise ValueError(f"{flag(name)} must be from {lowest:,} to {highest:,}, not {value:,}")
 
 
+def check_new_file(out: Path) -> None:
+    """Before long work, so that its result is not lost."""
+    if os.path.lexists(out):
+        raise ValueError(f"--out {out} exists already; choose a new file")
+    if not out.parent.is_dir() or not os.access(out.parent, os.W_OK | os.X_OK):
+        raise ValueError(f"cannot write {out}: {out.parent} is not a folder that can be written to")
+
+
 def add_count(parser: argparse.ArgumentParser, name: str, about: str, defaults: Any) -> None:
     """A whole number that is None unless it is given."""
     about = f"{about} (default: {defaults[name]:,})"
@@ -64,6 +76,20 @@ def game_options(arguments: argparse.Namespace) -> dict[str, Any]:
     if options["regions"] is not None and arguments.regions.lower() not in ("random", "draft"):
         options["regions"] = arguments.regions.split(",")
     return {name: value for name, value in options.items() if value is not None}
+
+
+@contextlib.contextmanager
+def on_stop(handler: Callable[..., Any] = signal.default_int_handler) -> Iterator[None]:
+    """Treats SIGTERM and a closed terminal as Ctrl-C, which calls `handler`."""
+    signs = [signal.SIGINT, signal.SIGTERM]
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
+        signs.append(signal.SIGHUP)
+    previous = {sign: signal.signal(sign, handler) for sign in signs}
+    try:
+        yield
+    finally:
+        for sign, before in previous.items():
+            signal.signal(sign, before)
 
 
 def run(command: Callable[[], int]) -> int:

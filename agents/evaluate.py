@@ -71,15 +71,19 @@ def _evaluate(options: argparse.Namespace) -> int:
     env = game_for_seats(options.agents, cli.game_options(options))
     lineup = load_lineup(options.agents, env)
     files = _files_to_save(options)
-    with progress_bar(options.games, "game") as bar:
+    with progress_bar(options.games, "game") as bar, cli.on_stop():
         key = jax.random.key(options.seed)
-        results, kept = play_lineup(env, lineup, options.games, key, showing(bar), len(files))
+        results, kept = play_lineup(
+            env, lineup, options.games, key, showing(bar), len(files), partly=True
+        )
     report = _report(env, options.agents, options.seed, results)
     print(json.dumps(report, indent=2) if options.json else _table(report), flush=True)
     if files:
-        saving.save_games(files, env, options.agents, lineup, kept)
+        saving.save_games(files[: len(kept)], env, options.agents, lineup, kept)
         first = shlex.quote(str(files[0]))
         print(f"To watch the first game: python -m powergrid_jax view {first}", file=sys.stderr)
+    if report["games"] < options.games:
+        raise KeyboardInterrupt
     return 0
 
 

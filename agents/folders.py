@@ -11,6 +11,7 @@ from agents.loading import with_file
 from powergrid_jax.files import write_atomically
 
 LOCK = ".lock"
+SETTINGS = "settings.json"  # marks the folder of a tournament, an analysis or a study
 
 
 @contextlib.contextmanager

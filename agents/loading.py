@@ -100,6 +100,15 @@ def policy_file(agent: str) -> Path | None:
     return None if name in BUILT_IN else _policy_file(name)
 
 
+def peeks(agent: str) -> bool:
+    """Whether it sees what is hidden from the players."""
+    name, options = _split(agent)
+    return (
+        name in BUILT_IN
+        and _read_options(name, options, BUILT_IN[name].options).get("peek") is True
+    )
+
+
 def with_file(agent: str, replace: Callable[[Path], Path]) -> str:
     """The same agent, with the user's file that it reads, if any, replaced by another."""
     name, text = _split(agent)
@@ -146,7 +155,9 @@ def _policy_file(name: str, check: bool = True) -> Path:
 
 def _read_options(name: str, text: str, defaults: dict[str, Option]) -> dict[str, Option]:
     options = dict(defaults)
-    for written in filter(None, re.split(r",(?=[^,/\\]*=|$)", text)):  # a path may have commas
+    # A path may hold commas and equals signs too, as in runs/lr=0.1,seed=1/policy.safetensors.
+    commas = rf",(?=\s*(?:{'|'.join(defaults)})\s*=|[^,/\\]*=[^/\\]*$|$)"
+    for written in filter(None, re.split(commas, text)):
         key, _, value = (part.strip() for part in written.partition("="))
         if key not in defaults:
             valid = ", ".join(defaults) or "none"

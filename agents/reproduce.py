@@ -24,18 +24,24 @@ _COUNTS = {
     "mcts_games": (1000, 32, 20_000, "in a match with MCTS"),
     "mcts_budget": (4000, 200, MAX_BUDGET, "simulated moves for each decision of MCTS"),
 }
-_MAY_GROW = ("steps", "mcts_steps", "games", "mcts_games")
+_MAY_CHANGE = ("steps", "mcts_steps", "games", "mcts_games", "players")
 
 
 def main(arguments: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         prog="python -m agents.reproduce",
         description="Trains the paper's policies, plays its matches, and writes report.html. The "
-        "defaults are the paper's, and take hours. With --resume, steps and games may grow.",
+        "defaults are the paper's, and take hours. With --resume, the steps, games and players may "
+        "change.",
     )
     folders.add_flags(parser)
     add = parser.add_argument
-    add("--quick", action="store_true", default=None, help="a short smoke run of every part")
+    add(
+        "--quick",
+        action="store_true",
+        default=None,
+        help="a smoke run of every part: under ten minutes on two cores",
+    )
     for name, (paper, _, _, about) in _COUNTS.items():
         cli.add_count(parser, name, about, {name: paper})
     add("--players", nargs="+", type=int, choices=PLAYERS, help="table sizes (default: all)")
@@ -52,7 +58,7 @@ def main(arguments: list[str] | None = None) -> int:
 def _reproduce(options: argparse.Namespace) -> int:
     counts = {name: values[bool(options.quick)] for name, values in _COUNTS.items()}
     defaults = counts | {"quick": False, "players": list(PLAYERS)}
-    folder = folders.Folder("reproduce", options, defaults, _MAY_GROW)
+    folder = folders.Folder("reproduce", options, defaults, _MAY_CHANGE)
     for name, (_, _, most, _) in _COUNTS.items():
         cli.check_range(name, folder.settings[name], 2, most)
     jobs = options.jobs
@@ -61,6 +67,7 @@ def _reproduce(options: argparse.Namespace) -> int:
     cli.check_range("jobs", jobs, 1, 4096)
 
     plan = Plan(folder.path, folder.settings)
+    plan.check_budgets(folder.before)
     with folder.in_use():
         print(f"Working in {folder.path}. Each job compiles for about a minute first.", flush=True)
         workers.train_all(plan, jobs)

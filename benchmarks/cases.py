@@ -1,7 +1,6 @@
 """What the benchmark times. Each case gives a first carry, and a jitted way to play on from it."""
 
 import functools
-import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -94,7 +93,8 @@ def training(game: dict[str, Any], size: int) -> Workload:
     from agents.ppo.config import Config
     from agents.ppo.trainer import Trainer
 
-    trainer = Trainer(Config(game=game, num_envs=size))
+    network = Config.network if game.get("observation", "full") == "full" else "flat"
+    trainer = Trainer(Config(game=game, num_envs=size, network=network))
     dials = trainer.config.dials([trainer.config.imitation_steps])
     play = jax.jit(
         lambda state: trainer.update(state, dials),
@@ -118,7 +118,8 @@ def experts(game: dict[str, Any], size: int) -> Workload:
 
 
 def _on_all_devices(whole: Workload, size: int) -> Workload:
-    devices = jax.local_devices()[: math.gcd(size, jax.local_device_count())]
+    count = max(n for n in range(1, jax.local_device_count() + 1) if size % n == 0)
+    devices = jax.local_devices()[:count]
     mesh, split = jax.sharding.Mesh(devices, "games"), jax.sharding.PartitionSpec("games")
     play = jax.shard_map(whole.play, mesh=mesh, in_specs=split, out_specs=split, check_vma=False)
     carry = jax.device_put(whole.carry, jax.sharding.NamedSharding(mesh, split))

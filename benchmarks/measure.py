@@ -20,7 +20,7 @@ ENOUGH_SECONDS = 8
 def measure(case: str, game: dict[str, Any], size: int) -> dict[str, Any]:
     """The rate is that of the fastest call, as it was for the paper's engine."""
     carry, play, count, repeats_itself = cases.build(case, game, size)
-    jax.block_until_ready(carry)
+    devices = len(jax.block_until_ready(jax.tree.leaves(carry))[0].sharding.device_set)
     started = time.perf_counter()
     compiled = play.lower(carry).compile()
     compile_seconds = time.perf_counter() - started
@@ -39,7 +39,7 @@ def measure(case: str, game: dict[str, Any], size: int) -> dict[str, Any]:
         "compile_seconds": round(compile_seconds, 1),
         "peak_memory_mb": round(_peak_bytes() / 1e6),
         "device": jax.devices()[0].device_kind,
-        "cores": num_cores(),
+        "cores": min(num_cores(), devices) if case in cases.ALL_CORES else num_cores(),
     }
 
 

@@ -19,7 +19,7 @@ import powergrid_jax as pg
 from agents import cli
 from agents.search.mcts import GAMES_AT_ONCE
 from benchmarks.cases import ALL_CORES
-from powergrid_jax.files import write_atomically
+from powergrid_jax.files import as_path, write_atomically
 
 CASES = {
     "plain": "random play, plain vmap",
@@ -56,7 +56,7 @@ def main(arguments: list[str] | None = None) -> int:
     add("--pgx", action=argparse.BooleanOptionalAction, default=True,
         help="also time Pgx, from which the paper's engine is estimated")  # fmt: skip
     add("--json", action="store_true", help="print JSON, not a table")
-    add("--out", type=Path, metavar="FILE", help="also write the JSON to this new file")
+    add("--out", type=as_path, metavar="FILE", help="also write the JSON to this new file")
     cli.add_game_flags(parser, (*cli.TABLE_FLAGS, "observation"))
     options = parser.parse_args(arguments)
     return cli.run(lambda: _benchmark(options))
@@ -66,8 +66,8 @@ def _benchmark(options: argparse.Namespace) -> int:
     env = pg.make(**cli.game_options(options))
     for size in options.batch_sizes or ():
         cli.check_range("batch_sizes", size, 1, 1 << 20)
-    if options.out and (options.out.exists() or not options.out.parent.is_dir()):
-        raise ValueError(f"--out {options.out} must be a new file in a folder that exists")
+    if options.out:
+        cli.check_new_file(options.out)
     sizes = {case: options.batch_sizes or ONE_SIZE.get(case, BATCH_SIZES) for case in options.cases}
     wanted = [(case, size) for case in sizes for size in sizes[case]]
     if options.pgx and importlib.util.find_spec("pgx"):
@@ -75,10 +75,13 @@ def _benchmark(options: argparse.Namespace) -> int:
 
     rows, status = [], 0
     try:
-        for case, size in (bar := tqdm(wanted, unit="case", leave=False)):
-            bar.set_description(f"{case}, {size:,} games")
-            rows.append({"case": case, "games": size} | _measure(case, env, size))
+        with cli.on_stop(), tqdm(wanted, unit="case", leave=False) as bar:
+            for case, size in bar:
+                bar.set_description(f"{case}, {size:,} games")
+                rows.append({"case": case, "games": size} | _measure(case, env, size))
     except KeyboardInterrupt:
+        if not rows:
+            raise
         status = 130  # what has been measured is still reported
     report = _report(env, rows)
     print(json.dumps(report, indent=2) if options.json else table(report))
@@ -178,10 +181,11 @@ def table(report: dict[str, Any]) -> str:
             columns(*start, place, *figures, row["compile_seconds"], row["peak_memory_mb"])
         )
     if not engine:
-        lines.append("\nNo baseline: it needs Pgx, which the `benchmark` extra installs.")
+        lines.append("\nNo baseline, as Pgx was not timed. The `benchmark` extra installs it.")
     else:
         lines.append(
-            "\nThe paper's engine on one core, estimated from connect four, in moves/s:\n"
+            "\nThe paper's engine, with its rules and four players, on one core, estimated from "
+            "connect four, in moves/s:\n"
             "{bare:,} bare, {mask_and_observation:,} with mask and observation, "
             "{pytag:,} through PyTAG".format(**engine)
         )

@@ -53,6 +53,20 @@ def test_the_command_reports_win_rates_as_json(capsys):
     )
 
 
+def test_ctrl_c_still_reports_the_finished_batches(monkeypatch, capsys):
+    play = match.play
+
+    def stopping(env, agents, batch, *rest):
+        if batch.numbers[0]:
+            raise KeyboardInterrupt
+        return play(env, agents, batch, *rest)
+
+    monkeypatch.setattr(match, "GAMES_AT_ONCE", 40)
+    monkeypatch.setattr(match, "play", stopping)
+    assert main(["random", "random", "random", "--games", "99", "--json"]) == 130
+    assert json.loads(capsys.readouterr().out)["games"] == 40
+
+
 def test_the_list_describes_every_agent(capsys):
     assert main(["--list"]) == 0
     listed = capsys.readouterr().out

@@ -204,7 +204,7 @@ def test_a_resumed_game_goes_on_in_the_same_seat(page, opponents):
         ("random random --num-players 4", "4 players need 3 agents, not 2"),
         ("random random --seat 3", "--seat must be from 0 to 2"),
         ("random random --port 70000", "--port must be"),
-        ("random random --out GAME", "must be a new file"),
+        ("random random --out GAME", "exists already"),
         ("--resume GAME", "you did not play"),
         ("--resume GAME --rules classic", "--rules cannot change"),
         ("--resume absent.json", "cannot be read"),

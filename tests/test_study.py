@@ -1,5 +1,7 @@
 """The strategy analysis, and the paper's study."""
 
+import signal
+
 import jax
 import numpy as np
 import pytest
@@ -11,7 +13,7 @@ from agents.arena.folder import write_games
 from agents.arena.strategy import Seats, Strategy, chi_square
 from agents.ppo.__main__ import _given, _parser
 from agents.ppo.config import PRESETS, Config
-from agents.study import game_data
+from agents.study import game_data, workers
 from agents.study.findings import Findings
 from agents.study.paper import PRINTED
 from agents.study.plan import Plan, Run
@@ -101,7 +103,7 @@ def test_a_game_does_not_depend_on_the_others_in_its_batch():
 
 def test_runs_are_counted_by_the_kind_of_plant():
     results, ledger, _ = at_random(env := ENVS[0])
-    strategy = Strategy(env, Seats.of(results, ledger, [1]))
+    strategy = Strategy(env, Seats.of(results, ledger, 1))
     counts = dict(zip(env.action_names, strategy.seats.ledger.counts.sum(axis=0), strict=True))
 
     def runs(*plants):
@@ -156,6 +158,22 @@ def test_the_report_has_our_figures_beside_the_papers(tmp_path, monkeypatch):
     steps = ledger.counts.sum(axis=-1)[results.seating == 0]
     assert (float(cell["steps"]), cell["paper"]) == (pytest.approx(steps.mean()), "222.4")
     assert "112,223.5" in page
+
+
+def test_a_budget_can_be_lowered_as_far_as_the_policies_have_trained(tmp_path, monkeypatch):
+    monkeypatch.setattr(Plan, "progress", lambda *_: {"steps": [120]})
+    mistyped = SETTINGS | {"steps": 99_000}
+    Plan(tmp_path, SETTINGS | {"steps": 120}).check_budgets(mistyped)
+    Plan(tmp_path, SETTINGS).check_budgets(SETTINGS)  # the last update may pass a budget
+    with pytest.raises(ValueError, match="lower --steps to 99: random-3p has had 120"):
+        Plan(tmp_path, SETTINGS).check_budgets(mistyped)
+
+
+@pytest.mark.exhaustive
+def test_a_job_stops_when_its_study_is_gone(tmp_path):
+    process, _ = workers._start(Plan(tmp_path, SETTINGS | {"steps": 10**9}), Run("random", 3), 0, 1)
+    process.stdin.close()
+    assert process.wait(120) == -signal.SIGTERM
 
 
 @pytest.mark.exhaustive

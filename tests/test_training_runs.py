@@ -125,6 +125,20 @@ def test_a_run_keeps_its_own_copy_of_its_opponents(old_run, tmp_path):
     assert all(callable(agents.load(name, pg.make())) for name in kept)
 
 
+def test_a_kept_agent_is_found_in_a_folder_named_after_its_settings(tmp_path):
+    folder, names = tmp_path / "lr=0.1,seed=1", [f"search:simulations=4,policy={RUN_V1}"]
+    folder.mkdir()
+    folders.keep_agents(folder, names)
+    assert policy_file(folders.kept_agent(folder, names, names[0])) == folder / "opponent-0"
+
+
+def test_a_run_does_not_move_into_the_folder_of_a_tournament(tmp_path, capsys):
+    (tmp_path / "settings.json").write_text("{}")
+    assert main(["--out", str(tmp_path), "--opponents", str(RUN_V1)]) == 2
+    assert "holds other results" in capsys.readouterr().err
+    assert len(list(tmp_path.iterdir())) == 1
+
+
 def test_a_damaged_or_foreign_policy_is_refused(old_run):
     path, env = old_run / "policy.safetensors", Game("paper").env
     good = path.read_bytes()

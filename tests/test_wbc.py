@@ -7,6 +7,7 @@ from agents import tournament
 from agents.arena import wbc
 from agents.arena import wbc_rules as rules
 from agents.arena.wbc_rules import Finish
+from agents.loading import BUILT_IN, BuiltIn
 from tests.test_tournaments import table
 
 
@@ -97,9 +98,13 @@ def test_who_goes_through(size, semifinal):
 
 
 @pytest.mark.slow
-def test_a_whole_tournament_is_played_on_its_boards_and_adjudicates_at_the_round_limit(tmp_path):
-    flags = ["wbc", "random", "--copies", "25", "--board", "germany", "--max-rounds", "3"]
+def test_a_whole_tournament_is_played_on_its_boards_and_adjudicates_at_the_round_limit(
+    tmp_path, monkeypatch, capsys
+):
+    monkeypatch.setitem(BUILT_IN, "spy", BuiltIn("", lambda env, peek=True: env.random_action))
+    flags = ["wbc", "spy", "--copies", "25", "--board", "germany", "--max-rounds", "3"]
     assert tournament.main([*flags, "--out", str(tmp_path)]) == 0
+    assert "spy saw the hidden money" in capsys.readouterr().out
     final, laurels = table(tmp_path, "final"), table(tmp_path, "laurels")
     assert [row["entrant"] for row in laurels[:5]] == [row["entrant"] for row in final]
     assert {row["truncated"] for row in final} == {"True"}

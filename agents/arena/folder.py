@@ -17,7 +17,6 @@ from agents import cli, folders, tensorfiles
 from powergrid_jax.files import as_path, read_text, write_atomically
 
 FORMAT_VERSION = 1
-_SETTINGS = "settings.json"
 _MAX_SETTINGS_BYTES = 16 << 20
 
 
@@ -41,9 +40,9 @@ class Folder:
         command: str,
         options: argparse.Namespace,
         defaults: dict[str, Any],
-        may_grow: Collection[str] = (),
+        may_change: Collection[str] = (),
     ) -> None:
-        """`defaults` names the options that are settings. Some `may_grow` on `--resume`."""
+        """`defaults` names the options that are settings. Some `may_change` on `--resume`."""
         if options.resume and not options.out:
             raise ValueError("--resume needs --out, the folder to go on with")
         self.command, self.resumed = command, options.resume
@@ -54,13 +53,13 @@ class Folder:
         if self.resumed:
             defaults = self._read_settings(defaults)
             for name, value in given.items():
-                if value != defaults[name] and not (name in may_grow and value > defaults[name]):
+                if value != defaults[name] and name not in may_change:
                     what = "the agents" if name == "agents" else cli.flag(name)
                     before = "its default" if defaults[name] is None else defaults[name]
                     raise ValueError(f"--resume cannot change {what} from {before}")
         else:
             self._check_unused()
-        self.settings = defaults | given
+        self.before, self.settings = defaults, defaults | given
         cli.check_range("seed", self.settings["seed"], 0, cli.MAX_SEED)
 
     @property
@@ -71,13 +70,13 @@ class Folder:
 
     @contextlib.contextmanager
     def in_use(self) -> Iterator[None]:
-        with folders.locked(self.path):
+        with folders.locked(self.path), cli.on_stop():
             if not self.resumed:
                 self._check_unused()
                 folders.keep_agents(self.path, self.settings.get("agents", []))
             about = {"format_version": FORMAT_VERSION, "command": self.command}
             text = json.dumps(about | {"settings": self.settings}, indent=1)
-            write_atomically(self.path / _SETTINGS, text.encode(), overwrite=self.resumed)
+            write_atomically(self.path / folders.SETTINGS, text.encode(), overwrite=self.resumed)
             try:
                 yield
             except KeyboardInterrupt:
@@ -88,7 +87,7 @@ class Folder:
     def _check_unused(self) -> None:
         if self.path.exists() and not self.path.is_dir():
             raise ValueError(f"--out {self.path} is a file, not a folder")
-        if (self.path / _SETTINGS).exists():
+        if (self.path / folders.SETTINGS).exists():
             raise ValueError(
                 f"{self.path} already holds results; choose another --out, or go on with --resume"
             )
@@ -96,7 +95,7 @@ class Folder:
             raise ValueError(f"--out {self.path} is not empty; choose another")
 
     def _read_settings(self, defaults: dict[str, Any]) -> dict[str, Any]:
-        path = self.path / _SETTINGS
+        path = self.path / folders.SETTINGS
         if not path.is_file():
             raise ValueError(f"{self.path} holds nothing to resume")
         try:

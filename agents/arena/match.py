@@ -98,16 +98,26 @@ def play_lineup(
     key: jax.Array,
     progress: Progress = lambda *_: None,
     keep: int = 0,
+    partly: bool = False,
 ) -> tuple[Results, list[Played]]:
-    """With the seats rotating. Also returns the moves of the first `keep` games."""
-    parts, kept = [], []
+    """With the seats rotating. Also returns the moves of the first `keep` games.
+
+    With `partly`, Ctrl-C returns the batches that are finished, if there are any.
+    """
+    parts: list[Results] = []
+    kept: list[Played] = []
     for batch in Schedule.rotating(range(len(lineup)), games).batches():
         done = int(batch.numbers[0])
 
         def show(finished: int, mean_round: float, done: int = done) -> None:
             progress(done + finished, mean_round)
 
-        outcome = play(env, lineup, batch, key, show, range(keep))
+        try:
+            outcome = play(env, lineup, batch, key, show, range(keep))
+        except KeyboardInterrupt:
+            if partly and parts:
+                break
+            raise
         parts.append(outcome.results)
         kept += outcome.kept
     return Results(*map(np.concatenate, zip(*parts, strict=True))), kept

@@ -74,11 +74,11 @@ class Series(NamedTuple):
         saving.save_games(files, self.env, names, agents, games, overwrite=True)
 
 
-def progress_bar(total: int, unit: str, name: str | None = None) -> Any:
+def progress_bar(total: int, unit: str, name: str | None = None, done: int = 0) -> Any:
+    """What is `done` already does not count toward its rate."""
     seconds = 0.2 if sys.stderr.isatty() else 10  # a log file keeps every line
-    return tqdm(
-        total=total, unit=unit, desc=name, leave=False, miniters=0, smoothing=0, mininterval=seconds
-    )
+    pace: dict[str, Any] = {"miniters": 0, "smoothing": 0, "mininterval": seconds}
+    return tqdm(total=total, initial=done, unit=unit, desc=name, leave=False, **pace)
 
 
 def showing(bar: Any, before: int = 0) -> match.Progress:

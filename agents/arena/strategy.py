@@ -1,6 +1,5 @@
 """Counts of how an agent plays: its fuels, plants, cities and prices."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -17,12 +16,11 @@ class Seats(NamedTuple):
     wins: np.ndarray
     seat: np.ndarray
     rounds: np.ndarray
-    truncated: np.ndarray
     ledger: Ledger
 
     @staticmethod
-    def of(results: Results, ledger: Ledger, agents: Iterable[int]) -> "Seats":
-        games, seats = np.nonzero(np.isin(results.seating, list(agents)))
+    def of(results: Results, ledger: Ledger, agent: int) -> "Seats":
+        games, seats = np.nonzero(results.seating == agent)
         by_game = "in_play", "fuels"
         own = Ledger(
             *(
@@ -30,8 +28,7 @@ class Seats(NamedTuple):
                 for name, field in ledger._asdict().items()
             )
         )
-        ending = results.rounds[games], results.truncated[games]
-        return Seats(results.wins[games, seats], seats, *ending, own)
+        return Seats(results.wins[games, seats], seats, results.rounds[games], own)
 
     @property
     def steps(self) -> np.ndarray:

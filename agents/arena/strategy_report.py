@@ -44,7 +44,8 @@ def add_win_rates(report: Report, strategies: Strategies, players: int) -> None:
     report.heading("Where it starts")
     report.text(
         "Intervals are Wilson's, at 95%, and the dashed line is an equal share. The starting "
-        "region is that of a player's first house."
+        "region is that of a player's first house. An agent with several seats counts once for "
+        "each in a game, and its intervals by region take those as independent."
     )
     add("seat", range(players), {name: s.seats.seat for name, s in strategies.items()})
     orders = {name: s.seats.ledger.first_order for name, s in strategies.items()}

@@ -16,7 +16,7 @@ from agents.arena.match import Schedule
 from agents.arena.names import labels
 from agents.arena.report import Exact, Report, Row, as_text, win_rate
 from agents.arena.series import Series
-from agents.loading import Agent, load
+from agents.loading import Agent, load, peeks
 
 DEFAULTS = {"agents": [], "copies": 1, "rules": "classic", "board": "usa", "max_rounds": 200}
 MAX_ENTRANTS = 10_000
@@ -133,6 +133,8 @@ def run(folder: Folder) -> int:
             f"{sum(sheet.truncated for sheet in sheets):,} hit the round limit, and were "
             "adjudicated as they stood."
         )
+        if peeking := list(dict.fromkeys(filter(peeks, hall.entered))):
+            summary += f" {' and '.join(peeking)} saw the hidden money; peek=false prevents that."
         laurels = [
             {"place": n, "entrant": hall.names[e]} for n, e in enumerate(tournament.laurels, 1)
         ]
@@ -145,6 +147,10 @@ def run(folder: Folder) -> int:
 
 
 def _add_stages(report: Report, hall: Hall, tournament: Tournament) -> None:
+    report.text(
+        "Below, a margin is a player's cities powered divided by the winner's, and for the winner "
+        "by the runner-up's. A win on money has the lead in money, divided by 1,000."
+    )
     for stage in ("final", "semifinal"):
         report.heading(stage.capitalize())
         report.table(stage, _sheet_rows(hall.names, tournament.stages[stage]))

@@ -7,7 +7,6 @@ import logging
 import os
 import secrets
 import shlex
-import signal
 import socket
 import sys
 import threading
@@ -64,8 +63,7 @@ def _play(options: argparse.Namespace) -> int:
 
     cli.check_range("port", options.port, 0, 65535)
     file = options.out or Path(time.strftime("game-%Y%m%d-%H%M%S.json"))
-    if file.exists() or not file.parent.is_dir() or not os.access(file.parent, os.W_OK):
-        raise ValueError(f"--out {file} must be a new file in a folder that you can write to")
+    cli.check_new_file(file)
     try:
         listener = socket.create_server((HOST, options.port))
     except OSError as error:
@@ -79,10 +77,7 @@ def _play(options: argparse.Namespace) -> int:
         logging.getLogger("werkzeug").setLevel(logging.ERROR)
         http = make_server(HOST, port, server.app, threaded=True, fd=listener.fileno())
         address = f"http://{HOST}:{port}/"
-        with contextlib.suppress(KeyboardInterrupt):
-            # A closed terminal saves the game too.
-            for name in {"SIGTERM", "SIGHUP"}.intersection(dir(signal)):
-                signal.signal(getattr(signal, name), signal.default_int_handler)
+        with contextlib.suppress(KeyboardInterrupt), cli.on_stop():
             print(f"Play at {address} (Ctrl-C saves and stops)", flush=True)
             if options.browser:
                 threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import jax
 
-from agents import tensorfiles
+from agents import folders, tensorfiles
 from agents.loading import POLICY_FILE
 from agents.policy import FORMAT_VERSION, Policy
 from agents.ppo.config import Config
@@ -48,6 +48,8 @@ class RunFolder:
     def check_unused(self) -> None:
         if self.path.exists() and not self.path.is_dir():
             raise ValueError(f"--out {self.path} is a file, not a folder")
+        if (self.path / folders.SETTINGS).exists():  # it may keep agents under the same names
+            raise ValueError(f"{self.path} holds other results; choose another --out")
         files = self.policy, self.checkpoint, self.metrics, self.plot, self.path / BEST_FILE
         if any(file.exists() for file in files) or any(self.path.glob("seed-*/*.safetensors")):
             raise ValueError(

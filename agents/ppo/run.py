@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import signal
 import threading
 import time
 from collections.abc import Iterator
@@ -11,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from agents import cli
 from agents.compiling import compiler_options
 from agents.ppo import cluster
 from agents.ppo.folder import Checkpoint, Progress, RunFolder
@@ -109,12 +109,5 @@ def _stop_requests() -> Iterator[threading.Event]:
         with contextlib.suppress(OSError):  # the terminal may be gone
             os.write(2, b"\nSaving after this update. Ctrl-C again stops without saving.\n")
 
-    signs = [signal.SIGINT, signal.SIGTERM]
-    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
-        signs.append(signal.SIGHUP)
-    previous = {sign: signal.signal(sign, request) for sign in signs}
-    try:
+    with cli.on_stop(request):
         yield stop
-    finally:
-        for sign, handler in previous.items():
-            signal.signal(sign, handler)

@@ -4,7 +4,6 @@ Ctrl-C stops the search and writes the weights that it has reached.
 """
 
 import argparse
-import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -46,14 +45,15 @@ def _tune(options: argparse.Namespace) -> int:
     cli.check_range("step_size", options.step_size, 0, 1000)
     cli.check_range("seed", options.seed, 0, cli.MAX_SEED)
     out = as_path(options.out)
-    _check_writable(out)
+    cli.check_new_file(out)
     env = pg.make(**cli.game_options(options))
     family, tuned = weights.family(env), weights.read(options.start)
 
     start = knobs.untuned() if options.untuned else tuned[family]
     steps = np.linspace(1, _LAST_STEP, options.generations) * options.step_size
     done, status = 0, 0
-    with tqdm(total=len(steps), unit="generation", leave=False, postfix="compiling") as bar:
+    bar = tqdm(total=len(steps), unit="generation", leave=False, postfix="compiling")
+    with bar, cli.on_stop():
         search = Search(env, start, options.games, options.seed)
         try:
             for step in steps:
@@ -71,14 +71,6 @@ def _tune(options: argparse.Namespace) -> int:
     write_atomically(out, weights.encode(tuned | {family: search.weights}), overwrite=False)
     print(f"wrote {out}: the {family} weights after {done} of {len(steps)} generations")
     return status
-
-
-def _check_writable(out: Path) -> None:
-    """Before the search, so that no work is lost."""
-    if os.path.lexists(out):
-        raise ValueError(f"{out} exists already; choose another --out")
-    if not out.parent.is_dir() or not os.access(out.parent, os.W_OK | os.X_OK):
-        raise ValueError(f"cannot write {out}: {out.parent} is not a folder that can be written to")
 
 
 if __name__ == "__main__":

@@ -31,7 +31,8 @@ class Findings:
         self._lineups("Planning baselines (Table IV)", "table-iv", PRINTED["planners"])
         self._heat_maps()
         self._lineups("The two kinds of policy (Table VII)", "table-vii", PRINTED["head_to_head"])
-        self.report.text("For five players, the paper's rates add up to 117%.")
+        if 5 in self._plan.players:
+            self.report.text("For five players, the paper's rates add up to 117%.")
         self._episodes()
         self._strategies()
         self._observation()
@@ -40,7 +41,7 @@ class Findings:
 
     def _seats(self, players: int, *entrants: Entrant, of: int = 0) -> Seats:
         series = self._plan.series(Match(players, entrants))
-        return Seats.of(series.results(), series.ledger(), [of])
+        return Seats.of(series.results(), series.ledger(), of)
 
     def _own(self, kind: str, trained: int, players: int, of: int = 0) -> Seats:
         """In the games of a policy against the kind of opponents that it learned with."""

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import jax
 
 import powergrid_jax as pg
-from agents import tensorfiles
+from agents import cli, tensorfiles
 from agents.arena.match import Schedule
 from agents.arena.series import Series
 from agents.loading import POLICY_FILE
@@ -21,6 +21,11 @@ _AGAINST_MCTS = "--num-envs 128 --rollout-length 56 --max-wait 12 --minibatch-si
 class Run(NamedTuple):
     kind: str  # whom it meets: random or mcts. Or full: random, with the full observation
     players: int
+
+    @property
+    def budget(self) -> str:
+        """The setting that holds its steps."""
+        return "mcts_steps" if self.kind == "mcts" else "steps"
 
     @property
     def name(self) -> str:
@@ -66,7 +71,17 @@ class Plan(NamedTuple):
         return self.folder.absolute() / "runs" / run.name
 
     def steps_wanted(self, run: Run) -> int:
-        return int(self.settings["mcts_steps" if run.kind == "mcts" else "steps"])
+        return int(self.settings[run.budget])
+
+    def check_budgets(self, before: dict[str, Any]) -> None:
+        """One may be lowered, but not below what a policy has had already."""
+        for run in self.runs:
+            wanted, done = self.steps_wanted(run), self.progress(run)["steps"][0]
+            if wanted < min(before[run.budget], done):
+                raise ValueError(
+                    f"--resume cannot lower {cli.flag(run.budget)} to {wanted:,}: "
+                    f"{run.name} has had {done:,} steps"
+                )
 
     def progress(self, run: Run) -> dict[str, Any]:
         """Of its saved policy."""
@@ -92,7 +107,7 @@ class Plan(NamedTuple):
     def series(self, match: Match) -> Series:
         """Agent 0 is the first entrant, and the last is `random`.
 
-        The name holds the budgets, so that after they grow no older result is used.
+        The name holds the budgets, so that after they change no older result is used.
         """
         games = self.settings["mcts_games" if "mcts" in match.entrants else "games"]
         names = (

@@ -10,8 +10,9 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,6 @@ from agents import cli
 from agents.arena.series import progress_bar
 from agents.compiling import start_quickly
 from agents.loading import load
-from agents.ppo.devices import use_all_cores
 from agents.ppo.folder import RunFolder
 from agents.study.plan import Plan, Run
 
@@ -33,7 +33,7 @@ def train_all(plan: Plan, workers: int) -> None:
         return sum(min(_logged_steps(plan.path(r)), plan.steps_wanted(r)) for r in plan.runs)
 
     due = [run for run in plan.runs if plan.progress(run)["steps"][0] < plan.steps_wanted(run)]
-    with progress_bar(sum(map(plan.steps_wanted, plan.runs)), "step", "training") as bar:
+    with progress_bar(sum(map(plan.steps_wanted, plan.runs)), "step", "training", steps()) as bar:
         _work(plan, due, workers, lambda: bar.update(steps() - bar.n))
 
 
@@ -47,33 +47,33 @@ def play_all(plan: Plan, workers: int) -> None:
         return sum(file.exists() for some in files.values() for file in some)
 
     due = [players for players in files if not all(map(Path.exists, files[players]))]
-    with progress_bar(sum(map(len, files.values())), "match", "playing") as bar:
+    with progress_bar(sum(map(len, files.values())), "match", "playing", done()) as bar:
         _work(plan, due, workers, lambda: bar.update(done() - bar.n))
 
 
 def _work(plan: Plan, jobs: Sequence[Job], workers: int, show: Callable[[], Any]) -> None:
     waiting, workers = list(jobs), min(workers, len(jobs))
     running: dict[int, tuple[subprocess.Popen[bytes], Path]] = {}
-    with _stopped_by_any_signal():
-        try:
-            while waiting or running:
-                for slot in sorted(set(range(workers)) - running.keys())[: len(waiting)]:
-                    running[slot] = _start(plan, waiting.pop(0), slot, workers)
-                time.sleep(_POLL_SECONDS)
-                show()
-                for slot, (process, log) in list(running.items()):
-                    if status := process.poll():
-                        last = log.read_text(errors="replace").strip().splitlines()[-1:]
-                        raise OSError(
-                            f"a job ended with status {status}; see {log}: {''.join(last)}"
-                        )
-                    if status == 0:
-                        del running[slot]
-        finally:
-            for process, _ in running.values():
-                process.terminate()  # a trainer saves first
-            for process, _ in running.values():
-                process.wait()
+    try:
+        while waiting or running:
+            for slot in sorted(set(range(workers)) - running.keys())[: len(waiting)]:
+                running[slot] = _start(plan, waiting.pop(0), slot, workers)
+            time.sleep(_POLL_SECONDS)
+            show()
+            for slot, (process, log) in list(running.items()):
+                if status := process.poll():
+                    last = log.read_text(errors="replace").strip().splitlines()[-1:]
+                    raise OSError(f"a job ended with status {status}; see {log}: {''.join(last)}")
+                if status == 0:
+                    running.pop(slot)[0].communicate()
+    finally:
+        for process, _ in running.values():
+            if process.stdin:
+                process.stdin.close()  # which stops it
+        if running:
+            print("\nWaiting for the jobs to save...", file=sys.stderr)
+        for process, _ in running.values():
+            process.wait()
 
 
 def _start(plan: Plan, job: Job, slot: int, workers: int) -> tuple["subprocess.Popen[bytes]", Path]:
@@ -83,19 +83,16 @@ def _start(plan: Plan, job: Job, slot: int, workers: int) -> tuple["subprocess.P
     command = [sys.executable, "-m", "agents.study.workers", order]
     with log.open("ab") as file:
         # Out of the terminal's reach: a trainer that is signalled twice stops without saving.
-        return subprocess.Popen(command, stdout=file, stderr=file, start_new_session=True), log
+        process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=file, stderr=file, start_new_session=True
+        )
+    return process, log
 
 
-@contextlib.contextmanager
-def _stopped_by_any_signal() -> Iterator[None]:
-    signs = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
-    signs = [sign for sign in signs if signal.getsignal(sign) != signal.SIG_IGN]  # as under nohup
-    previous = {sign: signal.signal(sign, signal.default_int_handler) for sign in signs}
-    try:
-        yield
-    finally:
-        for sign, handler in previous.items():
-            signal.signal(sign, handler)
+def _stop_with_the_study() -> None:
+    """The pipe from the study closes however that ends, so no job is left behind."""
+    os.read(0, 1)
+    signal.raise_signal(signal.SIGTERM)  # a trainer saves first
 
 
 def _logged_steps(run: Path) -> int:
@@ -112,20 +109,23 @@ def _logged_steps(run: Path) -> int:
 def _train(plan: Plan, run: Run) -> int:
     from agents.ppo.__main__ import main
 
-    use_all_cores()
+    # On one device, so that the weights do not depend on how many jobs share the cores.
     resume = ["--resume"] * RunFolder(plan.path(run)).checkpoint.exists()
     return main([*plan.flags(run), "--out", str(plan.path(run)), *resume])
 
 
 def _play(plan: Plan, players: int) -> int:
-    agent = functools.cache(functools.partial(load, env=pg.make(num_players=players)))
+    env = pg.make(num_players=players)
+    agent = functools.cache(functools.partial(load, env=env))
     for match in plan.matches(players):
         series, sources = plan.series(match), [*map(plan.source, match.entrants), "random"]
-        series.play(sources, list(map(agent, sources)), plan.key(match))
+        # With the agents' own `env`, the match knows `random`, and draws its moves by itself.
+        series._replace(env=env).play(sources, list(map(agent, sources)), plan.key(match))
     return 0
 
 
 def _main(folder: str, settings: dict[str, Any], job: Any, slot: int, workers: int) -> int:
+    threading.Thread(target=_stop_with_the_study, daemon=True).start()
     if hasattr(os, "sched_setaffinity"):  # before XLA starts its threads
         cores = sorted(os.sched_getaffinity(0))
         os.sched_setaffinity(0, cores[slot % len(cores) :: workers])
