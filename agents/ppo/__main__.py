@@ -157,7 +157,7 @@ def _run(trainer: Trainer, folder: RunFolder, checkpoint: Checkpoint | None, par
     print(
         f"Training on {sum(trainer.plan.games.values()):,} games of {env.settings['rules']} on "
         f"{env.board_name}, on {len(devices)} x {devices[0].device_kind}, into {path}\n"
-        "Compiling, which takes about a minute the first time...",
+        "Compiling, which takes up to a minute the first time...",
         flush=True,
     )
     if not Run(trainer, folder).train(checkpoint, params):

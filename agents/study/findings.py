@@ -129,20 +129,23 @@ class Findings:
         report.text(
             "Steps are the policy's moves, forced ones included, in whole games. The paper's "
             "engine then had one more forced move for most plants bought. Its two tables label "
-            "their axes in opposite ways, and are read as labelled. Their numbers follow one "
-            "pattern, so one of the labels may be a misprint."
+            "their axes in opposite ways, yet their numbers follow one pattern. The label of "
+            "Table X seems to be a misprint, so that table is also shown transposed."
         )
         for kind, name in (("random", "table-ix"), ("mcts", "table-x")):
-            rows = []
+            rows, printed = [], PRINTED["steps"][kind]
             for trained in counts:
                 for players in counts:
                     steps = self._own(kind, trained, players).steps
                     row, column = (players, trained) if kind == "random" else (trained, players)
-                    mean, spread = PRINTED["steps"][kind][PLAYERS.index(row)][PLAYERS.index(column)]
+                    row, column = PLAYERS.index(row), PLAYERS.index(column)
+                    mean, spread = printed[row][column]
+                    turned = {"paper, transposed": printed[column][row][0]}
                     rows.append(
                         {"trained with": trained, "played with": players}
                         | {"steps": steps.mean(), "deviation": steps.std()}
                         | {"paper": mean, "paper's deviation": spread}
+                        | (turned if kind == "mcts" else {})
                         | {f"over {_EPISODE_LIMIT} steps": Share((steps > _EPISODE_LIMIT).mean())}
                     )
             report.table(name, rows)
