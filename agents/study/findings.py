@@ -151,9 +151,9 @@ class Findings:
             report.table(name, rows)
 
         report.text(
-            "Finding 3: PPO draws games out against random players, and ends them sooner against "
-            "MCTS. The second row of each three is a control: the first policy, unchanged, "
-            "meets MCTS."
+            "Finding 3 of the paper: PPO draws games out against random players, and ends them "
+            "sooner against MCTS. The second row of each three is a control: the first policy, "
+            "unchanged, meets MCTS."
         )
         rows = []
         for players in counts:
@@ -204,10 +204,10 @@ class Findings:
             sections.add_auctions(report, panels, f"figure-{figure}")
 
         report.text(
-            "Finding 2: PPO and MCTS both favour renewable and gas plants and the centre of the "
-            "map, and open auctions alike. Random players are a control, for what the game itself "
-            "brings about. Likeness is the rank correlation with MCTS in the auctions opened for "
-            "each plant."
+            "Finding 2 of the paper: PPO and MCTS both favour renewable and gas plants and the "
+            "centre of the map, and open auctions alike. Random players are a control, for what "
+            "the game itself brings about. Likeness is the rank correlation with MCTS in the "
+            "auctions opened for each plant."
         )
         report.table("finding-2", [_tastes(n, s, everyone["MCTS"]) for n, s in everyone.items()])
 
