@@ -46,14 +46,13 @@ def main(arguments: list[str] | None = None) -> int:
     cli.add_game_flags(parser)
     options = parser.parse_intermixed_args(arguments)
     if options.list:
-        print(_describe_agents())
-        return 0
+        return cli.run(_list_agents)
     if not options.agents:
         parser.error("name an agent for each seat; --list describes them")
     return cli.run(lambda: _evaluate(options))
 
 
-def _describe_agents() -> str:
+def _list_agents() -> int:
     kinds = {name: (agent.about, agent.options) for name, agent in BUILT_IN.items()}
     kinds["RUN"] = "a run's folder or a policy file; plays its most likely action", POLICY_OPTIONS
     lines = []
@@ -62,7 +61,8 @@ def _describe_agents() -> str:
         if options:
             defaults = ",".join(f"{key}={str(value).lower()}" for key, value in options.items())
             lines.append(f"{'':10} options, with their defaults: {name}:{defaults}")
-    return "\n".join(lines)
+    sys.stdout.write("\n".join([*lines, ""]))  # in one piece, so that `| head` breaks no pipe
+    return 0
 
 
 def _evaluate(options: argparse.Namespace) -> int:
