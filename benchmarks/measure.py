@@ -20,7 +20,8 @@ ENOUGH_SECONDS = 8
 def measure(case: str, game: dict[str, Any], size: int) -> dict[str, Any]:
     """The rate is that of the fastest call, as it was for the paper's engine."""
     carry, play, count, repeats_itself = cases.build(case, game, size)
-    devices = len(jax.block_until_ready(jax.tree.leaves(carry))[0].sharding.device_set)
+    jax.block_until_ready(carry)
+    devices = len(jax.tree.leaves(carry)[0].sharding.device_set)
     started = time.perf_counter()
     compiled = play.lower(carry).compile()
     compile_seconds = time.perf_counter() - started

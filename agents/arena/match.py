@@ -162,7 +162,7 @@ def play(
         if (moves & ~(decides & searches[mover])).any():
             moves &= ~(decides & searches[mover])
         for index in np.unique(mover[moves & decides]):
-            if distinct[index] != env.random_action:
+            if not _is_random(distinct[index], env):
                 wanted = padded(moves & decides & (mover == index)) > 0
                 chosen = _compiled(act_where)(
                     _as_argument(distinct[index]), keys, states, wanted, chosen
@@ -189,6 +189,11 @@ def play(
 def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     static = () if function is act_where else 0
     return jax.jit(function, static_argnums=static, compiler_options=compiler_options())
+
+
+def _is_random(agent: Any, env: pg.Env) -> bool:
+    """Bound methods are equal only on the very same `Env`, and an equal one will do."""
+    return getattr(agent, "__func__", None) is pg.Env.random_action and agent.__self__ == env
 
 
 def _as_argument(agent: Agent) -> Agent:

@@ -133,7 +133,7 @@ def run(folder: Folder) -> int:
             f"{sum(sheet.truncated for sheet in sheets):,} hit the round limit, and were "
             "adjudicated as they stood."
         )
-        if peeking := list(dict.fromkeys(filter(peeks, hall.entered))):
+        if peeking := list(filter(peeks, dict.fromkeys(hall.entered))):
             summary += f" {' and '.join(peeking)} saw the hidden money; peek=false prevents that."
         laurels = [
             {"place": n, "entrant": hall.names[e]} for n, e in enumerate(tournament.laurels, 1)

@@ -115,12 +115,10 @@ def _train(plan: Plan, run: Run) -> int:
 
 
 def _play(plan: Plan, players: int) -> int:
-    env = pg.make(num_players=players)
-    agent = functools.cache(functools.partial(load, env=env))
+    agent = functools.cache(functools.partial(load, env=pg.make(num_players=players)))
     for match in plan.matches(players):
         series, sources = plan.series(match), [*map(plan.source, match.entrants), "random"]
-        # With the agents' own `env`, the match knows `random`, and draws its moves by itself.
-        series._replace(env=env).play(sources, list(map(agent, sources)), plan.key(match))
+        series.play(sources, list(map(agent, sources)), plan.key(match))
     return 0
 
 
