@@ -92,7 +92,8 @@ class BatchEnv:
     def restart(self, batch: Batch, where: jax.Array) -> Batch:
         """Replaces the games marked in bool[num_envs] with new ones."""
         chex.assert_shape(where, (self.num_envs,), exception_type=ValueError)
-        where = fence(where)
+        # With the old games stored, XLA can write the new ones straight into a loop's carry.
+        where, old = fence((where, batch.states))
 
         def deal_spares(spares: _Spares) -> _Spares:
             # Reading the old numbers keeps XLA from moving the deal out of the loop below.
@@ -108,7 +109,7 @@ class BatchEnv:
 
         # A GPU would stall on that test. The games are the same either way.
         spares = lax.platform_dependent(batch._spares, cpu=deal_when_short, default=deal_spares)
-        states = jax.vmap(when)(where, spares.states, batch.states)
+        states = jax.vmap(when)(where, spares.states, old)
         return Batch(states, batch._seeds, batch._dealt + where, spares)
 
     def rollout(

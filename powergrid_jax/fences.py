@@ -13,8 +13,8 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Any, TypeVar
 
 import jax
-import jax.numpy as jnp
 from jax import lax
+from jax.experimental.xla_metadata import set_xla_metadata
 from jax.extend import core
 from jax.interpreters import batching, mlir
 
@@ -27,11 +27,9 @@ LOOKUP_COST = 30
 
 
 def _stop_fusion(*values: jax.Array) -> list[jax.Array]:
-    # A barrier alone is removed before fusion, and so is a conditional with equal branches.
-    always = lax.optimization_barrier(jnp.bool_(True))
-    kept: list[jax.Array] = lax.cond(
-        always, lambda: list(values), lambda: [jnp.zeros_like(value) for value in values]
-    )
+    # A barrier is removed before fusion. A call that is not inlined stays, and copies nothing.
+    called = jax.jit(lax.optimization_barrier)(list(values))
+    kept: list[jax.Array] = lax.optimization_barrier(set_xla_metadata(called, inlineable="false"))
     return kept
 
 

@@ -60,6 +60,12 @@ def lookup(table: np.ndarray | jax.Array, *index: Int) -> jax.Array:
     return lax.dynamic_index_in_dim(rows, flat, keepdims=False, allow_negative_indices=False)
 
 
+def lookup_row(table: np.ndarray, *index: Int) -> jax.Array:
+    """The same for a row of small numbers, which is gathered four bytes at a time."""
+    words = fence(lookup(table.view(np.int32), *index))
+    return fence(lax.bitcast_convert_type(words, table.dtype).reshape(-1))
+
+
 def largest(values: Iterable[Int]) -> Int:
     return functools.reduce(jnp.maximum, values)
 

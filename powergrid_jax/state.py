@@ -208,7 +208,7 @@ class State:
     def house_prices(self) -> jax.Array:
         """int32[C]: the price of the next house, or 0 if the city is out of play or now closed."""
         rules, table = self._rules, self._table
-        has_room = building.num_houses(table.houses) < table.step
+        has_room = building.has_room(table)
         prices = jnp.where(has_room, building.house_prices(rules, table), 0)[: rules.num_cities]
         return prices.astype(jnp.int32) * rules.cities_in_play(table).unpack(jnp.int32)
 

@@ -62,4 +62,6 @@ def test_shared_work_is_fenced_in_the_compiled_program_and_the_results_stay():
     program = jax.jit(jax.vmap(fenced(many_results))).lower(x).compile()
     np.testing.assert_array_equal(program(x), many_results(x))
     if jax.default_backend() == "cpu":
-        assert program.as_text().count(" conditional(") == 1
+        assert program.as_text().count(" call(") == 1
+        assert program.as_text().count(" xor(") == 40, "the shared work is done once"
+        assert " copy(" not in program.as_text()

@@ -1,25 +1,53 @@
 """Collects named features, and turns them into one vector.
 
 Writing hundreds of scalars into a vector one by one is slow. So small numbers and flags are first
-packed into words, and the words are then spread out with a few array operations.
+packed into words, and the words are then spread out with a few array operations. XLA is fastest on
+rows of 32, so each part is padded to that, and the next part is written over the padding.
 """
 
 import contextlib
+import itertools
 from collections.abc import Iterator, Sequence
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
+from jax.custom_batching import custom_vmap
 
 from powergrid_jax.fences import fence
-from powergrid_jax.packed import Bits, Bool, Int, Row, union
+from powergrid_jax.packed import WORD, Bits, Bool, Int, Row, union
 
 
-def _spread_bytes(words: Sequence[Int]) -> jax.Array:
-    """float32[4 * len(words)]."""
-    stacked = fence(jnp.stack([jnp.asarray(word, jnp.int32) for word in words]))
-    return lax.bitcast_convert_type(stacked, jnp.uint8).reshape(-1).astype(jnp.float32)
+def _spread_bytes(scaled: Sequence[tuple[Int, float]]) -> jax.Array:
+    """float32[32]: each value over its unit, then padding."""
+    values, units = zip(*scaled, *[(0, 1)] * (WORD - len(scaled)), strict=True)
+    words = fence(jnp.stack([jnp.asarray(word, jnp.int32) for word in Row.of(values).words]))
+    spread = lax.bitcast_convert_type(words, jnp.uint8).reshape(-1)
+    return spread.astype(jnp.float32) * (1 / np.array(units, np.float32))
+
+
+def _with_flags(part: jax.Array, length: int, flags: Bits, start: int) -> jax.Array:
+    """`part`, whose padding now holds the flags that it covers when written at `start`."""
+    (word,) = flags.moved(((start + length + i, i) for i in range(len(part) - length)), WORD).words
+    place = np.arange(len(part), dtype=np.int32) - length
+    return jnp.where(place < 0, part, (word >> place.clip(0) & 1).astype(jnp.float32))
+
+
+def _written_over(vector: jax.Array, start: int, part: jax.Array) -> jax.Array:
+    """`vector.at[start : start + len(part)].set(part)`, which `vmap` would make a scatter."""
+
+    @custom_vmap
+    def write(vector: jax.Array, part: jax.Array) -> jax.Array:
+        return lax.dynamic_update_slice_in_dim(vector, part, start, vector.ndim - 1)
+
+    @write.def_vmap
+    def write_all(size: int, batched: list[bool], *both: jax.Array) -> tuple[jax.Array, bool]:
+        full = (x if b else lax.broadcast(x, [size]) for x, b in zip(both, batched, strict=True))
+        return write(*full), True
+
+    written: jax.Array = write(vector, part)
+    return written
 
 
 class Features:
@@ -50,6 +78,7 @@ class Features:
         self._bytes[self._prefix + name] = 0 if self._blank else value, unit
 
     def row(self, names: Sequence[str], values: jax.Array) -> None:
+        """One name for each value, apart from up to 31 values of padding."""
         self._rows.append((names, values.astype(jnp.float32)))
 
     def flag(self, name: str, value: Bool) -> None:
@@ -67,16 +96,20 @@ class Features:
         return (*self._numbers, *self._bytes, *rows, *self._flag_names)
 
     def vector(self) -> jax.Array:
-        parts = [jnp.stack(list(self._numbers.values()))]
-        if self._bytes:
-            values, units = zip(*self._bytes.values(), strict=True)
-            scales = 1 / np.array(units, np.float32)
-            parts.append(_spread_bytes(Row.of(values).words)[: len(values)] * scales)
-        parts += [row for _, row in self._rows]
+        numbers = jnp.stack(list(self._numbers.values()))
+        scaled = list(self._bytes.values())
+        runs = (scaled[start : start + WORD] for start in range(0, len(scaled), WORD))
+        parts = [(len(numbers), numbers), *((len(run), _spread_bytes(run)) for run in runs)]
+        parts += [(len(names), row) for names, row in self._rows]
         if not self._flag_names:
-            return jnp.concatenate(parts)
+            return jnp.concatenate([part[:length] for length, part in parts])
 
-        # Most features are flags. Joining would write them twice, so the rest is added to them.
-        others, size = fence(jnp.concatenate(parts)), len(self.names)
-        flags = union(bits.shifted(len(others) + i, size) for i, bits in self._flags)
-        return flags.unpack(jnp.float32) + jnp.pad(others, (0, size - len(others)))
+        # Most features are flags. Joining would write them twice, so the rest is written over them.
+        *starts, first_flag = itertools.accumulate((length for length, _ in parts), initial=0)
+        flags = union(bits.shifted(first_flag + i, len(self.names)) for i, bits in self._flags)
+        vector = flags.unpack(jnp.float32)
+        for start, (length, part) in zip(starts, parts, strict=True):
+            if start + len(part) > first_flag:
+                part = _with_flags(part, length, flags, start)
+            vector = _written_over(fence(vector), start, part)
+        return vector

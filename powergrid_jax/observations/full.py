@@ -1,6 +1,5 @@
 """Everything that a player at the table can see. Seat 0 is the observer, seat 1 the next."""
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 
@@ -87,10 +86,11 @@ def _map(seen: Features, rules: Rules, table: Table, observer: Int) -> None:
     cities = range(rules.num_cities)
     seen.flags([f"region_{name}" for name in rules.board.regions], table.regions)
     # Prices are shown only for the cities where the observer could build, given the money.
-    is_open = building.open_cities(rules, table, observer, building.ANY_MONEY).unpack(jnp.float32)
-    prices: jax.Array = fence(building.prices(rules, table, observer))[: rules.num_cities]
-    cheapness = 10 / prices.astype(jnp.float32)
-    seen.row([f"city_{city}.cheapness" for city in cities], jnp.where(is_open > 0, cheapness, 0))
+    prices = fence(jnp.where(building.has_room(table), building.prices(rules, table, observer), 0))
+    allowed = Bits(building.allowed_cities(rules, table, observer).words, len(prices))
+    is_open = (allowed.unpack(jnp.int32) > 0) & (prices > 0)
+    cheapness = jnp.where(is_open, 10 / prices.astype(jnp.float32), 0)
+    seen.row([f"city_{city}.cheapness" for city in cities], cheapness)
 
 
 def _player(seen: Features, rules: Rules, table: Table, seat: Int) -> None:

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from powergrid_jax.fences import fence
-from powergrid_jax.packed import Bits, Bool, Int, Row, lookup, pick, when
+from powergrid_jax.packed import Bits, Bool, Int, Row, lookup, lookup_row, pick, when
 from powergrid_jax.rules.ruleset import Rules
 from powergrid_jax.rules.table import Table
 
@@ -53,17 +53,26 @@ def prices(rules: Rules, table: Table, seat: Int) -> jax.Array:
     return pick(list(table.routes), seat) + house_prices(rules, table)
 
 
+def has_room(table: Table) -> jax.Array:
+    """[padded cities]: whether this Step allows another house."""
+    room: jax.Array = num_houses(table.houses) < fence(jnp.uint8(table.step))
+    return room
+
+
+def allowed_cities(rules: Rules, table: Table, seat: Int) -> Bits:
+    """Where `seat` may build, given room and money."""
+    cities = rules.cities_in_play(table) - table.cities[seat]
+    if rules.figures.max_cities:
+        return cities.only_if(table.num_cities[seat] < rules.figures.max_cities)
+    return cities
+
+
 def open_cities(rules: Rules, table: Table, seat: Int, money: Int) -> Bits:
     """Where `seat` may build with this much money."""
     price_type = rules.routes.dtype
-    budget, step = fence(
-        (jnp.minimum(money, np.iinfo(price_type).max).astype(price_type), jnp.uint8(table.step))
-    )
-    possible = (num_houses(table.houses) < step) & (prices(rules, table, seat) <= budget)
-    cities = Bits.pack(possible, rules.num_cities) & rules.cities_in_play(table)
-    if rules.figures.max_cities:
-        cities = cities.only_if(table.num_cities[seat] < rules.figures.max_cities)
-    return cities - table.cities[seat]
+    budget = fence(jnp.minimum(money, np.iinfo(price_type).max).astype(price_type))
+    possible = has_room(table) & (prices(rules, table, seat) <= budget)
+    return Bits.pack(possible, rules.num_cities) & allowed_cities(rules, table, seat)
 
 
 def build(rules: Rules, table: Table, builds: Bool, city: Int) -> Table:
@@ -81,9 +90,9 @@ def build(rules: Rules, table: Table, builds: Bool, city: Int) -> Table:
     houses = houses + 1 + (mover << 2 + 3 * slot)  # a third owner falls off the byte
     here = np.arange(rules.padded_cities, dtype=np.uint8) == jnp.uint8(when(builds, city, 255))
     builder = np.arange(rules.num_players, dtype=np.int32)[:, None] == when(builds, mover, -1)
-    from_city = fence(lookup(rules.routes, rules.region_set(table), city))
+    from_city = lookup_row(rules.routes, rules.region_set(table), city)
     shortest = when(table.num_cities[mover] == 0, from_city, jnp.minimum(table.routes, from_city))
     return when(builds, built, table)._replace(
-        houses=jnp.where(here, houses.astype(jnp.uint8), table.houses),
-        routes=jnp.where(builder, shortest, table.routes),
+        houses=fence(jnp.where(here, houses.astype(jnp.uint8), table.houses)),
+        routes=fence(jnp.where(builder, shortest, table.routes)),
     )
