@@ -93,6 +93,6 @@ def build(rules: Rules, table: Table, builds: Bool, city: Int) -> Table:
     from_city = lookup_row(rules.routes, rules.region_set(table), city)
     shortest = when(table.num_cities[mover] == 0, from_city, jnp.minimum(table.routes, from_city))
     return when(builds, built, table)._replace(
-        houses=fence(jnp.where(here, houses.astype(jnp.uint8), table.houses)),
-        routes=fence(jnp.where(builder, shortest, table.routes)),
+        houses=jnp.where(here, houses.astype(jnp.uint8), table.houses),
+        routes=jnp.where(builder, shortest, table.routes),
     )
