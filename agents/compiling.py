@@ -14,6 +14,8 @@ OLDER_EMITTERS = {"xla_cpu_use_fusion_emitters": False} if jax.__version_info__ 
 # Where each core has games of its own, sharing a kernel among the cores only makes them wait.
 UNSHARED_KERNELS = {"xla_disable_hlo_passes": "cpu-parallel-task-assigner"}
 _LESS_OPTIMISING = {"xla_backend_optimization_level": 1}  # compiles faster, and runs as fast
+# XLA compiles a program in 32 pieces, and with few cores the cutting costs more than it saves.
+_PIECES = {"xla_cpu_parallel_codegen_split_count": min(32, 2 * (os.cpu_count() or 1))}
 
 
 def start_quickly() -> None:
@@ -31,6 +33,6 @@ def compiler_options() -> dict[str, Any]:
     """For a CPU. Those that the user has set in XLA_FLAGS are left out."""
     if jax.default_backend() != "cpu":
         return {}
-    options = {**OLDER_EMITTERS, **UNSHARED_KERNELS, **_LESS_OPTIMISING}
+    options = {**OLDER_EMITTERS, **UNSHARED_KERNELS, **_LESS_OPTIMISING, **_PIECES}
     flags = os.environ.get("XLA_FLAGS", "")
     return {name: value for name, value in options.items() if name not in flags}

@@ -30,12 +30,10 @@ class Run:
         It starts from the checkpoint, or else afresh, with `params` if there are any.
         """
         config, trainer = self._config, self._trainer
-        arguments = trainer.shapes(), config.dials([0] * config.num_seeds)
+        lowered = trainer.update.lower(trainer.shapes(), config.dials([0] * config.num_seeds))
         with ThreadPoolExecutor() as pool:
             # Meanwhile this thread compiles the set-up of the games, and runs it.
-            compiling = pool.submit(
-                lambda: trainer.update.lower(*arguments).compile(compiler_options())
-            )
+            compiling = pool.submit(lowered.compile, compiler_options())
             state, progress = self._restore(checkpoint) if checkpoint else self._begin(params)
         update, saved = compiling.result(), time.monotonic()
 
