@@ -8,7 +8,9 @@ import os
 import platform
 import subprocess
 import sys
+from collections import defaultdict
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 import jax
@@ -53,6 +55,8 @@ def main(arguments: list[str] | None = None) -> int:
     add("--cases", nargs="+", choices=CASES, default=list(CASES), metavar="CASE", help=cases)
     add("--batch-sizes", nargs="+", type=cli.whole_number, metavar="N",
         help=f"games at once (default: {' '.join(map(str, BATCH_SIZES))})")  # fmt: skip
+    add("--repeats", type=cli.whole_number, default=1, metavar="N",
+        help="go through all cases N times, and report medians (default: 1)")  # fmt: skip
     add("--pgx", action=argparse.BooleanOptionalAction, default=True,
         help="also time Pgx, from which the paper's engine is estimated")  # fmt: skip
     add("--json", action="store_true", help="print JSON, not a table")
@@ -66,6 +70,7 @@ def _benchmark(options: argparse.Namespace) -> int:
     env = pg.make(**cli.game_options(options))
     for size in options.batch_sizes or ():
         cli.check_range("batch_sizes", size, 1, 1 << 20)
+    cli.check_range("repeats", options.repeats, 1, 100)
     if options.out:
         cli.check_new_file(options.out)
     sizes = {case: options.batch_sizes or ONE_SIZE.get(case, BATCH_SIZES) for case in options.cases}
@@ -73,16 +78,19 @@ def _benchmark(options: argparse.Namespace) -> int:
     if options.pgx and importlib.util.find_spec("pgx"):
         wanted = [(case, PGX_SIZE) for case in PGX_CASES] + wanted
 
-    rows, status = [], 0
+    runs: dict[tuple[str, int], list[dict[str, Any]]] = defaultdict(list)
+    status = 0
     try:
-        with cli.on_stop(), tqdm(wanted, unit="case", leave=False) as bar:
+        with cli.on_stop(), tqdm(wanted * options.repeats, unit="case", leave=False) as bar:
             for case, size in bar:
                 bar.set_description(f"{case}, {size:,} games")
-                rows.append({"case": case, "games": size} | _measure(case, env, size))
+                result = _measure(case, env, size)
+                runs[case, size].append(result)
     except KeyboardInterrupt:
-        if not rows:
+        if not runs:
             raise
         status = 130  # what has been measured is still reported
+    rows = [{"case": case, "games": size} | _medians(runs[case, size]) for case, size in runs]
     report = _report(env, rows)
     print(json.dumps(report, indent=2) if options.json else table(report))
     if options.out:
@@ -110,6 +118,16 @@ def _measure(case: str, env: pg.Env, size: int) -> dict[str, Any]:
         return dict(json.loads(child.stdout))
     reason = child.stderr.strip().rpartition("\n")[2] or f"exit status {child.returncode}"
     return {"skipped" if child.returncode == 2 else "failed": reason.removeprefix("error: ")}
+
+
+def _medians(runs: list[dict[str, Any]]) -> dict[str, Any]:
+    """One row for several runs of a case. If any has no result, the row says why."""
+    for run in runs:
+        if "moves_per_second" not in run:
+            return run
+    digits = {"moves_per_second": None, "compile_seconds": 1, "peak_memory_mb": None}
+    medians = {name: round(median(run[name] for run in runs), digits[name]) for name in digits}
+    return runs[0] | medians | {"each_run": [run["moves_per_second"] for run in runs]}
 
 
 def _report(env: pg.Env, rows: list[dict[str, Any]]) -> dict[str, Any]:

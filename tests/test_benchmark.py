@@ -28,6 +28,23 @@ def test_the_report_compares_each_case_with_its_peer():
     assert "skipped: too big" in steps_per_second.table(report)
 
 
+def test_repeats_take_turns_so_that_one_slow_baseline_does_not_flatter(monkeypatch, capsys):
+    order, rates = [], {"plain": [3e6, 9e6, 6e6], "pgx:connect_four": [1e6, 2.1e6, 2e6]}
+
+    def measure(case, env, size):
+        order.append(case)
+        timed = {"compile_seconds": 1, "peak_memory_mb": 1, "device": "cpu", "cores": 1}
+        return {"moves_per_second": rates[case][order.count(case) - 1]} | timed
+
+    monkeypatch.setattr(steps_per_second, "_measure", measure)
+    monkeypatch.setattr(steps_per_second, "PGX_CASES", ["pgx:connect_four"])
+    flags = ["--cases", "plain", "--batch-sizes", "4096", "--repeats", "3", "--json"]
+    assert steps_per_second.main(flags) == 0
+    _, plain = json.loads(capsys.readouterr().out)["results"]
+    assert order == ["pgx:connect_four", "plain"] * 3
+    assert (plain["times_paper_engine"], plain["each_run"]) == (20, rates["plain"])
+
+
 def test_two_result_files_are_compared_with_and_without_the_machines_change(tmp_path, capsys):
     def file(name, rates):
         timed = {"games": 4096, "device": "cpu", "cores": 1}

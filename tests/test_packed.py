@@ -1,4 +1,4 @@
-"""The packed containers against Python's own, and the fences."""
+"""The packed containers against Python's own, the fences, and the vector of features."""
 
 import random
 
@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from powergrid_jax.fences import fenced
+from powergrid_jax.observations.features import Features
 from powergrid_jax.packed import Bits, Row
 
 
@@ -65,3 +66,21 @@ def test_shared_work_is_fenced_in_the_compiled_program_and_the_results_stay():
         assert program.as_text().count(" call(") == 1
         assert program.as_text().count(" xor(") == 40, "the shared work is done once"
         assert " copy(" not in program.as_text()
+
+
+@pytest.mark.parametrize(("num_bytes", "row_length"), [(1, 1), (33, 32), (64, 47)])
+def test_no_padding_is_left_among_the_features(num_bytes, row_length):
+    rng = np.random.default_rng(num_bytes)
+    small, members = rng.integers(0, 256, num_bytes), rng.integers(0, 2, 40)
+
+    def vector(number):  # the only part that has a batch
+        seen = Features()
+        seen.flags([f"flag_{i}" for i in range(40)], Bits.of(np.flatnonzero(members).tolist(), 40))
+        seen.row([f"row_{i}" for i in range(row_length)], jnp.full(-(-row_length // 32) * 32, 7))
+        for i, value in enumerate(small):
+            seen.byte(f"byte_{i}", jnp.int32(value), 4)
+        seen.number("number", number, 2)
+        return seen.vector()
+
+    expected = [[number / 2, *small / 4, *[7] * row_length, *members] for number in (600, -1)]
+    assert jax.jit(jax.vmap(vector))(np.array([600, -1])).tolist() == expected
