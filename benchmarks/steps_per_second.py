@@ -130,9 +130,16 @@ def _medians(runs: list[dict[str, Any]]) -> dict[str, Any]:
     return runs[0] | medians | {"each_run": [run["moves_per_second"] for run in runs]}
 
 
+def _fastest_stand_in(rows: list[dict[str, Any]]) -> float | None:
+    """Not its median: a busy machine slows it by up to half, which would flatter every ratio."""
+    for row in rows:
+        if row["case"] == STAND_IN and "moves_per_second" in row:
+            return float(max(row.get("each_run", [row["moves_per_second"]])))
+    return None
+
+
 def _report(env: pg.Env, rows: list[dict[str, Any]]) -> dict[str, Any]:
-    stand_in = next((row.get("moves_per_second") for row in rows if row["case"] == STAND_IN), None)
-    engine = None
+    stand_in, engine = _fastest_stand_in(rows), None
     if stand_in:
         engine = {mode: round(stand_in * share) for mode, share in ENGINE_OVER_STAND_IN.items()}
         for row in rows:
@@ -203,7 +210,7 @@ def table(report: dict[str, Any]) -> str:
     else:
         lines.append(
             "\nThe paper's engine, with its rules and four players, on one core, estimated from "
-            "connect four, in moves/s:\n"
+            "the fastest run of connect four, in moves/s:\n"
             "{bare:,} bare, {mask_and_observation:,} with mask and observation, "
             "{pytag:,} through PyTAG".format(**engine)
         )

@@ -28,8 +28,8 @@ def test_the_report_compares_each_case_with_its_peer():
     assert "skipped: too big" in steps_per_second.table(report)
 
 
-def test_repeats_take_turns_so_that_one_slow_baseline_does_not_flatter(monkeypatch, capsys):
-    order, rates = [], {"plain": [3e6, 9e6, 6e6], "pgx:connect_four": [1e6, 2.1e6, 2e6]}
+def test_repeats_take_turns_and_the_fastest_baseline_counts(monkeypatch, capsys):
+    order, rates = [], {"plain": [3e6, 9e6, 6e6], "pgx:connect_four": [1e6, 2e6, 1.1e6]}
 
     def measure(case, env, size):
         order.append(case)
