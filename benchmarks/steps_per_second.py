@@ -133,8 +133,8 @@ def _medians(runs: list[dict[str, Any]]) -> dict[str, Any]:
 def _fastest_stand_in(rows: list[dict[str, Any]]) -> float | None:
     """Not its median: a busy machine slows it by up to half, which would flatter every ratio."""
     for row in rows:
-        if row["case"] == STAND_IN and "moves_per_second" in row:
-            return float(max(row.get("each_run", [row["moves_per_second"]])))
+        if row["case"] == STAND_IN and "each_run" in row:
+            return float(max(row["each_run"]))
     return None
 
 

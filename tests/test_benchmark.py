@@ -9,6 +9,11 @@ import powergrid_jax as pg
 from benchmarks import breakdown, cases, compare, steps_per_second
 
 
+def timed_once(case, rate):
+    timed = {"games": 4096, "compile_seconds": 1, "peak_memory_mb": 1, "device": "cpu", "cores": 1}
+    return {"case": case, "moves_per_second": rate, "each_run": [rate]} | timed
+
+
 def test_only_moves_in_unfinished_games_count():
     first, play, count, _ = cases.plain({"num_players": 3, "max_rounds": 1}, 4)
     last, moves = play(first)
@@ -17,9 +22,8 @@ def test_only_moves_in_unfinished_games_count():
 
 
 def test_the_report_compares_each_case_with_its_peer():
-    timed = {"games": 4096, "compile_seconds": 1, "peak_memory_mb": 1, "device": "cpu", "cores": 1}
     rates = {"pgx:connect_four": 2_000_000, "plain": 3_000_000, "observe": 360_000}
-    rows = [{"case": case, "moves_per_second": rate} | timed for case, rate in rates.items()]
+    rows = [timed_once(case, rate) for case, rate in rates.items()]
     report = steps_per_second._report(
         pg.make(), [*rows, {"case": "training", "games": 9, "skipped": "too big"}]
     )
@@ -47,8 +51,7 @@ def test_repeats_take_turns_and_the_fastest_baseline_counts(monkeypatch, capsys)
 
 def test_two_result_files_are_compared_with_and_without_the_machines_change(tmp_path, capsys):
     def file(name, rates):
-        timed = {"games": 4096, "device": "cpu", "cores": 1}
-        rows = [{"case": case, "moves_per_second": rate} | timed for case, rate in rates.items()]
+        rows = [timed_once(case, rate) for case, rate in rates.items()]
         (tmp_path / name).write_text(json.dumps(steps_per_second._report(pg.make(), rows)))
         return str(tmp_path / name)
 

@@ -258,7 +258,8 @@ def test_evaluate_saves_its_games_with_what_the_policy_thought(tmp_path, capsys)
 def test_the_chart_shows_the_best_rate_of_each_case_beside_its_peer(tmp_path, capsys):
     rates = [("pgx:connect_four", 4096, 2e6), ("plain", 16, 9e5), ("plain", 4096, 3e6)]
     rows = [
-        {"case": case, "games": games, "moves_per_second": rate, "device": "cpu", "cores": 1}
+        {"case": case, "games": games, "moves_per_second": rate, "each_run": [rate]}
+        | {"device": "cpu", "cores": 1}
         for case, games, rate in rates
     ]
     file = tmp_path / "speed.json"
