@@ -18,7 +18,7 @@ from agents.arena.match import Results, load_lineup, play_lineup
 from agents.arena.series import progress_bar, showing
 from agents.compiling import start_quickly
 from agents.loading import BUILT_IN, POLICY_OPTIONS
-from powergrid_jax.files import as_path
+from powergrid_jax.core.files import as_path
 
 MAX_GAMES = 10_000_000
 SAVED_GAMES = 10

@@ -8,7 +8,7 @@ from pathlib import Path
 import filelock
 
 from agents.loading import with_file
-from powergrid_jax.files import write_atomically
+from powergrid_jax.core.files import write_atomically
 
 LOCK = ".lock"
 SETTINGS = "settings.json"  # marks the folder of a tournament, an analysis or a study

@@ -15,7 +15,7 @@ from agents.intentions import Agent as Agent
 from agents.planning.planner import planner
 from agents.search.mcts import mcts
 from agents.search.osla import osla
-from powergrid_jax.files import as_path
+from powergrid_jax.core.files import as_path
 
 if TYPE_CHECKING:
     from agents.policy import Policy

@@ -10,7 +10,7 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from powergrid_jax.files import write_atomically
+from powergrid_jax.core.files import write_atomically
 
 
 class TensorFile(NamedTuple):

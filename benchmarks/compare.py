@@ -7,7 +7,7 @@ from agents import cli
 from agents.arena.report import Exact, Row, as_text
 from benchmarks.results import Report, read
 from benchmarks.steps_per_second import CASES
-from powergrid_jax.files import as_path
+from powergrid_jax.core.files import as_path
 
 
 def main(arguments: list[str] | None = None) -> int:

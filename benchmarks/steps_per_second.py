@@ -21,7 +21,7 @@ import powergrid_jax as pg
 from agents import cli
 from agents.search.mcts import GAMES_AT_ONCE
 from benchmarks.cases import ALL_CORES
-from powergrid_jax.files import as_path, write_atomically
+from powergrid_jax.core.files import as_path, write_atomically
 
 CASES = {
     "plain": "random play, plain vmap",

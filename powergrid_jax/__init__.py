@@ -3,7 +3,7 @@
 docs/interface.md lists the public names. Modules that it does not name are internal.
 """
 
-from powergrid_jax.batch import Batch, BatchEnv, Transition
+from powergrid_jax.core.batch import Batch, BatchEnv, Transition
 from powergrid_jax.env import Env, make
 from powergrid_jax.records import SavedGame, load_game, save_game
 from powergrid_jax.rules.table import PHASES, TASKS

@@ -5,8 +5,8 @@ import itertools
 import sys
 from pathlib import Path
 
-from powergrid_jax.entries import Entry, listing
-from powergrid_jax.files import as_path, write_atomically
+from powergrid_jax.core.entries import Entry, listing
+from powergrid_jax.core.files import as_path, write_atomically
 from powergrid_jax.records import SavedGame, check_game, read_games
 from powergrid_jax.render import viewer
 

@@ -7,8 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from powergrid_jax.fences import fence, fenced
-from powergrid_jax.packed import Bits, Bool, Int, tied_to, when
+from powergrid_jax.core.fences import fence, fenced
+from powergrid_jax.core.packed import Bits, Bool, Int, tied_to, when
 from powergrid_jax.rewards import Reward
 from powergrid_jax.rules import deal, moves, setup
 from powergrid_jax.rules.paper import auction as paper_auction

@@ -10,8 +10,8 @@ import numpy as np
 
 from powergrid_jax import engine, observations, positions
 from powergrid_jax.boards.load import BoardSource, open_board
-from powergrid_jax.entries import Entry, fold, plain, shown
-from powergrid_jax.packed import lookup
+from powergrid_jax.core.entries import Entry, fold, plain, shown
+from powergrid_jax.core.packed import lookup
 from powergrid_jax.render import picture, scene, text
 from powergrid_jax.rewards import REWARDS, Reward
 from powergrid_jax.rules.load import RULE_SETS, load_rules

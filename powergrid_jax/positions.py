@@ -5,8 +5,8 @@ from typing import Any
 import jax
 import numpy as np
 
-from powergrid_jax.entries import Entry, distinct, listing
-from powergrid_jax.packed import Bits, Row
+from powergrid_jax.core.entries import Entry, distinct, listing
+from powergrid_jax.core.packed import Bits, Row
 from powergrid_jax.rules import pile as piles
 from powergrid_jax.rules import scoring
 from powergrid_jax.rules.deal import Deal

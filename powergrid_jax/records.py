@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from powergrid_jax.actions import action_name
 from powergrid_jax.boards.load import built_in
-from powergrid_jax.entries import Entry, shown
+from powergrid_jax.core.entries import Entry, shown
+from powergrid_jax.core.files import as_path, read_text, write_atomically
 from powergrid_jax.env import Env, make
-from powergrid_jax.files import as_path, read_text, write_atomically
 from powergrid_jax.replay import Judgement, Replay
+from powergrid_jax.rules.actions import action_name
 from powergrid_jax.state import State
 
 FORMAT_VERSION = 1

@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from powergrid_jax.actions import MAX_BID
-from powergrid_jax.entries import MAX_NAME_LENGTH, Entry, fold, listing, shown
+from powergrid_jax.core.entries import MAX_NAME_LENGTH, Entry, fold, listing, shown
 from powergrid_jax.env import Env
+from powergrid_jax.rules.actions import MAX_BID
 from powergrid_jax.rules.table import Task
 
 _SEVERAL_UNITS = re.compile(r"buy_[a-z]+_[2-9]")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 
-from powergrid_jax.packed import Bool, Int, as_int, total
+from powergrid_jax.core.packed import Bool, Int, as_int, total
 from powergrid_jax.rules import bureaucracy, scoring
 from powergrid_jax.rules.ruleset import Rules
 from powergrid_jax.rules.table import Table, Task

@@ -8,8 +8,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from powergrid_jax.fences import fenced
-from powergrid_jax.packed import Bits, Bool, Int, lookup
+from powergrid_jax.core.fences import fenced
+from powergrid_jax.core.packed import Bits, Bool, Int, lookup
 from powergrid_jax.rewards import Reward
 from powergrid_jax.rules import auction, building, scoring
 from powergrid_jax.rules.fuel import price_list

@@ -7,7 +7,7 @@ import jax
 import numpy as np
 
 import powergrid_jax as pg
-from powergrid_jax.packed import Bits, PerSeat, Row
+from powergrid_jax.core.packed import Bits, PerSeat, Row
 from powergrid_jax.rules.plants import CARDS, STEP3_CARD
 
 PRINTED_BOARDS = [

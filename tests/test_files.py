@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from powergrid_jax.files import write_atomically
+from powergrid_jax.core.files import write_atomically
 
 
 def test_of_writers_that_race_for_a_name_only_one_gets_it(tmp_path, monkeypatch):

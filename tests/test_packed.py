@@ -7,9 +7,9 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from powergrid_jax.fences import fenced
+from powergrid_jax.core.fences import fenced
+from powergrid_jax.core.packed import Bits, Row
 from powergrid_jax.observations.features import Features
-from powergrid_jax.packed import Bits, Row
 
 
 @pytest.mark.parametrize("size", [6, 32, 47, 96])

@@ -12,7 +12,7 @@ from agents.search import mcts
 from agents.search.heuristic import leader_heuristic, noisy_best
 from agents.search.mcts import Mcts
 from agents.search.sparse import call_if, change_if
-from powergrid_jax.kernels import one_kernel
+from powergrid_jax.core.kernels import one_kernel
 from tests.helpers import Game, random_states
 
 

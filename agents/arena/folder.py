@@ -14,7 +14,7 @@ import jax
 import numpy as np
 
 from agents import cli, folders, tensorfiles
-from powergrid_jax.files import as_path, read_text, write_atomically
+from powergrid_jax.core.files import as_path, read_text, write_atomically
 
 FORMAT_VERSION = 1
 _MAX_SETTINGS_BYTES = 16 << 20

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from agents.arena.intervals import wilson
-from powergrid_jax.files import write_atomically
+from powergrid_jax.core.files import write_atomically
 
 Row = Mapping[str, Any]
 

@@ -11,7 +11,7 @@ import numpy as np
 
 import powergrid_jax as pg
 from agents.scripted.survey import Survey
-from powergrid_jax.fences import fence
+from powergrid_jax.core.fences import fence
 
 Columns = dict[str, jax.Array | np.ndarray | float]
 

@@ -12,7 +12,7 @@ import powergrid_jax as pg
 from agents.networks import features, shortlist
 from agents.networks.base import Network, Sight, dense
 from agents.scripted.survey import Survey
-from powergrid_jax.fences import fence
+from powergrid_jax.core.fences import fence
 
 _SEAT_WIDTH, _MOVE_WIDTH = 32, 32
 

@@ -16,7 +16,7 @@ from agents.scripted import network
 from agents.scripted.cards import Load
 from agents.scripted.survey import Survey
 from agents.view import UNAVAILABLE
-from powergrid_jax.fences import fence
+from powergrid_jax.core.fences import fence
 
 SIZE = 8  # the plant market, and one vector of a CPU
 _PLACES = np.arange(SIZE, dtype=np.int32)

@@ -24,7 +24,7 @@ from agents.arena.names import player_name
 from agents.compiling import start_quickly
 from agents.loading import Agent
 from agents.play.game import Game
-from powergrid_jax.files import as_path
+from powergrid_jax.core.files import as_path
 
 PERSON = "You"
 _ADVISER = "expert"

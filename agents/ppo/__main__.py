@@ -21,7 +21,7 @@ from agents.ppo.devices import use_all_cores
 from agents.ppo.folder import Checkpoint, RunFolder
 from agents.ppo.run import Run
 from agents.ppo.trainer import Trainer
-from powergrid_jax.files import as_path
+from powergrid_jax.core.files import as_path
 
 # These may change on --resume. Only the first two affect the weights.
 _MAY_CHANGE = (

@@ -15,7 +15,7 @@ from agents.loading import POLICY_FILE
 from agents.policy import FORMAT_VERSION, Policy
 from agents.ppo.config import Config
 from agents.ppo.trainer import Trainer, TrainState
-from powergrid_jax.files import write_atomically
+from powergrid_jax.core.files import write_atomically
 
 CHECKPOINT_VERSION = 1
 BEST_FILE = "best.safetensors"

@@ -15,7 +15,7 @@ from agents.ppo.folder import Progress, RunFolder
 from agents.ppo.plot import learning_curve
 from agents.ppo.tensorboard import Boards
 from agents.ppo.trainer import Trainer
-from powergrid_jax.files import write_atomically
+from powergrid_jax.core.files import write_atomically
 
 
 class Journal:

@@ -22,7 +22,7 @@ from agents.ppo.config import Config, Dials
 from agents.ppo.imitation import NO_LESSON, Teacher
 from agents.ppo.league import SELF
 from agents.ppo.opponents import Opponents
-from powergrid_jax.kernels import FEW_GAMES, one_kernel
+from powergrid_jax.core.kernels import FEW_GAMES, one_kernel
 
 _fold_in = jax.vmap(jax.random.fold_in, in_axes=(0, None))
 

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 
 import powergrid_jax as pg
-from powergrid_jax.fences import fence
+from powergrid_jax.core.fences import fence
 
 
 @jax.tree_util.register_dataclass

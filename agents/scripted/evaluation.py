@@ -7,7 +7,7 @@ from agents.intentions import ActionTable
 from agents.scripted import network, scores
 from agents.scripted.cards import Load
 from agents.scripted.survey import NEVER, Survey
-from powergrid_jax.fences import fence
+from powergrid_jax.core.fences import fence
 
 _PER_CITY_SUPPLIED = 17  # what a plant is worth for each city that it can power
 _ROUNDS_OF_FUEL = 1.5  # how many runs are set against that

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from powergrid_jax.fences import fence
+from powergrid_jax.core.fences import fence
 
 STAGES = ("start", "middle", "end")
 

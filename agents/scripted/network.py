@@ -9,7 +9,7 @@ import numpy as np
 
 import powergrid_jax as pg
 from agents.view import UNAVAILABLE, View
-from powergrid_jax.fences import fence
+from powergrid_jax.core.fences import fence
 
 HORIZON = 7  # houses planned ahead
 

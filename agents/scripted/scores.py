@@ -6,7 +6,7 @@ import numpy as np
 
 from agents.intentions import ActionTable
 from agents.scripted.survey import NEVER, Survey
-from powergrid_jax.fences import fence
+from powergrid_jax.core.fences import fence
 
 
 def of_actions(

@@ -17,7 +17,7 @@ from agents.scripted import characters, strategy
 from agents.scripted.knobs import KNOBS
 from agents.scripted.survey import Survey
 from agents.scripted.weights import LARGEST, family
-from powergrid_jax.fences import fence
+from powergrid_jax.core.fences import fence
 
 _MOVES_PER_CALL = 32  # finished games are replaced between calls
 _MIXED_SHARE = 8  # one table in so many seats simple scripts too

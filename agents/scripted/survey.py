@@ -13,7 +13,7 @@ import powergrid_jax as pg
 from agents.scripted import network
 from agents.scripted.cards import Cards, Load
 from agents.view import UNAVAILABLE, View
-from powergrid_jax.fences import fence
+from powergrid_jax.core.fences import fence
 
 NEVER = -1e9  # the score of what must not be chosen
 

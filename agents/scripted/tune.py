@@ -15,7 +15,7 @@ import powergrid_jax as pg
 from agents import cli
 from agents.scripted import knobs, weights
 from agents.scripted.search import Search
-from powergrid_jax.files import as_path, write_atomically
+from powergrid_jax.core.files import as_path, write_atomically
 
 _LAST_STEP = 0.1  # of the first. Long steps travel, and short ones average out the luck.
 

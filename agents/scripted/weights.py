@@ -10,7 +10,7 @@ import numpy as np
 
 import powergrid_jax as pg
 from agents.scripted.knobs import KNOBS, STAGES
-from powergrid_jax.files import as_path, read_text
+from powergrid_jax.core.files import as_path, read_text
 
 FORMAT, VERSION = "powergrid-jax expert", 1
 FAMILIES = ("paper", "printed")

@@ -17,7 +17,7 @@ import powergrid_jax as pg
 from agents.search.batched import Searcher
 from agents.search.heuristic import leader_heuristic, most_choices, noisy_best, result
 from agents.search.sparse import call_if, change_if
-from powergrid_jax.kernels import one_kernel
+from powergrid_jax.core.kernels import one_kernel
 
 MAX_BUDGET = 100_000
 ROLLOUT_MOVES = 1000

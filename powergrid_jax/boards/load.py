@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from powergrid_jax.boards.board import Board, City, Connection
-from powergrid_jax.entries import Entry, distinct, fold, listing
-from powergrid_jax.files import as_path, read_text
+from powergrid_jax.core.entries import Entry, distinct, fold, listing
+from powergrid_jax.core.files import as_path, read_text
 
 BoardSource = str | os.PathLike[str] | Mapping[str, Any]
 

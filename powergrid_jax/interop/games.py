@@ -10,7 +10,7 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
-from powergrid_jax.entries import Entry, listing, shown
+from powergrid_jax.core.entries import Entry, listing, shown
 from powergrid_jax.interop.opponents import Opponents
 from powergrid_jax.interop.program import DEAL, EVERY_SEAT, ORDER_SIZE, WAIT, Program, Report
 from powergrid_jax.state import State

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from powergrid_jax.batch import MAX_GAMES
-from powergrid_jax.entries import Entry, shown
+from powergrid_jax.core.batch import MAX_GAMES
+from powergrid_jax.core.entries import Entry, shown
 from powergrid_jax.env import make
 from powergrid_jax.interop import _needing
 from powergrid_jax.state import State

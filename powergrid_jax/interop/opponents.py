@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from powergrid_jax.entries import shown
+from powergrid_jax.core.entries import shown
 from powergrid_jax.env import Env
 from powergrid_jax.state import State
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from powergrid_jax.entries import Entry
+from powergrid_jax.core.entries import Entry
 from powergrid_jax.env import make
 from powergrid_jax.interop import _needing
 from powergrid_jax.state import State

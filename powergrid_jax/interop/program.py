@@ -8,9 +8,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
+from powergrid_jax.core.kernels import FEW_GAMES, one_kernel
 from powergrid_jax.interop.opponents import Opponents
 from powergrid_jax.interop.words import from_words, to_words
-from powergrid_jax.kernels import FEW_GAMES, one_kernel
 from powergrid_jax.state import State
 
 T = TypeVar("T")

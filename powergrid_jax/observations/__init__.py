@@ -2,7 +2,7 @@
 
 import jax
 
-from powergrid_jax.fences import fenced
+from powergrid_jax.core.fences import fenced
 from powergrid_jax.observations import full, paper
 from powergrid_jax.rules.ruleset import Rules
 from powergrid_jax.rules.table import Table

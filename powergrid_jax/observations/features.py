@@ -15,8 +15,8 @@ import numpy as np
 from jax import lax
 from jax.custom_batching import custom_vmap
 
-from powergrid_jax.fences import fence
-from powergrid_jax.packed import WORD, Bits, Bool, Int, Row, union
+from powergrid_jax.core.fences import fence
+from powergrid_jax.core.packed import WORD, Bits, Bool, Int, Row, union
 
 
 def _spread_bytes(scaled: Sequence[tuple[Int, float]]) -> jax.Array:

@@ -3,9 +3,9 @@
 import jax.numpy as jnp
 import numpy as np
 
-from powergrid_jax.fences import fence
+from powergrid_jax.core.fences import fence
+from powergrid_jax.core.packed import Bits, Int, as_int, total, when
 from powergrid_jax.observations.features import Features
-from powergrid_jax.packed import Bits, Int, as_int, total, when
 from powergrid_jax.rules import auction, building, fuel, scoring
 from powergrid_jax.rules import pile as piles
 from powergrid_jax.rules.plants import NO_PLANT

@@ -4,8 +4,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from powergrid_jax.core.packed import Bits, Int, as_int, lookup, pick, total, when
 from powergrid_jax.observations.features import Features
-from powergrid_jax.packed import Bits, Int, as_int, lookup, pick, total, when
 from powergrid_jax.rules import auction, building, scoring, turns
 from powergrid_jax.rules.ruleset import MAX_PLAYERS, Rules
 from powergrid_jax.rules.table import Table, Task

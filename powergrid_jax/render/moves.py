@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from powergrid_jax import engine
-from powergrid_jax.actions import action_name
-from powergrid_jax.entries import shown
+from powergrid_jax.core.entries import shown
 from powergrid_jax.render import words
 from powergrid_jax.render.scene import look
+from powergrid_jax.rules.actions import action_name
 from powergrid_jax.state import State
 
 

@@ -6,7 +6,7 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from powergrid_jax.entries import Entry
+from powergrid_jax.core.entries import Entry
 from powergrid_jax.render import picture, words
 from powergrid_jax.render.page import page
 from powergrid_jax.render.scene import Scene, look

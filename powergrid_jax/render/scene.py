@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 
 from powergrid_jax import positions
-from powergrid_jax.entries import Entry
+from powergrid_jax.core.entries import Entry
 from powergrid_jax.rules import auction, building, fuel, pile
 from powergrid_jax.rules.plants import NO_PLANT, Plant
 from powergrid_jax.rules.ruleset import Rules

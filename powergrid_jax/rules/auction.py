@@ -3,7 +3,7 @@
 import jax.numpy as jnp
 import numpy as np
 
-from powergrid_jax.packed import Bits, Int, as_int, lookup, total, when
+from powergrid_jax.core.packed import Bits, Int, as_int, lookup, total, when
 from powergrid_jax.rules.figures import MAX_MARKET
 from powergrid_jax.rules.plants import CARDS, NO_PLANT
 from powergrid_jax.rules.ruleset import Rules

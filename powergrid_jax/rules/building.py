@@ -8,8 +8,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from powergrid_jax.fences import fence
-from powergrid_jax.packed import Bits, Bool, Int, Row, lookup, lookup_row, pick, when
+from powergrid_jax.core.fences import fence
+from powergrid_jax.core.packed import Bits, Bool, Int, Row, lookup, lookup_row, pick, when
 from powergrid_jax.rules.ruleset import Rules
 from powergrid_jax.rules.table import Table
 

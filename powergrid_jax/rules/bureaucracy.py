@@ -3,7 +3,7 @@
 import jax.numpy as jnp
 import numpy as np
 
-from powergrid_jax.packed import Bits, Catalogue, Int, Row, lookup, union
+from powergrid_jax.core.packed import Bits, Catalogue, Int, Row, lookup, union
 from powergrid_jax.rules.ruleset import Rules
 from powergrid_jax.rules.table import Table
 

@@ -11,8 +11,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from powergrid_jax.fences import fence
-from powergrid_jax.packed import Bits, Catalogue, Int, PerSeat, as_int, total, when
+from powergrid_jax.core.fences import fence
+from powergrid_jax.core.packed import Bits, Catalogue, Int, PerSeat, as_int, total, when
 from powergrid_jax.rules import pile as piles
 from powergrid_jax.rules.bureaucracy import income
 from powergrid_jax.rules.plants import CARDS

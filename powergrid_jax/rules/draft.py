@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from powergrid_jax.packed import Bits, Int, lookup, when
+from powergrid_jax.core.packed import Bits, Int, lookup, when
 from powergrid_jax.rules.ruleset import Rules
 from powergrid_jax.rules.table import Table, Task
 

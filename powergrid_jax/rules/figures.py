@@ -5,7 +5,7 @@ import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
-from powergrid_jax.entries import Entry, distinct, listing
+from powergrid_jax.core.entries import Entry, distinct, listing
 from powergrid_jax.rules.plants import Plant, Run
 
 T = TypeVar("T")

@@ -4,9 +4,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from powergrid_jax.actions import MAX_UNITS, purchases
-from powergrid_jax.packed import Bits, Catalogue, Int, Row, pick, total
+from powergrid_jax.core.packed import Bits, Catalogue, Int, Row, pick, total
 from powergrid_jax.rules import storage
+from powergrid_jax.rules.actions import MAX_UNITS, purchases
 from powergrid_jax.rules.plants import NUM_FUELS
 from powergrid_jax.rules.ruleset import Rules
 from powergrid_jax.rules.table import Table

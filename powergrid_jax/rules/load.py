@@ -8,7 +8,7 @@ from pathlib import Path
 from powergrid_jax.boards.board import Board
 from powergrid_jax.boards.load import FORMAT_VERSION, read_map, read_toml
 from powergrid_jax.boards.regions import RegionSet, chances, contiguous_sets
-from powergrid_jax.entries import Entry, fold, listing
+from powergrid_jax.core.entries import Entry, fold, listing
 from powergrid_jax.rules.figures import BOARD_KEYS, RULE_SET_KEYS, Figures, Layer, read_figures
 from powergrid_jax.rules.ruleset import Rules
 from powergrid_jax.rules.special import SPECIAL_RULES

@@ -1,6 +1,6 @@
 """The moves that are the same under all rule sets."""
 
-from powergrid_jax.packed import Bits, Int, when
+from powergrid_jax.core.packed import Bits, Int, when
 from powergrid_jax.rules import auction, building, bureaucracy, draft, fuel
 from powergrid_jax.rules.ruleset import Rules
 from powergrid_jax.rules.table import Table, Task

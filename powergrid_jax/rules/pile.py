@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from powergrid_jax.packed import Bits, Int, Row, when
+from powergrid_jax.core.packed import Bits, Int, Row, when
 from powergrid_jax.rules.plants import CARDS
 from powergrid_jax.rules.ruleset import Rules
 from powergrid_jax.rules.table import Pile

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from powergrid_jax.packed import Bits, Catalogue, Int, Row, when
+from powergrid_jax.core.packed import Bits, Catalogue, Int, Row, when
 
 NO_PLANT = 0
 STEP3_CARD = 63

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from powergrid_jax.actions import MAX_UNITS, Actions, list_actions
 from powergrid_jax.boards.board import Board
 from powergrid_jax.boards.regions import RegionSet
-from powergrid_jax.packed import WORD, Bits, Catalogue, Int, Row, lookup
+from powergrid_jax.core.packed import WORD, Bits, Catalogue, Int, Row, lookup
+from powergrid_jax.rules.actions import MAX_UNITS, Actions, list_actions
 from powergrid_jax.rules.figures import Figures
 from powergrid_jax.rules.plants import Card, Cards
 from powergrid_jax.rules.stack import Stack

@@ -4,7 +4,7 @@ import itertools
 
 import jax.numpy as jnp
 
-from powergrid_jax.packed import Bool, Int, as_int, largest, total
+from powergrid_jax.core.packed import Bool, Int, as_int, largest, total
 from powergrid_jax.rules.plants import HYBRID, NUM_FUELS
 from powergrid_jax.rules.ruleset import Rules
 from powergrid_jax.rules.table import Table

@@ -3,7 +3,7 @@
 import jax.numpy as jnp
 import numpy as np
 
-from powergrid_jax.packed import Bits, PerSeat, Row
+from powergrid_jax.core.packed import Bits, PerSeat, Row
 from powergrid_jax.rules import pile as piles
 from powergrid_jax.rules import turns
 from powergrid_jax.rules.auction import no_auction

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from powergrid_jax.entries import listing
+from powergrid_jax.core.entries import listing
 from powergrid_jax.rules.figures import Figures
 from powergrid_jax.rules.plants import STEP3_CARD
 

@@ -6,7 +6,7 @@ the spill, and has to fit the room of the hybrid plants.
 
 import jax.numpy as jnp
 
-from powergrid_jax.packed import Bool, Int, Row, total
+from powergrid_jax.core.packed import Bool, Int, Row, total
 from powergrid_jax.rules.plants import HYBRID
 from powergrid_jax.rules.ruleset import Rules
 from powergrid_jax.rules.table import Table

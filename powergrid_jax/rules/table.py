@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import jax
 
-from powergrid_jax.packed import Bits, Bool, Int, PerSeat, Row
+from powergrid_jax.core.packed import Bits, Bool, Int, PerSeat, Row
 
 NOBODY = -1
 PHASES = ("auction", "fuel", "build", "bureaucracy", "over", "draft")

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import jax.numpy as jnp
 
-from powergrid_jax.packed import Bits, Bool, Int, Row, as_int, largest, total, when
+from powergrid_jax.core.packed import Bits, Bool, Int, Row, as_int, largest, total, when
 from powergrid_jax.rules.ruleset import Rules
 from powergrid_jax.rules.table import Table, Task
 

@@ -7,7 +7,7 @@ from agents.intentions import ActionTable, Intentions
 from agents.scripted import knobs
 from agents.scripted.strategy import auction, building, ending, fuel
 from agents.scripted.survey import Survey
-from powergrid_jax.fences import fence
+from powergrid_jax.core.fences import fence
 
 
 def act(

@@ -11,7 +11,7 @@ from agents.intentions import ActionTable
 from agents.scripted.cards import Load
 from agents.scripted.knobs import Weights
 from agents.scripted.survey import NEVER, Survey
-from powergrid_jax.fences import fence
+from powergrid_jax.core.fences import fence
 
 
 def decide(

@@ -10,7 +10,7 @@ from agents.scripted.knobs import Weights
 from agents.scripted.strategy import ending
 from agents.scripted.survey import NEVER, Survey
 from agents.view import UNAVAILABLE
-from powergrid_jax.fences import fence
+from powergrid_jax.core.fences import fence
 
 # Games must end whatever the weights. From the first of these rounds houses grow ever more
 # attractive, and from the second the expert ends even a game that it loses.

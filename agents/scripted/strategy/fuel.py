@@ -5,7 +5,7 @@ import jax.numpy as jnp
 
 from agents.scripted.knobs import Weights
 from agents.scripted.survey import NEVER, Survey
-from powergrid_jax.fences import fence
+from powergrid_jax.core.fences import fence
 
 
 def to_buy(survey: Survey, w: Weights, last_round: jax.Array) -> jax.Array:

@@ -1,6 +1,6 @@
 """The auction phase of the paper's engine."""
 
-from powergrid_jax.packed import Bits, Bool, Int, when
+from powergrid_jax.core.packed import Bits, Bool, Int, when
 from powergrid_jax.rules import auction, storage, turns
 from powergrid_jax.rules.plants import NO_PLANT
 from powergrid_jax.rules.ruleset import Rules

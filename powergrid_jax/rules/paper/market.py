@@ -1,6 +1,6 @@
 """The plant market of the paper's engine. A move changes it once at most."""
 
-from powergrid_jax.packed import Bits, Bool, Int, as_int, when
+from powergrid_jax.core.packed import Bits, Bool, Int, as_int, when
 from powergrid_jax.rules import pile as piles
 from powergrid_jax.rules.plants import CARDS, NO_PLANT, STEP3_CARD
 from powergrid_jax.rules.ruleset import Rules

@@ -1,6 +1,6 @@
 """A move under the paper's rules, and what follows when it ends a phase."""
 
-from powergrid_jax.packed import Int, when
+from powergrid_jax.core.packed import Int, when
 from powergrid_jax.rules import bureaucracy, fuel, moves, turns
 from powergrid_jax.rules.paper import auction, market
 from powergrid_jax.rules.plants import NO_PLANT

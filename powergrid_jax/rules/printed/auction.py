@@ -2,9 +2,9 @@
 
 import jax.numpy as jnp
 
-from powergrid_jax.actions import MAX_BID
-from powergrid_jax.packed import Bits, Bool, Int, pick, when
+from powergrid_jax.core.packed import Bits, Bool, Int, pick, when
 from powergrid_jax.rules import auction, storage, turns
+from powergrid_jax.rules.actions import MAX_BID
 from powergrid_jax.rules.plants import CARDS, NO_PLANT
 from powergrid_jax.rules.ruleset import Rules
 from powergrid_jax.rules.table import NOBODY, Table, Task

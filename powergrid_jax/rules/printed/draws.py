@@ -4,7 +4,7 @@ import enum
 from collections.abc import Callable
 from typing import NamedTuple
 
-from powergrid_jax.packed import Bool, Int
+from powergrid_jax.core.packed import Bool, Int
 from powergrid_jax.rules.table import Market
 
 MAX_TIMES = 15

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import lax
 
-from powergrid_jax.fences import fenced
-from powergrid_jax.packed import Bits, Bool, Int, Row, as_int, tied_to, union, when
+from powergrid_jax.core.fences import fenced
+from powergrid_jax.core.packed import Bits, Bool, Int, Row, as_int, tied_to, union, when
 from powergrid_jax.rules import pile as piles
 from powergrid_jax.rules import turns
 from powergrid_jax.rules.plants import CARDS, NO_PLANT, STEP3_CARD

@@ -1,6 +1,6 @@
 """A move under the printed rules, and what follows when it ends a phase."""
 
-from powergrid_jax.packed import Bool, Int, union, when
+from powergrid_jax.core.packed import Bool, Int, union, when
 from powergrid_jax.rules import bureaucracy, fuel, moves, turns
 from powergrid_jax.rules.plants import NO_PLANT
 from powergrid_jax.rules.printed import auction, market

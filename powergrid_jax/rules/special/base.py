@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import ClassVar, NamedTuple, Self
 
 from powergrid_jax.boards.board import Board
-from powergrid_jax.entries import Entry
-from powergrid_jax.packed import Bits, Bool, Int, Row
+from powergrid_jax.core.entries import Entry
+from powergrid_jax.core.packed import Bits, Bool, Int, Row
 from powergrid_jax.rules.figures import Figures, read_plant_numbers
 from powergrid_jax.rules.plants import CARDS
 from powergrid_jax.rules.printed.draws import Draw

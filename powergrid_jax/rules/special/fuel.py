@@ -5,8 +5,8 @@ from typing import Self
 
 import jax.numpy as jnp
 
-from powergrid_jax.entries import Entry
-from powergrid_jax.packed import Bits, Int, Row, when
+from powergrid_jax.core.entries import Entry
+from powergrid_jax.core.packed import Bits, Int, Row, when
 from powergrid_jax.rules.figures import read_plant_number
 from powergrid_jax.rules.fuel import reserve
 from powergrid_jax.rules.ruleset import Rules

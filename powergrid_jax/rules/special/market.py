@@ -3,8 +3,8 @@
 import dataclasses
 from typing import Self
 
-from powergrid_jax.entries import Entry
-from powergrid_jax.packed import Bits
+from powergrid_jax.core.entries import Entry
+from powergrid_jax.core.packed import Bits
 from powergrid_jax.rules import pile as piles
 from powergrid_jax.rules import turns
 from powergrid_jax.rules.plants import CARDS

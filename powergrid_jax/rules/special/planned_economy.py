@@ -3,8 +3,8 @@
 import dataclasses
 from typing import Self
 
-from powergrid_jax.entries import Entry
-from powergrid_jax.packed import Bits, Int, when
+from powergrid_jax.core.entries import Entry
+from powergrid_jax.core.packed import Bits, Int, when
 from powergrid_jax.rules.figures import Figures, by_players
 from powergrid_jax.rules.plants import STEP3_CARD
 from powergrid_jax.rules.printed.draws import Before, Draw

@@ -6,8 +6,8 @@ from typing import Self
 import jax.numpy as jnp
 import numpy as np
 
-from powergrid_jax.entries import Entry
-from powergrid_jax.packed import Bool
+from powergrid_jax.core.entries import Entry
+from powergrid_jax.core.packed import Bool
 from powergrid_jax.rules.building import NEUTRAL_HOUSE
 from powergrid_jax.rules.ruleset import Rules
 from powergrid_jax.rules.special.base import Context, SpecialRule

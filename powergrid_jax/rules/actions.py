@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 
-from powergrid_jax.entries import Entry
-from powergrid_jax.packed import Bits, Bool, Int
+from powergrid_jax.core.entries import Entry
+from powergrid_jax.core.packed import Bits, Bool, Int
 from powergrid_jax.rules.figures import Figures
 from powergrid_jax.rules.plants import Run
 

@@ -9,10 +9,10 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from powergrid_jax.entries import Entry
+from powergrid_jax.core.entries import Entry
+from powergrid_jax.core.fences import fence
+from powergrid_jax.core.packed import when
 from powergrid_jax.env import Env
-from powergrid_jax.fences import fence
-from powergrid_jax.packed import when
 from powergrid_jax.state import State
 
 MAX_GAMES = 1 << 24

@@ -17,7 +17,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from powergrid_jax.fences import fence
+from powergrid_jax.core.fences import fence
 
 # One value per game: traced, or a Python or NumPy constant.
 Int: TypeAlias = Any

@@ -1,0 +1,1 @@
+"""What any game uses. Nothing here knows Power Grid."""
