@@ -10,14 +10,14 @@ from typing import Any
 import jax
 
 import powergrid_jax as pg
-from agents import cli
-from agents.arena import saving
-from agents.arena.choosing import game_for_seats
 from agents.arena.intervals import CONFIDENCE, wilson
 from agents.arena.match import Results, load_lineup, play_lineup
 from agents.arena.series import progress_bar, showing
-from agents.compiling import start_quickly
+from agents.core import cli
+from agents.core.compiling import start_quickly
 from agents.loading import BUILT_IN, POLICY_OPTIONS
+from agents.powergrid import saving
+from agents.powergrid.choosing import game_for_seats
 from powergrid_jax.core.files import as_path
 
 MAX_GAMES = 10_000_000

@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import powergrid_jax as pg
 from agents import scripted
-from agents.cli import whole_number
-from agents.intentions import Agent as Agent
+from agents.core.cli import whole_number
 from agents.planning.planner import planner
+from agents.powergrid.intentions import Agent as Agent
 from agents.search.mcts import mcts
 from agents.search.osla import osla
 from powergrid_jax.core.files import as_path
 
 if TYPE_CHECKING:
-    from agents.policy import Policy
+    from agents.core.policy import Policy
 
 Option = bool | int | float | str
 
@@ -81,7 +81,7 @@ def load(agent: str | os.PathLike[str], env: pg.Env) -> Agent:
 def read_policy(name: str, env: pg.Env) -> "Policy":
     """That of a run or a file, or the champion for `env`."""
     # Imported late: flax takes a second or two, and the scripts do without it.
-    from agents.policy import Policy
+    from agents.core.policy import Policy
 
     if name != "champion":
         return Policy.read(_policy_file(name))
@@ -89,7 +89,9 @@ def read_policy(name: str, env: pg.Env) -> "Policy":
     if game not in _CHAMPIONS:
         known = ", and ".join(" on ".join(game) for game in _CHAMPIONS)
         raise ValueError(f"there is no champion for {' on '.join(game)}, only for {known}")
-    return Policy.read(Path(__file__).with_name("champions") / f"{_CHAMPIONS[game]}.safetensors")
+    return Policy.read(
+        Path(__file__).parent / "powergrid" / "champions" / f"{_CHAMPIONS[game]}.safetensors"
+    )
 
 
 def policy_file(agent: str) -> Path | None:

@@ -6,15 +6,15 @@ import sys
 
 import jax
 
-from agents import cli
 from agents.arena import folder as folders
-from agents.compiling import start_quickly
+from agents.core import cli
+from agents.core.compiling import start_quickly
+from agents.powergrid.study import workers
+from agents.powergrid.study.findings import Findings
+from agents.powergrid.study.paper import PLAYERS
+from agents.powergrid.study.plan import Plan
 from agents.ppo.devices import num_cores
 from agents.search.mcts import MAX_BUDGET
-from agents.study import workers
-from agents.study.findings import Findings
-from agents.study.paper import PLAYERS
-from agents.study.plan import Plan
 
 # The paper's value, that of --quick, the limit, and the help.
 _COUNTS = {

@@ -4,9 +4,10 @@ import argparse
 import sys
 from typing import Any
 
-from agents import cli
-from agents.arena import folder, round_robin, wbc
-from agents.compiling import start_quickly
+from agents.arena import folder, round_robin
+from agents.core import cli
+from agents.core.compiling import start_quickly
+from agents.powergrid import wbc
 
 
 def main(arguments: list[str] | None = None) -> int:

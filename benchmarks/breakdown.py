@@ -10,8 +10,8 @@ from pathlib import Path
 
 import jax
 
-from agents import cli
 from agents.arena.report import Row, as_text
+from agents.core import cli
 from benchmarks import cases
 from benchmarks.measure import use_one_core
 

@@ -10,7 +10,7 @@ from jax import lax
 
 import agents
 import powergrid_jax as pg
-from agents.compiling import UNSHARED_KERNELS, compiler_options
+from agents.core.compiling import UNSHARED_KERNELS, compiler_options
 from agents.search.mcts import Mcts
 
 # Longer than a random game, so that every timed call pays for its share of deals.

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullLocator
 
-from agents import cli
+from agents.core import cli
 from benchmarks.results import Rate, Report, read
 from benchmarks.steps_per_second import CASES, PEERS
 from powergrid_jax.core.files import as_path, write_atomically

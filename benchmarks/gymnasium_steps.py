@@ -11,7 +11,7 @@ import numpy as np
 
 import agents
 import powergrid_jax as pg
-from agents import cli
+from agents.core import cli
 from benchmarks.measure import use_one_core
 
 ENV_ID = "powergrid_jax.interop.gymnasium:PowerGrid-v0"

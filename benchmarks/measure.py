@@ -9,7 +9,7 @@ from typing import Any
 import jax
 import psutil
 
-from agents import cli
+from agents.core import cli
 from agents.ppo.devices import num_cores, use_all_cores
 from benchmarks import cases
 

@@ -18,7 +18,7 @@ import psutil
 from tqdm import tqdm
 
 import powergrid_jax as pg
-from agents import cli
+from agents.core import cli
 from agents.search.mcts import GAMES_AT_ONCE
 from benchmarks.cases import ALL_CORES
 from powergrid_jax.core.files import as_path, write_atomically

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import jax
 
-from agents.compiling import CACHE_BYTES, OLDER_EMITTERS
+from agents.core.compiling import CACHE_BYTES, OLDER_EMITTERS
 
 # The tests compile some hundred programs and run each briefly, so they trade speed of the code
 # for speed of compiling. They share what is compiled, also with the commands that they start.

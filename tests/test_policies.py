@@ -84,7 +84,7 @@ def test_the_champion_beats_random_players(game):
 
 
 def test_the_champions_are_small_and_say_which_games_they_play():
-    files = list((Path(agents.__file__).parent / "champions").glob("*.safetensors"))
+    files = list((Path(agents.__file__).parent / "powergrid" / "champions").glob("*.safetensors"))
     assert [file.stat().st_size < 5e6 for file in files] == [True, True]
     assert callable(agents.load("champion", pg.make("classic", num_players=2)))
     with pytest.raises(ValueError, match=r"no champion for classic on germany.*classic on usa"):

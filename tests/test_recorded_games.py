@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import powergrid_jax as pg
-from agents.search.heuristic import leader_heuristic
+from agents.powergrid.heuristic import leader_heuristic
 from tests.helpers import PRINTED_BOARDS
 from tests.recorded import check_games, facts, games_in, needs_records
 

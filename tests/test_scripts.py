@@ -12,9 +12,9 @@ import pytest
 
 import powergrid_jax as pg
 from agents import scripted
-from agents.intentions import ActionTable
+from agents.powergrid.intentions import ActionTable
+from agents.powergrid.survey import Survey
 from agents.scripted import characters, knobs, search, strategy, tune, weights
-from agents.scripted.survey import Survey
 
 FIXTURE = Path(__file__).parent / "fixtures" / "expert-v1.json"
 NAMES = ("expert", "combined", "evaluator", "blocker", "follower", "noisy", "vote")

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import agents
+from agents.powergrid.heuristic import leader_heuristic, noisy_best
 from agents.search import mcts
-from agents.search.heuristic import leader_heuristic, noisy_best
 from agents.search.mcts import Mcts
 from agents.search.sparse import call_if, change_if
 from powergrid_jax.core.kernels import one_kernel

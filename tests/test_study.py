@@ -10,13 +10,13 @@ import powergrid_jax as pg
 from agents import analyze, reproduce
 from agents.arena import charts, match
 from agents.arena.folder import write_games
-from agents.arena.strategy import Seats, Strategy, chi_square
+from agents.powergrid.strategy import Seats, Strategy, chi_square
+from agents.powergrid.study import game_data, workers
+from agents.powergrid.study.findings import Findings
+from agents.powergrid.study.paper import PRINTED
+from agents.powergrid.study.plan import Plan, Run
 from agents.ppo.__main__ import _given, _parser
 from agents.ppo.config import PRESETS, Config
-from agents.study import game_data, workers
-from agents.study.findings import Findings
-from agents.study.paper import PRINTED
-from agents.study.plan import Plan, Run
 from tests.test_tournaments import add_agent_timid, table
 
 ENVS = [pg.make(num_players=players) for players in (3, 4, 5, 6)]

@@ -12,12 +12,13 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from agents import folders, tournament
+from agents import tournament
 from agents.arena import charts, match, round_robin
 from agents.arena.match import Results
 from agents.arena.names import labels
 from agents.arena.ratings import rate
 from agents.arena.report import Report, win_rate
+from agents.core import folders
 from agents.loading import BUILT_IN, BuiltIn
 
 ROUND_ROBIN_V1 = Path(__file__).parent / "fixtures" / "round-robin-v1"

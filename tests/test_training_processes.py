@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 from tensorboardX.proto.event_pb2 import Event
 
-from agents import tensorfiles
-from agents.policy import Policy
+from agents.core import tensorfiles
+from agents.core.policy import Policy
 from agents.ppo.__main__ import main
 from tests.test_training_runs import RUN_V1, rows
 

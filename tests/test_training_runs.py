@@ -14,9 +14,9 @@ import safetensors.numpy
 
 import agents
 import powergrid_jax as pg
-from agents import folders
+from agents.core import folders
+from agents.core.policy import Policy
 from agents.loading import policy_file
-from agents.policy import Policy
 from agents.ppo import plot
 from agents.ppo.__main__ import main
 from agents.ppo.config import SETTINGS, Config

@@ -4,10 +4,10 @@ import pytest
 
 import powergrid_jax as pg
 from agents import tournament
-from agents.arena import wbc
-from agents.arena import wbc_rules as rules
-from agents.arena.wbc_rules import Finish
 from agents.loading import BUILT_IN, BuiltIn
+from agents.powergrid import wbc
+from agents.powergrid import wbc_rules as rules
+from agents.powergrid.wbc_rules import Finish
 from tests.test_tournaments import table
 
 

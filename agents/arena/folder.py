@@ -13,7 +13,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from agents import cli, folders, tensorfiles
+from agents.core import cli, folders, tensorfiles
 from powergrid_jax.core.files import as_path, read_text, write_atomically
 
 FORMAT_VERSION = 1

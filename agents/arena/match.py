@@ -14,9 +14,9 @@ import jax.numpy as jnp
 import numpy as np
 
 import powergrid_jax as pg
-from agents.arena.ledger import Ledger, Move, Scribe
-from agents.compiling import compiler_options
+from agents.core.compiling import compiler_options
 from agents.loading import Agent, load
+from agents.powergrid.ledger import Ledger, Move, Scribe
 from agents.search.batched import Searcher, act_where
 
 WAIT = -1  # not an action, so it changes nothing

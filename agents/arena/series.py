@@ -10,11 +10,12 @@ import numpy as np
 from tqdm import tqdm
 
 import powergrid_jax as pg
-from agents.arena import match, saving
+from agents.arena import match
 from agents.arena.folder import read_games, write_games
-from agents.arena.ledger import Ledger
 from agents.arena.match import Results, Schedule
 from agents.loading import Agent
+from agents.powergrid import saving
+from agents.powergrid.ledger import Ledger
 
 
 class Series(NamedTuple):

@@ -4,7 +4,7 @@ from typing import Any
 
 from agents.networks.base import Network
 from agents.networks.flat import Flat
-from agents.networks.scoring import Scoring
+from agents.powergrid.scoring import Scoring
 
 _KINDS: dict[str, type[Network]] = {"scoring": Scoring, "flat": Flat}
 

@@ -8,7 +8,7 @@ from typing import Any
 import jax
 
 import powergrid_jax as pg
-from agents import cli
+from agents.core import cli
 from agents.planning.model import FUEL_PRICES, MAX_NUMBER, Connection, Plant
 from agents.planning.solitaire import Round, solve
 from agents.planning.turn import BASIC_INCOME, CITY_INCOME, OBJECTIVES

@@ -17,13 +17,13 @@ from pathlib import Path
 import jax
 
 import powergrid_jax as pg
-from agents import cli
-from agents.arena.choosing import game_for
 from agents.arena.match import load_lineup
 from agents.arena.names import player_name
-from agents.compiling import start_quickly
+from agents.core import cli
+from agents.core.compiling import start_quickly
 from agents.loading import Agent
 from agents.play.game import Game
+from agents.powergrid.choosing import game_for
 from powergrid_jax.core.files import as_path
 
 PERSON = "You"

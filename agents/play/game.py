@@ -8,8 +8,8 @@ import jax
 import numpy as np
 
 import powergrid_jax as pg
-from agents.arena.saving import Opinion, judge
 from agents.loading import Agent
+from agents.powergrid.saving import Opinion, judge
 from powergrid_jax import render
 
 _HINTED_CHOICES = 5

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 import powergrid_jax as pg
-from agents import cli, folders
-from agents.compiling import start_quickly
+from agents.core import cli, folders
+from agents.core.compiling import start_quickly
 from agents.loading import BUILT_IN, read_policy
 from agents.networks import describe
 from agents.ppo import cluster, tensorboard

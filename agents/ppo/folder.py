@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 import jax
 
-from agents import folders, tensorfiles
+from agents.core import folders, tensorfiles
+from agents.core.policy import FORMAT_VERSION, Policy
 from agents.loading import POLICY_FILE
-from agents.policy import FORMAT_VERSION, Policy
 from agents.ppo.config import Config
 from agents.ppo.trainer import Trainer, TrainState
 from powergrid_jax.core.files import write_atomically

@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from agents.arena.intervals import wilson
 from agents.arena.match import play_lineup
-from agents.policy import PolicyAgent
+from agents.core.policy import PolicyAgent
 from agents.ppo.folder import Progress, RunFolder
 from agents.ppo.plot import learning_curve
 from agents.ppo.tensorboard import Boards

@@ -9,9 +9,9 @@ from jax import lax
 
 import powergrid_jax as pg
 from agents.arena.match import load_lineup
+from agents.core.policy import PolicyAgent
 from agents.loading import Agent
 from agents.networks.base import Network
-from agents.policy import PolicyAgent
 from agents.ppo.config import Config
 from agents.ppo.league import Scheme
 from agents.search.batched import Searcher, act_where

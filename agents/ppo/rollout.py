@@ -17,7 +17,7 @@ import powergrid_jax as pg
 from agents.arena.match import WAIT
 from agents.networks.base import Network, Sight
 from agents.networks.sampling import sample
-from agents.ppo import shaping
+from agents.powergrid import shaping
 from agents.ppo.config import Config, Dials
 from agents.ppo.imitation import NO_LESSON, Teacher
 from agents.ppo.league import SELF

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from agents import cli
-from agents.compiling import compiler_options
+from agents.core import cli
+from agents.core.compiling import compiler_options
 from agents.ppo import cluster
 from agents.ppo.folder import Checkpoint, Progress, RunFolder
 from agents.ppo.journal import Journal

@@ -14,7 +14,7 @@ from jax import lax
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 import powergrid_jax as pg
-from agents.compiling import compiler_options
+from agents.core.compiling import compiler_options
 from agents.loading import Agent, load
 from agents.networks import make_network
 from agents.ppo.advantages import advantages

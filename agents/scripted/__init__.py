@@ -3,9 +3,9 @@
 import functools
 
 import powergrid_jax as pg
-from agents.intentions import Agent, as_agent
+from agents.powergrid.intentions import Agent, as_agent
+from agents.powergrid.survey import Survey
 from agents.scripted import characters, strategy
-from agents.scripted.survey import Survey
 from agents.scripted.weights import weights_for
 
 __all__ = ["blocker", "combined", "evaluator", "expert", "follower", "noisy", "vote"]

@@ -3,9 +3,9 @@
 import jax
 import jax.numpy as jnp
 
-from agents.intentions import ActionTable
+from agents.powergrid.intentions import ActionTable
+from agents.powergrid.survey import Survey
 from agents.scripted import evaluation, following, scores, threats
-from agents.scripted.survey import Survey
 
 EPSILON = 0.1
 _WEIGHT_OF_DAMAGE = 0.7

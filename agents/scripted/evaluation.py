@@ -3,10 +3,11 @@
 import jax
 import jax.numpy as jnp
 
-from agents.intentions import ActionTable
-from agents.scripted import network, scores
-from agents.scripted.cards import Load
-from agents.scripted.survey import NEVER, Survey
+from agents.powergrid import network
+from agents.powergrid.cards import Load
+from agents.powergrid.intentions import ActionTable
+from agents.powergrid.survey import NEVER, Survey
+from agents.scripted import scores
 from powergrid_jax.core.fences import fence
 
 _PER_CITY_SUPPLIED = 17  # what a plant is worth for each city that it can power

@@ -4,8 +4,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from agents.intentions import ActionTable
-from agents.scripted.survey import NEVER, Survey
+from agents.powergrid.intentions import ActionTable
+from agents.powergrid.survey import NEVER, Survey
 from powergrid_jax.core.fences import fence
 
 

@@ -12,10 +12,10 @@ import numpy as np
 from jax import lax
 
 import powergrid_jax as pg
-from agents.intentions import ActionTable
+from agents.powergrid.intentions import ActionTable
+from agents.powergrid.survey import Survey
 from agents.scripted import characters, strategy
 from agents.scripted.knobs import KNOBS
-from agents.scripted.survey import Survey
 from agents.scripted.weights import LARGEST, family
 from powergrid_jax.core.fences import fence
 

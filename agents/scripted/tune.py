@@ -12,7 +12,7 @@ import numpy as np
 from tqdm import tqdm
 
 import powergrid_jax as pg
-from agents import cli
+from agents.core import cli
 from agents.scripted import knobs, weights
 from agents.scripted.search import Search
 from powergrid_jax.core.files import as_path, write_atomically

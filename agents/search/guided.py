@@ -10,7 +10,7 @@ import mctx
 from jax import lax
 
 import powergrid_jax as pg
-from agents.policy import Policy
+from agents.core.policy import Policy
 from agents.search.batched import Searcher
 
 MOST_SIMULATIONS = 1024

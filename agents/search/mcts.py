@@ -14,8 +14,8 @@ import numpy as np
 from jax import lax
 
 import powergrid_jax as pg
+from agents.powergrid.heuristic import leader_heuristic, most_choices, noisy_best, result
 from agents.search.batched import Searcher
-from agents.search.heuristic import leader_heuristic, most_choices, noisy_best, result
 from agents.search.sparse import call_if, change_if
 from powergrid_jax.core.kernels import one_kernel
 

@@ -3,10 +3,10 @@
 import jax
 import numpy as np
 
-from agents.intentions import ActionTable, Intentions
+from agents.powergrid.intentions import ActionTable, Intentions
+from agents.powergrid.survey import Survey
 from agents.scripted import knobs
 from agents.scripted.strategy import auction, building, ending, fuel
-from agents.scripted.survey import Survey
 from powergrid_jax.core.fences import fence
 
 

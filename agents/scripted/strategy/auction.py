@@ -7,10 +7,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from agents.intentions import ActionTable
-from agents.scripted.cards import Load
+from agents.powergrid.cards import Load
+from agents.powergrid.intentions import ActionTable
+from agents.powergrid.survey import NEVER, Survey
 from agents.scripted.knobs import Weights
-from agents.scripted.survey import NEVER, Survey
 from powergrid_jax.core.fences import fence
 
 

@@ -4,12 +4,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from agents.intentions import NO_CITY
-from agents.scripted import network
+from agents.powergrid import network
+from agents.powergrid.intentions import NO_CITY
+from agents.powergrid.survey import NEVER, Survey
+from agents.powergrid.view import UNAVAILABLE
 from agents.scripted.knobs import Weights
 from agents.scripted.strategy import ending
-from agents.scripted.survey import NEVER, Survey
-from agents.view import UNAVAILABLE
 from powergrid_jax.core.fences import fence
 
 # Games must end whatever the weights. From the first of these rounds houses grow ever more

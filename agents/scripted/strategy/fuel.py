@@ -3,8 +3,8 @@
 import jax
 import jax.numpy as jnp
 
+from agents.powergrid.survey import NEVER, Survey
 from agents.scripted.knobs import Weights
-from agents.scripted.survey import NEVER, Survey
 from powergrid_jax.core.fences import fence
 
 

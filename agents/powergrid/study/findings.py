@@ -9,12 +9,12 @@ from scipy import stats
 
 import powergrid_jax as pg
 from agents.arena import charts
-from agents.arena import strategy_report as sections
 from agents.arena.report import Exact, Report, Row, Share, win_rate
-from agents.arena.strategy import Seats, Strategy
-from agents.study import game_data
-from agents.study.paper import PLAYERS, PRINTED
-from agents.study.plan import Entrant, Match, Plan, Run
+from agents.powergrid import strategy_report as sections
+from agents.powergrid.strategy import Seats, Strategy
+from agents.powergrid.study import game_data
+from agents.powergrid.study.paper import PLAYERS, PRINTED
+from agents.powergrid.study.plan import Entrant, Match, Plan, Run
 
 _KINDS = {"random": "PPO against random", "mcts": "PPO against MCTS"}
 _EPISODE_LIMIT = 300  # in the paper's training

@@ -17,12 +17,12 @@ from pathlib import Path
 from typing import Any
 
 import powergrid_jax as pg
-from agents import cli
 from agents.arena.series import progress_bar
-from agents.compiling import start_quickly
+from agents.core import cli
+from agents.core.compiling import start_quickly
 from agents.loading import load
+from agents.powergrid.study.plan import Plan, Run
 from agents.ppo.folder import RunFolder
-from agents.study.plan import Plan, Run
 
 Job = Run | int  # a run to train, or a table size whose matches to play
 _POLL_SECONDS = 0.5
@@ -80,7 +80,7 @@ def _start(plan: Plan, job: Job, slot: int, workers: int) -> tuple["subprocess.P
     log = plan.folder / "logs" / f"{job.name if isinstance(job, Run) else f'matches-{job}p'}.log"
     log.parent.mkdir(exist_ok=True)
     order = json.dumps([str(plan.folder), plan.settings, job, slot, workers])
-    command = [sys.executable, "-m", "agents.study.workers", order]
+    command = [sys.executable, "-m", "agents.powergrid.study.workers", order]
     with log.open("ab") as file:
         # Out of the terminal's reach: a trainer that is signalled twice stops without saving.
         process = subprocess.Popen(

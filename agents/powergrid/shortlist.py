@@ -10,12 +10,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from agents.intentions import ActionTable
-from agents.networks.features import Columns, fuel_bill
-from agents.scripted import network
-from agents.scripted.cards import Load
-from agents.scripted.survey import Survey
-from agents.view import UNAVAILABLE
+from agents.powergrid import network
+from agents.powergrid.cards import Load
+from agents.powergrid.features import Columns, fuel_bill
+from agents.powergrid.intentions import ActionTable
+from agents.powergrid.survey import Survey
+from agents.powergrid.view import UNAVAILABLE
 from powergrid_jax.core.fences import fence
 
 SIZE = 8  # the plant market, and one vector of a CPU

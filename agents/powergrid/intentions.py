@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 import powergrid_jax as pg
-from agents.view import View
+from agents.powergrid.view import View
 
 NO_CITY = -1
 _PLANT_NUMBERS = 64

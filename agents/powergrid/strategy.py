@@ -6,8 +6,8 @@ import numpy as np
 from scipy import stats
 
 import powergrid_jax as pg
-from agents.arena.ledger import NONE, Ledger, numbered
 from agents.arena.match import Results
+from agents.powergrid.ledger import NONE, Ledger, numbered
 
 
 class Seats(NamedTuple):

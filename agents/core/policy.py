@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 
 import powergrid_jax as pg
-from agents import tensorfiles
+from agents.core import tensorfiles
 from agents.networks import describe, make_network
 from agents.networks.base import Network
 from agents.networks.sampling import sample

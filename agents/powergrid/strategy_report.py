@@ -8,7 +8,7 @@ import numpy as np
 import powergrid_jax as pg
 from agents.arena import charts
 from agents.arena.report import Exact, Report, Row, Share, win_rate
-from agents.arena.strategy import Strategy, chi_square, ratio
+from agents.powergrid.strategy import Strategy, chi_square, ratio
 
 Strategies = Mapping[str, Strategy]
 

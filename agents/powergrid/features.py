@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 import powergrid_jax as pg
-from agents.scripted.survey import Survey
+from agents.powergrid.survey import Survey
 from powergrid_jax.core.fences import fence
 
 Columns = dict[str, jax.Array | np.ndarray | float]

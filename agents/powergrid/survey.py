@@ -10,9 +10,9 @@ import jax.numpy as jnp
 import numpy as np
 
 import powergrid_jax as pg
-from agents.scripted import network
-from agents.scripted.cards import Cards, Load
-from agents.view import UNAVAILABLE, View
+from agents.powergrid import network
+from agents.powergrid.cards import Cards, Load
+from agents.powergrid.view import UNAVAILABLE, View
 from powergrid_jax.core.fences import fence
 
 NEVER = -1e9  # the score of what must not be chosen

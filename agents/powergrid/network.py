@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 import powergrid_jax as pg
-from agents.view import UNAVAILABLE, View
+from agents.powergrid.view import UNAVAILABLE, View
 from powergrid_jax.core.fences import fence
 
 HORIZON = 7  # houses planned ahead

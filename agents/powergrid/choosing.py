@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 import powergrid_jax as pg
-from agents import cli
 from agents.arena.folder import Folder
+from agents.core import cli
 from agents.loading import policy_file
 
 
@@ -14,7 +14,7 @@ def game_for(agents: Sequence[str], flags: dict[str, Any]) -> pg.Env:
     """The game that the first policy was trained on, as changed by `flags`."""
     settings = {}
     if files := [file for file in map(policy_file, agents) if file]:
-        from agents.policy import Policy
+        from agents.core.policy import Policy
 
         trained = Policy.read(files[0]).env.settings
         settings = {key: trained[key] for key in cli.TABLE_FLAGS if key != "max_rounds"}

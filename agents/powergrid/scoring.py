@@ -9,9 +9,9 @@ import jax
 import jax.numpy as jnp
 
 import powergrid_jax as pg
-from agents.networks import features, shortlist
 from agents.networks.base import Network, Sight, dense
-from agents.scripted.survey import Survey
+from agents.powergrid import features, shortlist
+from agents.powergrid.survey import Survey
 from powergrid_jax.core.fences import fence
 
 _SEAT_WIDTH, _MOVE_WIDTH = 32, 32
