@@ -3,15 +3,14 @@
 import functools
 import json
 import tomllib
-from pathlib import Path
 
 import jax
 import numpy as np
 
 import powergrid_jax as pg
 from agents.play.game import Game
+from tests.paths import FIXTURES
 
-FIXTURES = Path(__file__).parent / "fixtures"
 PAPER_GAME = FIXTURES / "game-v1.json"  # three players, like the policy
 POLICY = FIXTURES / "run-v1"
 

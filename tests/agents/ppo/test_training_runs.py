@@ -22,8 +22,9 @@ from agents.ppo.__main__ import main
 from agents.ppo.config import SETTINGS, Config
 from agents.ppo.folder import RunFolder
 from tests.helpers import Game
+from tests.paths import FIXTURES
 
-RUN_V1 = Path(__file__).parent / "fixtures" / "run-v1"
+RUN_V1 = FIXTURES / "run-v1"
 
 
 def rows(folder):

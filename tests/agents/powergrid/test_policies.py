@@ -17,9 +17,9 @@ from agents.arena.match import play_lineup
 from agents.networks import make_network
 from agents.networks.base import Sight
 from agents.search.guided import by_seat
+from tests.agents.ppo.test_training_runs import RUN_V1
+from tests.agents.test_agents import games
 from tests.helpers import random_states
-from tests.test_agents import games
-from tests.test_training_runs import RUN_V1
 
 SCORING_V1 = RUN_V1.parent / "scoring-v1"
 NETWORK = make_network("scoring", hidden=(8,), activation="relu", shared_trunk=True)

@@ -1,13 +1,14 @@
 """The notebooks are stored without outputs, and run from top to bottom."""
 
 import re
-from pathlib import Path
 
 import nbformat
 import pytest
 from nbclient import NotebookClient
 
-FOLDER = Path(__file__).parents[1] / "notebooks"
+from tests.paths import ROOT
+
+FOLDER = ROOT / "notebooks"
 # What each must print: its text relies on these.
 EXPECTED = {
     "1-tour": [r"got plant 4 for 5", r"^True True$", r"winners: \[\d"],

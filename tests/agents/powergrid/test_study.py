@@ -17,7 +17,7 @@ from agents.powergrid.study.paper import PRINTED
 from agents.powergrid.study.plan import Plan, Run
 from agents.ppo.__main__ import _given, _parser
 from agents.ppo.config import PRESETS, Config
-from tests.test_tournaments import add_agent_timid, table
+from tests.agents.arena.test_tournaments import add_agent_timid, table
 
 ENVS = [pg.make(num_players=players) for players in (3, 4, 5, 6)]
 SETTINGS = {"steps": 99, "mcts_steps": 9, "games": 40, "mcts_games": 40, "mcts_budget": 7}

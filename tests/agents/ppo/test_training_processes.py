@@ -15,7 +15,7 @@ from tensorboardX.proto.event_pb2 import Event
 from agents.core import tensorfiles
 from agents.core.policy import Policy
 from agents.ppo.__main__ import main
-from tests.test_training_runs import RUN_V1, rows
+from tests.agents.ppo.test_training_runs import RUN_V1, rows
 
 pytestmark = [
     pytest.mark.slow,

@@ -15,8 +15,9 @@ from agents import scripted
 from agents.powergrid.intentions import ActionTable
 from agents.powergrid.survey import Survey
 from agents.scripted import characters, knobs, search, strategy, tune, weights
+from tests.paths import FIXTURES
 
-FIXTURE = Path(__file__).parent / "fixtures" / "expert-v1.json"
+FIXTURE = FIXTURES / "expert-v1.json"
 NAMES = ("expert", "combined", "evaluator", "blocker", "follower", "noisy", "vote")
 TABLES = [(name,) * 4 for name in NAMES] + [("expert", *[name] * 3) for name in NAMES[1:]]
 GAMES_PER_TABLE = 12

@@ -9,9 +9,9 @@ import pytest
 
 import powergrid_jax as pg
 from powergrid_jax.__main__ import main
+from tests.paths import FIXTURES
 from tests.recorded import games_in, needs_records
 
-FIXTURES = Path(__file__).parent / "fixtures"
 GAME = FIXTURES / "game-v1.json"
 
 

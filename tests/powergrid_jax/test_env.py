@@ -5,7 +5,6 @@ import re
 import subprocess
 import sys
 from collections import Counter
-from pathlib import Path
 
 import chex
 import jax
@@ -17,6 +16,7 @@ from scipy import stats
 
 import powergrid_jax as pg
 from tests.helpers import Game, each, one, random_states
+from tests.paths import ROOT
 
 
 @pytest.mark.parametrize(
@@ -177,7 +177,7 @@ def test_importing_starts_no_back_end_and_needs_none_of_the_trainers_libraries()
 
 
 def test_the_docs_list_every_public_name():
-    page = (Path(__file__).parents[1] / "docs" / "interface.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs" / "interface.md").read_text(encoding="utf-8")
     listed = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", page))))
     names = {*pg.__all__, *pg.Transition._fields}
     for kind in (pg.Env, pg.State, pg.BatchEnv, pg.Batch, pg.SavedGame):

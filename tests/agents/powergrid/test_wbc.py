@@ -8,7 +8,7 @@ from agents.loading import BUILT_IN, BuiltIn
 from agents.powergrid import wbc
 from agents.powergrid import wbc_rules as rules
 from agents.powergrid.wbc_rules import Finish
-from tests.test_tournaments import table
+from tests.agents.arena.test_tournaments import table
 
 
 def win(margin=1.1, cash=1.0, players=5):

@@ -20,8 +20,9 @@ from agents.arena.ratings import rate
 from agents.arena.report import Report, win_rate
 from agents.core import folders
 from agents.loading import BUILT_IN, BuiltIn
+from tests.paths import FIXTURES
 
-ROUND_ROBIN_V1 = Path(__file__).parent / "fixtures" / "round-robin-v1"
+ROUND_ROBIN_V1 = FIXTURES / "round-robin-v1"
 
 
 def table(folder, name):

@@ -2,7 +2,6 @@
 
 import tomllib
 import unicodedata
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,9 +10,10 @@ from scipy.sparse.csgraph import csgraph_from_dense, dijkstra
 import powergrid_jax as pg
 from powergrid_jax.boards.load import MAX_CITIES, MAX_COST, MAX_REGIONS
 from tests.helpers import PRINTED_BOARDS, Game
+from tests.paths import FIXTURES, ROOT
 from tests.recorded import facts, needs_records
 
-BOARD = Path(__file__).parent / "fixtures" / "board-v1.toml"
+BOARD = FIXTURES / "board-v1.toml"
 TEXT = BOARD.read_text(encoding="utf-8")
 BUILT_IN = [("paper", "north-america")]
 BUILT_IN += [(rules, board) for board in PRINTED_BOARDS for rules in ("classic", "recharged")]
@@ -156,6 +156,6 @@ def test_a_board_at_the_limits_plays_and_a_larger_one_is_refused():
 
 
 def test_the_example_in_the_docs_loads():
-    page = (Path(__file__).parents[1] / "docs" / "boards.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs" / "boards.md").read_text(encoding="utf-8")
     example = tomllib.loads(page.split("```toml\n")[1].split("```")[0])
     assert len(pg.make("classic", example, 2).cities) == len(example["cities"])
