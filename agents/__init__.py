@@ -1,5 +1,5 @@
 """Players of Power Grid, a trainer for them, and what measures them."""
 
-from agents.loading import Agent, load
+from .loading import Agent, load
 
 __all__ = ["Agent", "load"]

@@ -5,17 +5,17 @@ import sys
 
 import jax
 
-from agents.arena.folder import Folder, add_flags
-from agents.arena.match import Schedule, load_lineup
-from agents.arena.names import labels
-from agents.arena.report import Report, as_text, win_rate
-from agents.arena.series import Series
-from agents.core import cli
-from agents.core.compiling import start_quickly
-from agents.powergrid import strategy_report as sections
-from agents.powergrid.choosing import describe, game_of
-from agents.powergrid.saving import MAX_SAVED_GAMES
-from agents.powergrid.strategy import Seats, Strategy
+from .arena.folder import Folder, add_flags
+from .arena.match import Schedule, load_lineup
+from .arena.names import labels
+from .arena.report import Report, as_text, win_rate
+from .arena.series import Series
+from .core import cli
+from .core.compiling import start_quickly
+from .powergrid import strategy_report as sections
+from .powergrid.choosing import describe, game_of
+from .powergrid.saving import MAX_SAVED_GAMES
+from .powergrid.strategy import Seats, Strategy
 
 DEFAULTS = {"agents": [], "games": 1000, "save_games": 0} | dict.fromkeys(cli.TABLE_FLAGS)
 MAX_GAMES = 100_000

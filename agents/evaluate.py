@@ -10,15 +10,16 @@ from typing import Any
 import jax
 
 import powergrid_jax as pg
-from agents.arena.intervals import CONFIDENCE, wilson
-from agents.arena.match import Results, load_lineup, play_lineup
-from agents.arena.series import progress_bar, showing
-from agents.core import cli
-from agents.core.compiling import start_quickly
-from agents.loading import BUILT_IN, POLICY_OPTIONS
-from agents.powergrid import saving
-from agents.powergrid.choosing import game_for_seats
 from powergrid_jax.core.files import as_path
+
+from .arena.intervals import CONFIDENCE, wilson
+from .arena.match import Results, load_lineup, play_lineup
+from .arena.series import progress_bar, showing
+from .core import cli
+from .core.compiling import start_quickly
+from .loading import BUILT_IN, POLICY_OPTIONS
+from .powergrid import saving
+from .powergrid.choosing import game_for_seats
 
 MAX_GAMES = 10_000_000
 SAVED_GAMES = 10

@@ -9,16 +9,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import powergrid_jax as pg
-from agents import scripted
-from agents.core.cli import whole_number
-from agents.planning.planner import planner
-from agents.powergrid.intentions import Agent as Agent
-from agents.search.mcts import mcts
-from agents.search.osla import osla
 from powergrid_jax.core.files import as_path
 
+from . import scripted
+from .core.cli import whole_number
+from .planning.planner import planner
+from .powergrid.intentions import Agent as Agent
+from .search.mcts import mcts
+from .search.osla import osla
+
 if TYPE_CHECKING:
-    from agents.core.policy import Policy
+    from .core.policy import Policy
 
 Option = bool | int | float | str
 
@@ -38,7 +39,7 @@ def _champion(env: pg.Env, sample: bool = False) -> Agent:
 
 
 def _search(env: pg.Env, policy: str = "champion", simulations: int = 32) -> Agent:
-    from agents.search.guided import guided_search
+    from .search.guided import guided_search
 
     return guided_search(env, read_policy(policy, env), simulations)
 
@@ -81,7 +82,7 @@ def load(agent: str | os.PathLike[str], env: pg.Env) -> Agent:
 def read_policy(name: str, env: pg.Env) -> "Policy":
     """That of a run or a file, or the champion for `env`."""
     # Imported late: flax takes a second or two, and the scripts do without it.
-    from agents.core.policy import Policy
+    from .core.policy import Policy
 
     if name != "champion":
         return Policy.read(_policy_file(name))

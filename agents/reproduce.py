@@ -6,15 +6,15 @@ import sys
 
 import jax
 
-from agents.arena import folder as folders
-from agents.core import cli
-from agents.core.compiling import start_quickly
-from agents.powergrid.study import workers
-from agents.powergrid.study.findings import Findings
-from agents.powergrid.study.paper import PLAYERS
-from agents.powergrid.study.plan import Plan
-from agents.ppo.devices import num_cores
-from agents.search.mcts import MAX_BUDGET
+from .arena import folder as folders
+from .core import cli
+from .core.compiling import start_quickly
+from .powergrid.study import workers
+from .powergrid.study.findings import Findings
+from .powergrid.study.paper import PLAYERS
+from .powergrid.study.plan import Plan
+from .ppo.devices import num_cores
+from .search.mcts import MAX_BUDGET
 
 # The paper's value, that of --quick, the limit, and the help.
 _COUNTS = {

@@ -4,10 +4,10 @@ import argparse
 import sys
 from typing import Any
 
-from agents.arena import folder, round_robin
-from agents.core import cli
-from agents.core.compiling import start_quickly
-from agents.powergrid import wbc
+from .arena import folder, round_robin
+from .core import cli
+from .core.compiling import start_quickly
+from .powergrid import wbc
 
 
 def main(arguments: list[str] | None = None) -> int:

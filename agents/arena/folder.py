@@ -13,8 +13,9 @@ from typing import Any
 import jax
 import numpy as np
 
-from agents.core import cli, folders, tensorfiles
 from powergrid_jax.core.files import as_path, read_text, write_atomically
+
+from ..core import cli, folders, tensorfiles
 
 FORMAT_VERSION = 1
 _MAX_SETTINGS_BYTES = 16 << 20

@@ -14,10 +14,11 @@ import jax.numpy as jnp
 import numpy as np
 
 import powergrid_jax as pg
-from agents.core.compiling import compiler_options
-from agents.loading import Agent, load
-from agents.powergrid.ledger import Ledger, Move, Scribe
-from agents.search.batched import Searcher, act_where
+
+from ..core.compiling import compiler_options
+from ..loading import Agent, load
+from ..powergrid.ledger import Ledger, Move, Scribe
+from ..search.batched import Searcher, act_where
 
 WAIT = -1  # not an action, so it changes nothing
 GAMES_AT_ONCE = 1024

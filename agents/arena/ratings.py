@@ -10,8 +10,8 @@ import choix
 import numpy as np
 from scipy import stats
 
-from agents.arena.intervals import CONFIDENCE
-from agents.arena.match import Results
+from .intervals import CONFIDENCE
+from .match import Results
 
 _POINTS = 400 / np.log(10)  # as in Elo's scale: 400 more are ten times the strength
 _PRIOR_WINS = 0.5  # for each agent, so that one that never wins or loses has a finite rating

@@ -11,8 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from agents.arena.intervals import wilson
 from powergrid_jax.core.files import write_atomically
+
+from .intervals import wilson
 
 Row = Mapping[str, Any]
 

@@ -6,16 +6,16 @@ from collections.abc import Sequence
 import jax
 import numpy as np
 
-from agents.arena import charts
-from agents.arena.folder import Folder
-from agents.arena.match import Results, Schedule, load_lineup
-from agents.arena.names import labels
-from agents.arena.ratings import rate
-from agents.arena.report import Report, Row, Share, as_text, win_rate
-from agents.arena.series import Series
-from agents.core import cli
-from agents.powergrid.choosing import describe, game_of
-from agents.powergrid.saving import MAX_SAVED_GAMES
+from ..core import cli
+from ..powergrid.choosing import describe, game_of
+from ..powergrid.saving import MAX_SAVED_GAMES
+from . import charts
+from .folder import Folder
+from .match import Results, Schedule, load_lineup
+from .names import labels
+from .ratings import rate
+from .report import Report, Row, Share, as_text, win_rate
+from .series import Series
 
 DEFAULTS = {"agents": [], "games": 200, "save_games": 0} | dict.fromkeys(cli.TABLE_FLAGS)
 MAX_AGENTS, MAX_GAMES = 64, 2_000_000

@@ -10,12 +10,13 @@ import numpy as np
 from tqdm import tqdm
 
 import powergrid_jax as pg
-from agents.arena import match
-from agents.arena.folder import read_games, write_games
-from agents.arena.match import Results, Schedule
-from agents.loading import Agent
-from agents.powergrid import saving
-from agents.powergrid.ledger import Ledger
+
+from ..loading import Agent
+from ..powergrid import saving
+from ..powergrid.ledger import Ledger
+from . import match
+from .folder import read_games, write_games
+from .match import Results, Schedule
 
 
 class Series(NamedTuple):

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import filelock
 
-from agents.loading import with_file
 from powergrid_jax.core.files import write_atomically
+
+from ..loading import with_file
 
 LOCK = ".lock"
 SETTINGS = "settings.json"  # marks the folder of a tournament, an analysis or a study

@@ -8,10 +8,11 @@ import jax
 import jax.numpy as jnp
 
 import powergrid_jax as pg
-from agents.core import tensorfiles
-from agents.networks import describe, make_network
-from agents.networks.base import Network
-from agents.networks.sampling import sample
+
+from ..networks import describe, make_network
+from ..networks.base import Network
+from ..networks.sampling import sample
+from . import tensorfiles
 
 FORMAT_VERSION = 1
 

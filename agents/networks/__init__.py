@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from agents.networks.base import Network
-from agents.networks.flat import Flat
-from agents.powergrid.scoring import Scoring
+from ..powergrid.scoring import Scoring
+from .base import Network
+from .flat import Flat
 
 _KINDS: dict[str, type[Network]] = {"scoring": Scoring, "flat": Flat}
 

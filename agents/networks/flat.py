@@ -5,7 +5,8 @@ import jax
 import jax.numpy as jnp
 
 import powergrid_jax as pg
-from agents.networks.base import Network, Sight, dense
+
+from .base import Network, Sight, dense
 
 _MOST_PLAYERS = 6
 

@@ -8,10 +8,11 @@ from typing import Any
 import jax
 
 import powergrid_jax as pg
-from agents.core import cli
-from agents.planning.model import FUEL_PRICES, MAX_NUMBER, Connection, Plant
-from agents.planning.solitaire import Round, solve
-from agents.planning.turn import BASIC_INCOME, CITY_INCOME, OBJECTIVES
+
+from ..core import cli
+from .model import FUEL_PRICES, MAX_NUMBER, Connection, Plant
+from .solitaire import Round, solve
+from .turn import BASIC_INCOME, CITY_INCOME, OBJECTIVES
 
 _LOWEST_VALUES = {"money": 0, "max_plants": 1, "offer": 1, "city_income": 0, "basic_income": 0}
 

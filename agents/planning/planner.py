@@ -7,12 +7,13 @@ import jax.numpy as jnp
 import numpy as np
 
 import powergrid_jax as pg
-from agents.planning.arrays import best
-from agents.planning.powering import best_run
-from agents.planning.prim import OUT_OF_REACH, grow, prim_order
-from agents.planning.turn import Outcomes, best_plan, outcomes
-from agents.powergrid.intentions import NO_CITY, ActionTable, Agent, Intentions, as_agent
-from agents.powergrid.view import UNAVAILABLE, View
+
+from ..powergrid.intentions import NO_CITY, ActionTable, Agent, Intentions, as_agent
+from ..powergrid.view import UNAVAILABLE, View
+from .arrays import best
+from .powering import best_run
+from .prim import OUT_OF_REACH, grow, prim_order
+from .turn import Outcomes, best_plan, outcomes
 
 _FIRST_GOAL = 2  # cities for the first plant to power
 _CITIES_AHEAD = 4  # later plants are bought for a network that is this much larger

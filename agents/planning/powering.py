@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agents.planning.arrays import Array, best, library
-from agents.planning.model import FUEL_PRICES, Plant, checked_plants, checked_prices, whole
+from .arrays import Array, best, library
+from .model import FUEL_PRICES, Plant, checked_plants, checked_prices, whole
 
 
 class Run(NamedTuple):

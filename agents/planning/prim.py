@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from agents.planning.arrays import SameArray, library
-from agents.planning.model import Connection, checked_connections, listed, whole
+from .arrays import SameArray, library
+from .model import Connection, checked_connections, listed, whole
 
 OUT_OF_REACH = 100_000_000  # dearer than any city, yet twenty of them still fit 32 bits
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agents.planning.model import FUEL_PRICES, Plant, checked_plants, checked_prices, whole
-from agents.planning.powering import Run, best_run, cheapest_runs
+from .model import FUEL_PRICES, Plant, checked_plants, checked_prices, whole
+from .powering import Run, best_run, cheapest_runs
 
 
 class Purchase(NamedTuple):

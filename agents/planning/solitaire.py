@@ -5,17 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agents.planning.model import (
-    FUEL_PRICES,
-    Connection,
-    Plant,
-    checked_plants,
-    checked_prices,
-    whole,
-)
-from agents.planning.purchase import Purchase, choose_plant
-from agents.planning.tree import Tree, cheapest_tree, start_city
-from agents.planning.turn import BASIC_INCOME, CITY_INCOME, Plan, plan_turn
+from .model import FUEL_PRICES, Connection, Plant, checked_plants, checked_prices, whole
+from .purchase import Purchase, choose_plant
+from .tree import Tree, cheapest_tree, start_city
+from .turn import BASIC_INCOME, CITY_INCOME, Plan, plan_turn
 
 MAX_ROUNDS = 1000
 

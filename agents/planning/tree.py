@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agents.planning.model import Connection, checked_connections, whole
-from agents.planning.prim import prim_order
+from .model import Connection, checked_connections, whole
+from .prim import prim_order
 
 
 class Tree(NamedTuple):

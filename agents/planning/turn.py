@@ -5,17 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agents.planning.arrays import Array, SameArray, best, library
-from agents.planning.model import (
-    FUEL_PRICES,
-    Connection,
-    Plant,
-    checked_plants,
-    checked_prices,
-    whole,
-)
-from agents.planning.powering import Run, cheapest_runs, fuel_for
-from agents.planning.prim import checked_network, prim_order
+from .arrays import Array, SameArray, best, library
+from .model import FUEL_PRICES, Connection, Plant, checked_plants, checked_prices, whole
+from .powering import Run, cheapest_runs, fuel_for
+from .prim import checked_network, prim_order
 
 OBJECTIVES = ("money", "cities")
 CITY_INCOME = 10

@@ -17,14 +17,15 @@ from pathlib import Path
 import jax
 
 import powergrid_jax as pg
-from agents.arena.match import load_lineup
-from agents.arena.names import player_name
-from agents.core import cli
-from agents.core.compiling import start_quickly
-from agents.loading import Agent
-from agents.play.game import Game
-from agents.powergrid.choosing import game_for
 from powergrid_jax.core.files import as_path
+
+from ..arena.match import load_lineup
+from ..arena.names import player_name
+from ..core import cli
+from ..core.compiling import start_quickly
+from ..loading import Agent
+from ..powergrid.choosing import game_for
+from .game import Game
 
 PERSON = "You"
 _ADVISER = "expert"
@@ -59,7 +60,7 @@ def _play(options: argparse.Namespace) -> int:
         raise ValueError('the page needs Flask; in the clone, run: pip install -e ".[play]"')
     from werkzeug.serving import make_server
 
-    from agents.play.server import HOST, Server
+    from .server import HOST, Server
 
     cli.check_range("port", options.port, 0, 65535)
     file = options.out or Path(time.strftime("game-%Y%m%d-%H%M%S.json"))

@@ -8,9 +8,10 @@ import jax
 import numpy as np
 
 import powergrid_jax as pg
-from agents.loading import Agent
-from agents.powergrid.saving import Opinion, judge
 from powergrid_jax import render
+
+from ..loading import Agent
+from ..powergrid.saving import Opinion, judge
 
 _HINTED_CHOICES = 5
 

@@ -11,10 +11,11 @@ import flask
 from werkzeug.exceptions import BadRequest, Conflict, Forbidden, HTTPException, NotFound
 
 import powergrid_jax as pg
-from agents.play.game import Game, Refused
-from agents.play.view import view
 from powergrid_jax import render
 from powergrid_jax.render.page import page
+
+from .game import Game, Refused
+from .view import view
 
 HOST = "127.0.0.1"
 MAX_REQUEST_BYTES = 4096

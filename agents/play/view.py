@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 import powergrid_jax as pg
-from agents.play.game import Game
 from powergrid_jax import render
+
+from .game import Game
 
 _LOG_LENGTH = 300
 

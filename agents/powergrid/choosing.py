@@ -5,16 +5,17 @@ from collections.abc import Sequence
 from typing import Any
 
 import powergrid_jax as pg
-from agents.arena.folder import Folder
-from agents.core import cli
-from agents.loading import policy_file
+
+from ..arena.folder import Folder
+from ..core import cli
+from ..loading import policy_file
 
 
 def game_for(agents: Sequence[str], flags: dict[str, Any]) -> pg.Env:
     """The game that the first policy was trained on, as changed by `flags`."""
     settings = {}
     if files := [file for file in map(policy_file, agents) if file]:
-        from agents.core.policy import Policy
+        from ..core.policy import Policy
 
         trained = Policy.read(files[0]).env.settings
         settings = {key: trained[key] for key in cli.TABLE_FLAGS if key != "max_rounds"}

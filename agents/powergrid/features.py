@@ -10,8 +10,9 @@ import jax.numpy as jnp
 import numpy as np
 
 import powergrid_jax as pg
-from agents.powergrid.survey import Survey
 from powergrid_jax.core.fences import fence
+
+from .survey import Survey
 
 Columns = dict[str, jax.Array | np.ndarray | float]
 

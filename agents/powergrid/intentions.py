@@ -9,7 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 
 import powergrid_jax as pg
-from agents.powergrid.view import View
+
+from .view import View
 
 NO_CITY = -1
 _PLANT_NUMBERS = 64

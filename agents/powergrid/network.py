@@ -8,8 +8,9 @@ import jax.numpy as jnp
 import numpy as np
 
 import powergrid_jax as pg
-from agents.powergrid.view import UNAVAILABLE, View
 from powergrid_jax.core.fences import fence
+
+from .view import UNAVAILABLE, View
 
 HORIZON = 7  # houses planned ahead
 

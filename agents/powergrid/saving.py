@@ -8,9 +8,10 @@ from typing import Any
 import jax
 
 import powergrid_jax as pg
-from agents.arena.match import Played
-from agents.arena.names import player_name
-from agents.loading import Agent
+
+from ..arena.match import Played
+from ..arena.names import player_name
+from ..loading import Agent
 
 MAX_SAVED_GAMES = 1000
 

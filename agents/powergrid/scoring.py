@@ -9,10 +9,11 @@ import jax
 import jax.numpy as jnp
 
 import powergrid_jax as pg
-from agents.networks.base import Network, Sight, dense
-from agents.powergrid import features, shortlist
-from agents.powergrid.survey import Survey
 from powergrid_jax.core.fences import fence
+
+from ..networks.base import Network, Sight, dense
+from . import features, shortlist
+from .survey import Survey
 
 _SEAT_WIDTH, _MOVE_WIDTH = 32, 32
 

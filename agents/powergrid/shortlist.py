@@ -10,13 +10,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from agents.powergrid import network
-from agents.powergrid.cards import Load
-from agents.powergrid.features import Columns, fuel_bill
-from agents.powergrid.intentions import ActionTable
-from agents.powergrid.survey import Survey
-from agents.powergrid.view import UNAVAILABLE
 from powergrid_jax.core.fences import fence
+
+from . import network
+from .cards import Load
+from .features import Columns, fuel_bill
+from .intentions import ActionTable
+from .survey import Survey
+from .view import UNAVAILABLE
 
 SIZE = 8  # the plant market, and one vector of a CPU
 _PLACES = np.arange(SIZE, dtype=np.int32)

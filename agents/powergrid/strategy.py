@@ -6,8 +6,9 @@ import numpy as np
 from scipy import stats
 
 import powergrid_jax as pg
-from agents.arena.match import Results
-from agents.powergrid.ledger import NONE, Ledger, numbered
+
+from ..arena.match import Results
+from .ledger import NONE, Ledger, numbered
 
 
 class Seats(NamedTuple):

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 import powergrid_jax as pg
-from agents.arena import charts
-from agents.arena.report import Exact, Report, Row, Share, win_rate
-from agents.powergrid.strategy import Strategy, chi_square, ratio
+
+from ..arena import charts
+from ..arena.report import Exact, Report, Row, Share, win_rate
+from .strategy import Strategy, chi_square, ratio
 
 Strategies = Mapping[str, Strategy]
 

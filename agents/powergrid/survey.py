@@ -10,10 +10,11 @@ import jax.numpy as jnp
 import numpy as np
 
 import powergrid_jax as pg
-from agents.powergrid import network
-from agents.powergrid.cards import Cards, Load
-from agents.powergrid.view import UNAVAILABLE, View
 from powergrid_jax.core.fences import fence
+
+from . import network
+from .cards import Cards, Load
+from .view import UNAVAILABLE, View
 
 NEVER = -1e9  # the score of what must not be chosen
 

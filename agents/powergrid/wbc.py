@@ -8,15 +8,16 @@ import jax
 import numpy as np
 
 import powergrid_jax as pg
-from agents.arena import charts
-from agents.arena.folder import Folder
-from agents.arena.match import Schedule
-from agents.arena.names import labels
-from agents.arena.report import Exact, Report, Row, as_text, win_rate
-from agents.arena.series import Series
-from agents.core import cli
-from agents.loading import Agent, load, peeks
-from agents.powergrid import wbc_rules as rules
+
+from ..arena import charts
+from ..arena.folder import Folder
+from ..arena.match import Schedule
+from ..arena.names import labels
+from ..arena.report import Exact, Report, Row, as_text, win_rate
+from ..arena.series import Series
+from ..core import cli
+from ..loading import Agent, load, peeks
+from . import wbc_rules as rules
 
 DEFAULTS = {"agents": [], "copies": 1, "rules": "classic", "board": "usa", "max_rounds": 200}
 MAX_ENTRANTS = 10_000

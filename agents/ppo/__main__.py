@@ -11,17 +11,18 @@ from pathlib import Path
 from typing import Any
 
 import powergrid_jax as pg
-from agents.core import cli, folders
-from agents.core.compiling import start_quickly
-from agents.loading import BUILT_IN, read_policy
-from agents.networks import describe
-from agents.ppo import cluster, tensorboard
-from agents.ppo.config import PRESETS, SETTINGS, Config
-from agents.ppo.devices import use_all_cores
-from agents.ppo.folder import Checkpoint, RunFolder
-from agents.ppo.run import Run
-from agents.ppo.trainer import Trainer
 from powergrid_jax.core.files import as_path
+
+from ..core import cli, folders
+from ..core.compiling import start_quickly
+from ..loading import BUILT_IN, read_policy
+from ..networks import describe
+from . import cluster, tensorboard
+from .config import PRESETS, SETTINGS, Config
+from .devices import use_all_cores
+from .folder import Checkpoint, RunFolder
+from .run import Run
+from .trainer import Trainer
 
 # These may change on --resume. Only the first two affect the weights.
 _MAY_CHANGE = (

@@ -10,7 +10,7 @@ import jax
 import numpy as np
 from jax.experimental import multihost_utils
 
-from agents.core import cli
+from ..core import cli
 
 _MOST_PROCESSES = 4096
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from agents.core import cli
+from ..core import cli
 
 MAX_LAYERS = 16
 MAX_WIDTH = 1 << 16

@@ -9,10 +9,11 @@ import jax
 import psutil
 
 import powergrid_jax as pg
-from agents.loading import Agent
-from agents.ppo.config import Config
-from agents.ppo.minibatches import Plan
-from agents.search.batched import Searcher
+
+from ..loading import Agent
+from ..search.batched import Searcher
+from .config import Config
+from .minibatches import Plan
 
 _FEWEST_SAMPLES = 128  # in a device's share of a minibatch; below that, syncing costs more
 _OPPONENT_BYTES = 64_000  # for one game's move by a script or by OSLA

@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 
 import jax
 
-from agents.core import folders, tensorfiles
-from agents.core.policy import FORMAT_VERSION, Policy
-from agents.loading import POLICY_FILE
-from agents.ppo.config import Config
-from agents.ppo.trainer import Trainer, TrainState
 from powergrid_jax.core.files import write_atomically
+
+from ..core import folders, tensorfiles
+from ..core.policy import FORMAT_VERSION, Policy
+from ..loading import POLICY_FILE
+from .config import Config
+from .trainer import Trainer, TrainState
 
 CHECKPOINT_VERSION = 1
 BEST_FILE = "best.safetensors"

@@ -6,8 +6,9 @@ import jax
 import jax.numpy as jnp
 
 import powergrid_jax as pg
-from agents.loading import load
-from agents.search.batched import act_where
+
+from ..loading import load
+from ..search.batched import act_where
 
 NO_LESSON = -1
 

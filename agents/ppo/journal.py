@@ -8,14 +8,15 @@ import numpy as np
 import psutil
 from tqdm import tqdm
 
-from agents.arena.intervals import wilson
-from agents.arena.match import play_lineup
-from agents.core.policy import PolicyAgent
-from agents.ppo.folder import Progress, RunFolder
-from agents.ppo.plot import learning_curve
-from agents.ppo.tensorboard import Boards
-from agents.ppo.trainer import Trainer
 from powergrid_jax.core.files import write_atomically
+
+from ..arena.intervals import wilson
+from ..arena.match import play_lineup
+from ..core.policy import PolicyAgent
+from .folder import Progress, RunFolder
+from .plot import learning_curve
+from .tensorboard import Boards
+from .trainer import Trainer
 
 
 class Journal:

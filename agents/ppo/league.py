@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 
-from agents.ppo.config import Config
+from .config import Config
 
 SELF = 0
 _MEMORY = 0.9  # of a member's results, for each update

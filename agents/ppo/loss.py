@@ -7,9 +7,9 @@ import distrax
 import jax
 import jax.numpy as jnp
 
-from agents.networks.base import Sight
-from agents.ppo.config import Dials
-from agents.ppo.imitation import NO_LESSON
+from ..networks.base import Sight
+from .config import Dials
+from .imitation import NO_LESSON
 
 
 class Samples(NamedTuple):

@@ -12,7 +12,7 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from agents.ppo.config import Config
+from .config import Config
 
 _ROUND_TO = 64  # games, which leaves a choice of devices and minibatches
 _LEAST_DOUBT = 0.05  # in nats; the values must be learned everywhere

@@ -8,13 +8,14 @@ import numpy as np
 from jax import lax
 
 import powergrid_jax as pg
-from agents.arena.match import load_lineup
-from agents.core.policy import PolicyAgent
-from agents.loading import Agent
-from agents.networks.base import Network
-from agents.ppo.config import Config
-from agents.ppo.league import Scheme
-from agents.search.batched import Searcher, act_where
+
+from ..arena.match import load_lineup
+from ..core.policy import PolicyAgent
+from ..loading import Agent
+from ..networks.base import Network
+from ..search.batched import Searcher, act_where
+from .config import Config
+from .league import Scheme
 
 
 class Opponents:

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
-from agents.arena.charts import COLOURS
+from ..arena.charts import COLOURS
 
 _PANELS = {
     "win_rate": "Win rate",

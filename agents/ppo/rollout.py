@@ -14,15 +14,16 @@ import jax.numpy as jnp
 from jax import lax
 
 import powergrid_jax as pg
-from agents.arena.match import WAIT
-from agents.networks.base import Network, Sight
-from agents.networks.sampling import sample
-from agents.powergrid import shaping
-from agents.ppo.config import Config, Dials
-from agents.ppo.imitation import NO_LESSON, Teacher
-from agents.ppo.league import SELF
-from agents.ppo.opponents import Opponents
 from powergrid_jax.core.kernels import FEW_GAMES, one_kernel
+
+from ..arena.match import WAIT
+from ..networks.base import Network, Sight
+from ..networks.sampling import sample
+from ..powergrid import shaping
+from .config import Config, Dials
+from .imitation import NO_LESSON, Teacher
+from .league import SELF
+from .opponents import Opponents
 
 _fold_in = jax.vmap(jax.random.fold_in, in_axes=(0, None))
 

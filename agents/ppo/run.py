@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from agents.core import cli
-from agents.core.compiling import compiler_options
-from agents.ppo import cluster
-from agents.ppo.folder import Checkpoint, Progress, RunFolder
-from agents.ppo.journal import Journal
-from agents.ppo.trainer import Trainer, TrainState
+from ..core import cli
+from ..core.compiling import compiler_options
+from . import cluster
+from .folder import Checkpoint, Progress, RunFolder
+from .journal import Journal
+from .trainer import Trainer, TrainState
 
 _MOST_SECONDS_UNSAVED = 600
 

@@ -4,7 +4,7 @@ import importlib.util
 from pathlib import Path
 from typing import Any
 
-from agents.ppo.config import Config
+from .config import Config
 
 
 def check_installed(config: Config) -> None:

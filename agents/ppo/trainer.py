@@ -14,18 +14,19 @@ from jax import lax
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 import powergrid_jax as pg
-from agents.core.compiling import compiler_options
-from agents.loading import Agent, load
-from agents.networks import make_network
-from agents.ppo.advantages import advantages
-from agents.ppo.config import Config, Dials
-from agents.ppo.devices import check_memory, choose_devices
-from agents.ppo.imitation import Teacher
-from agents.ppo.league import League, Scheme
-from agents.ppo.loss import Samples, ppo_loss
-from agents.ppo.minibatches import draw_rows, plan
-from agents.ppo.opponents import Opponents
-from agents.ppo.rollout import Games, Rollout, Sides, Tick, rotate
+
+from ..core.compiling import compiler_options
+from ..loading import Agent, load
+from ..networks import make_network
+from .advantages import advantages
+from .config import Config, Dials
+from .devices import check_memory, choose_devices
+from .imitation import Teacher
+from .league import League, Scheme
+from .loss import Samples, ppo_loss
+from .minibatches import draw_rows, plan
+from .opponents import Opponents
+from .rollout import Games, Rollout, Sides, Tick, rotate
 
 _AXIS = "games"
 _MUON_RMS = 0.2  # about that of Adam's steps, so that one learning rate suits both

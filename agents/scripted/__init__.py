@@ -3,10 +3,11 @@
 import functools
 
 import powergrid_jax as pg
-from agents.powergrid.intentions import Agent, as_agent
-from agents.powergrid.survey import Survey
-from agents.scripted import characters, strategy
-from agents.scripted.weights import weights_for
+
+from ..powergrid.intentions import Agent, as_agent
+from ..powergrid.survey import Survey
+from . import characters, strategy
+from .weights import weights_for
 
 __all__ = ["blocker", "combined", "evaluator", "expert", "follower", "noisy", "vote"]
 

@@ -3,9 +3,9 @@
 import jax
 import jax.numpy as jnp
 
-from agents.powergrid.intentions import ActionTable
-from agents.powergrid.survey import Survey
-from agents.scripted import evaluation, following, scores, threats
+from ..powergrid.intentions import ActionTable
+from ..powergrid.survey import Survey
+from . import evaluation, following, scores, threats
 
 EPSILON = 0.1
 _WEIGHT_OF_DAMAGE = 0.7

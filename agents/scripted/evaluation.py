@@ -3,12 +3,13 @@
 import jax
 import jax.numpy as jnp
 
-from agents.powergrid import network
-from agents.powergrid.cards import Load
-from agents.powergrid.intentions import ActionTable
-from agents.powergrid.survey import NEVER, Survey
-from agents.scripted import scores
 from powergrid_jax.core.fences import fence
+
+from ..powergrid import network
+from ..powergrid.cards import Load
+from ..powergrid.intentions import ActionTable
+from ..powergrid.survey import NEVER, Survey
+from . import scores
 
 _PER_CITY_SUPPLIED = 17  # what a plant is worth for each city that it can power
 _ROUNDS_OF_FUEL = 1.5  # how many runs are set against that

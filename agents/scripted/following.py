@@ -2,8 +2,8 @@
 
 import jax.numpy as jnp
 
-from agents.powergrid.intentions import NO_CITY, ActionTable, Intentions
-from agents.powergrid.survey import Survey
+from ..powergrid.intentions import NO_CITY, ActionTable, Intentions
+from ..powergrid.survey import Survey
 
 _RAISES = 3  # the most that it pays above a plant's number
 _RICH = 120  # with this much it builds cities that it cannot power, so that games end

@@ -4,9 +4,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from agents.powergrid.intentions import ActionTable
-from agents.powergrid.survey import NEVER, Survey
 from powergrid_jax.core.fences import fence
+
+from ..powergrid.intentions import ActionTable
+from ..powergrid.survey import NEVER, Survey
 
 
 def of_actions(

@@ -12,12 +12,13 @@ import numpy as np
 from jax import lax
 
 import powergrid_jax as pg
-from agents.powergrid.intentions import ActionTable
-from agents.powergrid.survey import Survey
-from agents.scripted import characters, strategy
-from agents.scripted.knobs import KNOBS
-from agents.scripted.weights import LARGEST, family
 from powergrid_jax.core.fences import fence
+
+from ..powergrid.intentions import ActionTable
+from ..powergrid.survey import Survey
+from . import characters, strategy
+from .knobs import KNOBS
+from .weights import LARGEST, family
 
 _MOVES_PER_CALL = 32  # finished games are replaced between calls
 _MIXED_SHARE = 8  # one table in so many seats simple scripts too

@@ -3,9 +3,9 @@
 import jax
 import jax.numpy as jnp
 
-from agents.powergrid.intentions import ActionTable
-from agents.powergrid.survey import Survey
-from agents.scripted import scores
+from ..powergrid.intentions import ActionTable
+from ..powergrid.survey import Survey
+from . import scores
 
 _SAVINGS = 15  # what it keeps for its own houses when it hoards fuel
 _SPITE = 3  # what it pays above a plant's number, for each city that a rival would gain

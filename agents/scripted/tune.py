@@ -12,10 +12,11 @@ import numpy as np
 from tqdm import tqdm
 
 import powergrid_jax as pg
-from agents.core import cli
-from agents.scripted import knobs, weights
-from agents.scripted.search import Search
 from powergrid_jax.core.files import as_path, write_atomically
+
+from ..core import cli
+from . import knobs, weights
+from .search import Search
 
 _LAST_STEP = 0.1  # of the first. Long steps travel, and short ones average out the luck.
 

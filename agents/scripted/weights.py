@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 import powergrid_jax as pg
-from agents.scripted.knobs import KNOBS, STAGES
 from powergrid_jax.core.files import as_path, read_text
+
+from .knobs import KNOBS, STAGES
 
 FORMAT, VERSION = "powergrid-jax expert", 1
 FAMILIES = ("paper", "printed")

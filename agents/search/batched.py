@@ -9,7 +9,8 @@ from jax import lax
 from jax.custom_batching import custom_vmap
 
 import powergrid_jax as pg
-from agents.search.sparse import with_batch_axis
+
+from .sparse import with_batch_axis
 
 _GAMES_ON_A_GPU = 1024
 _BLOCK = 128  # games; fewer waste time on starting kernels, more on idle games

@@ -10,8 +10,9 @@ import mctx
 from jax import lax
 
 import powergrid_jax as pg
-from agents.core.policy import Policy
-from agents.search.batched import Searcher
+
+from ..core.policy import Policy
+from .batched import Searcher
 
 MOST_SIMULATIONS = 1024
 _GAMES_AT_ONCE = 64

@@ -14,10 +14,11 @@ import numpy as np
 from jax import lax
 
 import powergrid_jax as pg
-from agents.powergrid.heuristic import leader_heuristic, most_choices, noisy_best, result
-from agents.search.batched import Searcher
-from agents.search.sparse import call_if, change_if
 from powergrid_jax.core.kernels import one_kernel
+
+from ..powergrid.heuristic import leader_heuristic, most_choices, noisy_best, result
+from .batched import Searcher
+from .sparse import call_if, change_if
 
 MAX_BUDGET = 100_000
 ROLLOUT_MOVES = 1000

@@ -6,7 +6,8 @@ import jax
 import jax.numpy as jnp
 
 import powergrid_jax as pg
-from agents.powergrid.heuristic import leader_heuristic, most_choices, noisy_best
+
+from ..powergrid.heuristic import leader_heuristic, most_choices, noisy_best
 
 
 def osla(env: pg.Env) -> Callable[[jax.Array, pg.State], jax.Array]:

@@ -8,13 +8,14 @@ import numpy as np
 from scipy import stats
 
 import powergrid_jax as pg
-from agents.arena import charts
-from agents.arena.report import Exact, Report, Row, Share, win_rate
-from agents.powergrid import strategy_report as sections
-from agents.powergrid.strategy import Seats, Strategy
-from agents.powergrid.study import game_data
-from agents.powergrid.study.paper import PLAYERS, PRINTED
-from agents.powergrid.study.plan import Entrant, Match, Plan, Run
+
+from ...arena import charts
+from ...arena.report import Exact, Report, Row, Share, win_rate
+from .. import strategy_report as sections
+from ..strategy import Seats, Strategy
+from . import game_data
+from .paper import PLAYERS, PRINTED
+from .plan import Entrant, Match, Plan, Run
 
 _KINDS = {"random": "PPO against random", "mcts": "PPO against MCTS"}
 _EPISODE_LIMIT = 300  # in the paper's training

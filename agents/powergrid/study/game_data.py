@@ -7,9 +7,10 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 import powergrid_jax as pg
-from agents.arena.report import Exact, Report, Row, Share
-from agents.powergrid.ledger import NONE, numbered
-from agents.powergrid.study.paper import PLAYERS, PRINTED
+
+from ...arena.report import Exact, Report, Row, Share
+from ..ledger import NONE, numbered
+from .paper import PLAYERS, PRINTED
 
 
 def _regions(env: pg.Env) -> np.ndarray:

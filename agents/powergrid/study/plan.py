@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 import jax
 
 import powergrid_jax as pg
-from agents.arena.match import Schedule
-from agents.arena.series import Series
-from agents.core import cli, tensorfiles
-from agents.core.policy import FORMAT_VERSION
-from agents.loading import POLICY_FILE
+
+from ...arena.match import Schedule
+from ...arena.series import Series
+from ...core import cli, tensorfiles
+from ...core.policy import FORMAT_VERSION
+from ...loading import POLICY_FILE
 
 FULL_PLAYERS = 4  # with whom the two observations are compared
 # The paper's 8 games would search one at a time. These make about as many steps and gradient steps

@@ -17,12 +17,13 @@ from pathlib import Path
 from typing import Any
 
 import powergrid_jax as pg
-from agents.arena.series import progress_bar
-from agents.core import cli
-from agents.core.compiling import start_quickly
-from agents.loading import load
-from agents.powergrid.study.plan import Plan, Run
-from agents.ppo.folder import RunFolder
+
+from ...arena.series import progress_bar
+from ...core import cli
+from ...core.compiling import start_quickly
+from ...loading import load
+from ...ppo.folder import RunFolder
+from .plan import Plan, Run
 
 Job = Run | int  # a run to train, or a table size whose matches to play
 _POLL_SECONDS = 0.5
@@ -107,7 +108,7 @@ def _logged_steps(run: Path) -> int:
 
 
 def _train(plan: Plan, run: Run) -> int:
-    from agents.ppo.__main__ import main
+    from ...ppo.__main__ import main
 
     # On one device, so that the weights do not depend on how many jobs share the cores.
     resume = ["--resume"] * RunFolder(plan.path(run)).checkpoint.exists()

@@ -3,11 +3,12 @@
 import jax
 import numpy as np
 
-from agents.powergrid.intentions import ActionTable, Intentions
-from agents.powergrid.survey import Survey
-from agents.scripted import knobs
-from agents.scripted.strategy import auction, building, ending, fuel
 from powergrid_jax.core.fences import fence
+
+from ...powergrid.intentions import ActionTable, Intentions
+from ...powergrid.survey import Survey
+from .. import knobs
+from . import auction, building, ending, fuel
 
 
 def act(

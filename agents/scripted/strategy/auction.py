@@ -7,11 +7,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from agents.powergrid.cards import Load
-from agents.powergrid.intentions import ActionTable
-from agents.powergrid.survey import NEVER, Survey
-from agents.scripted.knobs import Weights
 from powergrid_jax.core.fences import fence
+
+from ...powergrid.cards import Load
+from ...powergrid.intentions import ActionTable
+from ...powergrid.survey import NEVER, Survey
+from ..knobs import Weights
 
 
 def decide(

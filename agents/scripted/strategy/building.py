@@ -4,13 +4,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from agents.powergrid import network
-from agents.powergrid.intentions import NO_CITY
-from agents.powergrid.survey import NEVER, Survey
-from agents.powergrid.view import UNAVAILABLE
-from agents.scripted.knobs import Weights
-from agents.scripted.strategy import ending
 from powergrid_jax.core.fences import fence
+
+from ...powergrid import network
+from ...powergrid.intentions import NO_CITY
+from ...powergrid.survey import NEVER, Survey
+from ...powergrid.view import UNAVAILABLE
+from ..knobs import Weights
+from . import ending
 
 # Games must end whatever the weights. From the first of these rounds houses grow ever more
 # attractive, and from the second the expert ends even a game that it loses.

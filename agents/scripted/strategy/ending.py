@@ -3,9 +3,10 @@
 import jax
 import jax.numpy as jnp
 
-from agents.powergrid.survey import Survey
-from agents.scripted.knobs import Weights
 from powergrid_jax.core.fences import fence
+
+from ...powergrid.survey import Survey
+from ..knobs import Weights
 
 
 def standing(powered: jax.Array, money: jax.Array) -> jax.Array:

@@ -3,9 +3,10 @@
 import jax
 import jax.numpy as jnp
 
-from agents.powergrid.survey import NEVER, Survey
-from agents.scripted.knobs import Weights
 from powergrid_jax.core.fences import fence
+
+from ...powergrid.survey import NEVER, Survey
+from ..knobs import Weights
 
 
 def to_buy(survey: Survey, w: Weights, last_round: jax.Array) -> jax.Array:
