@@ -8,7 +8,10 @@ import numpy as np
 
 import powergrid_jax as pg
 from powergrid_jax.core.packed import Bits, PerSeat, Row
+from powergrid_jax.rules import building
+from powergrid_jax.rules.houses import Houses
 from powergrid_jax.rules.plants import CARDS, STEP3_CARD
+from powergrid_jax.rules.table import row_of_plants, row_of_seats
 
 PRINTED_BOARDS = [
     *("usa", "germany", "benelux", "france", "italy", "quebec", "brazil", "spain-portugal"),
@@ -106,7 +109,7 @@ class Game:
             changes["money"] = PerSeat(tuple(by_seat("money", 50)))
         if "plants" in values:
             slots = table.plants[0].length
-            rows = (Row.of([*own, *[0] * (slots - len(own))], 6) for own in by_seat("plants", []))
+            rows = (row_of_plants(own, slots) for own in by_seat("plants", []))
             changes["plants"] = PerSeat(tuple(rows))
         if "fuel" in values:
             rows = (Row.of([own.get(fuel, 0) for fuel in fuels]) for own in by_seat("fuel", {}))
@@ -115,7 +118,7 @@ class Game:
             units = self["fuel_market"] | values.pop("fuel_market")
             changes["fuel_market"] = Row.of([units[fuel] for fuel in fuels])
         if "turn_order" in values:
-            changes["turn_order"] = Row.of(values.pop("turn_order"), 4)
+            changes["turn_order"] = row_of_seats(values.pop("turn_order"))
         if "market" in values:
             changes["market"] = table.market._replace(plants=Bits.of(values.pop("market"), CARDS))
         if "pile_size" in values:
@@ -136,16 +139,15 @@ class Game:
         """A number stands for that many of the cities in play."""
         table = self.state._table
         networks = [self.in_play[:own] if isinstance(own, int) else own for own in networks]
-        houses, routes = np.array(table.houses), np.array(table.routes)
+        owners = [list(seats) for seats in building.owners(self.rules, table)]
+        routes = np.array(table.routes)
         all_routes = self.rules.routes[int(self.rules.region_set(table))]
         for seat, cities in enumerate(networks):
             for city in cities:
-                houses[city] = (
-                    int(houses[city]) + 1 + (seat << 2 + 3 * int(houses[city] & 3))
-                ) % 256
+                owners[city].append(seat)
             routes[seat] = all_routes[cities].min(axis=0) if cities else 0
         return {
-            "houses": houses,
+            "houses": Houses.of(owners, self.rules.padded_cities),
             "routes": routes,
             "cities": PerSeat(tuple(Bits.of(own, self.rules.num_cities) for own in networks)),
             "num_cities": Row.of([len(own) for own in networks]),

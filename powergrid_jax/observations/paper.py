@@ -92,7 +92,7 @@ def _map(rules: Rules, table: Table, observer: Int) -> tuple[list[str], jax.Arra
         # The engine walks the slots with the index of the cities, so it reaches a third of them.
         city, slot = divmod(i, 3)
         mine = building.owns_house(table, observer, city, slot)
-        empty = building.num_houses(table.houses[city]) <= slot
+        empty = table.houses.count(city) <= slot
         for name, flag in (("mine", mine), ("other", ~mine & ~empty), ("empty", empty)):
             occupied[len(names)] = flag
             add(f"city_{city}.slot_{slot}.{name}", 0)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from powergrid_jax.render import svg
 from powergrid_jax.render.words import describe_plant
-from powergrid_jax.rules.building import NEUTRAL
+from powergrid_jax.rules.houses import NEUTRAL
 from powergrid_jax.rules.plants import Plant
 
 INK, MUTED, FAINT, RULE = "#1f2933", "#5b6672", "#a9b1ba", "#d9dde2"

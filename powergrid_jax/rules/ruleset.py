@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,12 +10,10 @@ from powergrid_jax.boards.regions import RegionSet
 from powergrid_jax.core.packed import WORD, Bits, Catalogue, Int, Row, lookup
 from powergrid_jax.rules.actions import MAX_UNITS, Actions, list_actions
 from powergrid_jax.rules.figures import Figures
+from powergrid_jax.rules.hooks import Hooks
 from powergrid_jax.rules.plants import Card, Cards
 from powergrid_jax.rules.stack import Stack
 from powergrid_jax.rules.table import Table
-
-if TYPE_CHECKING:
-    from powergrid_jax.rules.special.base import SpecialRule
 
 MAX_PLAYERS = 6
 
@@ -29,7 +26,7 @@ class Rules:
     board: Board
     num_players: int
     figures: Figures
-    special: tuple["SpecialRule", ...]
+    special: tuple[Hooks["Rules"], ...]
     stack: Stack
     region_sets: tuple[RegionSet, ...]  # all that can be in play
     region_chances: tuple[float, ...]  # of being drawn; empty if the players draft them

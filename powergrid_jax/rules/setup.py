@@ -1,16 +1,16 @@
 """Laying out the table for a deal."""
 
 import jax.numpy as jnp
-import numpy as np
 
 from powergrid_jax.core.packed import Bits, PerSeat, Row
 from powergrid_jax.rules import pile as piles
 from powergrid_jax.rules import turns
 from powergrid_jax.rules.auction import no_auction
 from powergrid_jax.rules.deal import Deal
+from powergrid_jax.rules.houses import Houses
 from powergrid_jax.rules.plants import CARDS, NO_PLANT, NUM_FUELS
 from powergrid_jax.rules.ruleset import Rules
-from powergrid_jax.rules.table import Market, Pile, Table, Task
+from powergrid_jax.rules.table import Market, Pile, Table, Task, row_of_plants, row_of_seats
 
 
 def set_up(rules: Rules, deal: Deal) -> Table:
@@ -30,7 +30,7 @@ def set_up(rules: Rules, deal: Deal) -> Table:
         step=1,
         task=Task.DRAFT if rules.draft else Task.CHOOSE,
         mover=deal.turn_order[0],
-        turn_order=Row.of(list(deal.turn_order), turns.SEAT_WIDTH),
+        turn_order=row_of_seats(list(deal.turn_order)),
         waiting=turns.everybody(rules),
         regions=deal.regions,
         market=Market(
@@ -44,10 +44,10 @@ def set_up(rules: Rules, deal: Deal) -> Table:
         auction=no_auction(rules),
         buyers=Bits.of((), players),
         fuel_market=Row.of(figures.fuel_start),
-        houses=jnp.zeros(rules.padded_cities, np.uint8),
+        houses=Houses.of((), rules.padded_cities),
         routes=jnp.zeros((players, rules.padded_cities), rules.routes.dtype),
         money=PerSeat((figures.start_money,) * players),
-        plants=PerSeat((Row.of([NO_PLANT] * (figures.max_plants + 1), width=6),) * players),
+        plants=PerSeat((row_of_plants((), figures.max_plants + 1),) * players),
         fuel=PerSeat((Row.of([0] * NUM_FUELS),) * players),
         cities=PerSeat((Bits.of((), rules.num_cities),) * players),
         num_cities=Row.of([0] * players),

@@ -1,10 +1,13 @@
 """Everything on the table, in the packed form that the rules work on."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import jax
 
 from powergrid_jax.core.packed import Bits, Bool, Int, PerSeat, Row
+from powergrid_jax.rules.houses import Houses
+from powergrid_jax.rules.plants import NO_PLANT
 
 NOBODY = -1
 PHASES = ("auction", "fuel", "build", "bureaucracy", "over", "draft")
@@ -16,6 +19,15 @@ class Task:
 
     CHOOSE, BID, DISCARD, RETURN, BUY, BUILD, RUN, NONE, DRAFT = range(len(TASKS))
     PHASE = (0, 0, 0, 0, 1, 2, 3, 4, 5)  # an index into PHASES
+
+
+class Ended(NamedTuple):
+    """Which phase, if any, this move has ended."""
+
+    auction: Bool
+    fuel: Bool
+    build: Bool
+    bureaucracy: Bool
 
 
 class Pile(NamedTuple):
@@ -60,7 +72,7 @@ class Table(NamedTuple):
     auction: Auction
     buyers: Bits  # seats that bought a plant this round
     fuel_market: Row  # units on sale
-    houses: jax.Array  # uint8[C], see building.py
+    houses: Houses
     routes: jax.Array  # [P, C], the cheapest route from the seat's network; 0 without one
 
     money: PerSeat[Int]
@@ -74,3 +86,13 @@ class Table(NamedTuple):
 
     memory: dict[str, Bool]  # what special rules have to remember
     truncated: Bool
+
+
+def row_of_seats(seats: Sequence[Int]) -> Row:
+    """As in `Table.turn_order`."""
+    return Row.of(seats, width=4)
+
+
+def row_of_plants(plants: Sequence[Int], slots: int) -> Row:
+    """As in `Table.plants`: these plants, then empty slots."""
+    return Row.of([*plants, *[NO_PLANT] * (slots - len(plants))], width=6)

@@ -1,23 +1,11 @@
 """Who moves: the turn order, the waiting list, and the way from phase to phase."""
 
-from typing import NamedTuple
-
 import jax.numpy as jnp
 
 from powergrid_jax.core.packed import Bits, Bool, Int, Row, as_int, largest, total, when
+from powergrid_jax.rules.plants import CARDS
 from powergrid_jax.rules.ruleset import Rules
-from powergrid_jax.rules.table import Table, Task
-
-SEAT_WIDTH = 4
-
-
-class Ended(NamedTuple):
-    """Which phase, if any, this move has ended."""
-
-    auction: Bool
-    fuel: Bool
-    build: Bool
-    bureaucracy: Bool
+from powergrid_jax.rules.table import Ended, Table, Task, row_of_seats
 
 
 def everybody(rules: Rules) -> Bits:
@@ -25,7 +13,7 @@ def everybody(rules: Rules) -> Bits:
 
 
 def clockwise(rules: Rules) -> Row:
-    return Row.of(rules.seats, SEAT_WIDTH)
+    return row_of_seats(rules.seats)
 
 
 def most_cities(table: Table) -> Int:
@@ -34,8 +22,9 @@ def most_cities(table: Table) -> Int:
 
 def sort_turn_order(rules: Rules, table: Table) -> Table:
     """Most cities first, then the highest plant, then the lowest seat."""
-    keys = [table.num_cities[seat] << 6 | largest(table.plants[seat]) for seat in rules.seats]
-    order = Row.of([0] * rules.num_players, SEAT_WIDTH)
+    # One more city outweighs any plant.
+    keys = [table.num_cities[seat] * CARDS + largest(table.plants[seat]) for seat in rules.seats]
+    order = row_of_seats([0] * rules.num_players)
     for seat, key in enumerate(keys):
         ahead = [other >= key for other in keys[:seat]] + [k > key for k in keys[seat + 1 :]]
         order = order.add(total(map(as_int, ahead)), seat)

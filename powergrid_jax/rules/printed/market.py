@@ -5,25 +5,18 @@ would be paid on every move.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax import lax
 
 from powergrid_jax.core.fences import fenced
-from powergrid_jax.core.packed import Bits, Bool, Int, Row, as_int, tied_to, union, when
+from powergrid_jax.core.packed import Bits, Bool, Int, union, when
 from powergrid_jax.rules import pile as piles
 from powergrid_jax.rules import turns
+from powergrid_jax.rules.draws import Before, Draw, Queue
 from powergrid_jax.rules.plants import CARDS, NO_PLANT, STEP3_CARD
-from powergrid_jax.rules.printed.draws import MAX_TIMES, Before, Draw
 from powergrid_jax.rules.ruleset import Rules
 from powergrid_jax.rules.table import Market, Table
-
-
-class _Queue(NamedTuple):
-    market: Market
-    times: Row  # what is left of each draw
-    again: Bool  # the card just drawn was scrapped, and another is due
 
 
 def scrap_lowest(market: Market) -> Market:
@@ -39,10 +32,10 @@ def carry_out(rules: Rules, table: Table, draws: Sequence[Draw], in_auction: Boo
     """Works through `draws` in order."""
     outgrown = turns.most_cities(table) if rules.figures.obsolete_plants else 0
 
-    def due(queue: _Queue) -> list[Bool]:
+    def due(queue: Queue) -> list[Bool]:
         return [(queue.times[i] > 0) & draw.wanted(queue.market) for i, draw in enumerate(draws)]
 
-    def draw_one(queue: _Queue) -> _Queue:
+    def draw_one(queue: Queue) -> Queue:
         market, times, busy = queue
         starts = dict.fromkeys(Before, jnp.bool_(False))
         for i, is_due in enumerate(due(queue)):
@@ -53,15 +46,9 @@ def carry_out(rules: Rules, table: Table, draws: Sequence[Draw], in_auction: Boo
         market = when(starts[Before.SCRAP_LOWEST], scrap_lowest(market), market)
         market = when(starts[Before.HIGHEST_UNDER_PILE], _put_under(rules, market), market)
         market, again = _draw(market, outgrown, in_auction)
-        return _Queue(market, times, again)
+        return Queue(market, times, again)
 
-    times = Row.of([as_int(draw.times) for draw in draws], width=MAX_TIMES.bit_length())
-    queue = tied_to(times[0], _Queue(table.market, times, False))
-    # The loop only reads the pile's order, which would otherwise be copied on every move.
-    pile = queue.market.pile._replace(
-        ring=table.market.pile.ring, reshuffle=table.market.pile.reshuffle
-    )
-    queue = queue._replace(market=queue.market._replace(pile=pile))
+    queue = Queue.of(table.market, draws)
     queue = lax.while_loop(lambda q: union([q.again, *due(q)]), fenced(draw_one), queue)
     return table._replace(market=queue.market)
 

@@ -2,11 +2,11 @@
 
 from powergrid_jax.core.packed import Bool, Int, union, when
 from powergrid_jax.rules import bureaucracy, fuel, moves, turns
+from powergrid_jax.rules.draws import CYCLE, REPLACE, Before, Draw
 from powergrid_jax.rules.plants import NO_PLANT
 from powergrid_jax.rules.printed import auction, market
-from powergrid_jax.rules.printed.draws import CYCLE, REPLACE, Before, Draw
 from powergrid_jax.rules.ruleset import Rules
-from powergrid_jax.rules.table import Table, Task
+from powergrid_jax.rules.table import Ended, Table, Task
 
 
 def play(rules: Rules, table: Table, action: Int) -> Table:
@@ -98,7 +98,7 @@ def _begin_step3(table: Table, after_auction: Bool) -> Table:
     return table._replace(step=3, market=smaller._replace(step3_drawn=False))
 
 
-def _turn_order_changes(rules: Rules, table: Table, ended: turns.Ended) -> Bool:
+def _turn_order_changes(rules: Rules, table: Table, ended: Ended) -> Bool:
     changes = ended.bureaucracy | ended.auction & (table.round == 1)
     for special in rules.special:
         changes = special.turn_order_changes(ended, changes)

@@ -7,8 +7,8 @@ from powergrid_jax.core.entries import Entry
 from powergrid_jax.core.packed import Bits
 from powergrid_jax.rules import pile as piles
 from powergrid_jax.rules import turns
+from powergrid_jax.rules.draws import CYCLE, Draw
 from powergrid_jax.rules.plants import CARDS
-from powergrid_jax.rules.printed.draws import CYCLE, Draw
 from powergrid_jax.rules.ruleset import Rules
 from powergrid_jax.rules.special.base import Context, SpecialRule
 from powergrid_jax.rules.table import Table

@@ -5,9 +5,9 @@ from typing import Self
 
 from powergrid_jax.core.entries import Entry
 from powergrid_jax.core.packed import Bits, Int, when
+from powergrid_jax.rules.draws import Before, Draw
 from powergrid_jax.rules.figures import Figures, by_players
 from powergrid_jax.rules.plants import STEP3_CARD
-from powergrid_jax.rules.printed.draws import Before, Draw
 from powergrid_jax.rules.ruleset import Rules
 from powergrid_jax.rules.special.base import Context, SpecialRule
 from powergrid_jax.rules.stack import Section, Stack

@@ -3,16 +3,11 @@
 import dataclasses
 from typing import Self
 
-import jax.numpy as jnp
-import numpy as np
-
 from powergrid_jax.core.entries import Entry
 from powergrid_jax.core.packed import Bool
-from powergrid_jax.rules.building import NEUTRAL_HOUSE
 from powergrid_jax.rules.ruleset import Rules
 from powergrid_jax.rules.special.base import Context, SpecialRule
-from powergrid_jax.rules.table import Table
-from powergrid_jax.rules.turns import Ended
+from powergrid_jax.rules.table import Ended, Table
 
 
 @dataclasses.dataclass(frozen=True)
@@ -27,8 +22,7 @@ class BorderCities(SpecialRule):
         return cls(cities.indices("city", context.board.city_names))
 
     def set_up(self, rules: Rules, table: Table) -> Table:
-        on_border = np.isin(np.arange(rules.padded_cities), self.cities)
-        return table._replace(houses=jnp.where(on_border, NEUTRAL_HOUSE, table.houses))
+        return table._replace(houses=table.houses.with_neutral(self.cities))
 
 
 class OrderAfterAuction(SpecialRule):

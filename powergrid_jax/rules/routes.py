@@ -1,0 +1,44 @@
+"""Each seat's cheapest route to every city, as long rows in the narrowest type that fits.
+
+C: cities, padded to a multiple of 32. A row has room for a route plus the price of a house.
+"""
+
+from collections.abc import Sequence
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from powergrid_jax.core.fences import fence
+from powergrid_jax.core.packed import Bool, Int, lookup, lookup_row, pick, when
+from powergrid_jax.rules.ruleset import Rules
+from powergrid_jax.rules.table import NOBODY, Table
+
+
+def to_every_city(table: Table, seat: Int) -> jax.Array:
+    """[C]."""
+    return pick(list(table.routes), seat)
+
+
+def to_city(table: Table, seat: Int, city: Int) -> Int:
+    return lookup(table.routes, seat, city).astype(jnp.int32)
+
+
+def as_row(rules: Rules, amounts: Sequence[int], choices: jax.Array) -> jax.Array:
+    """[C]: for each city, the one of `amounts` that `choices` names."""
+    return pick([rules.routes.dtype.type(amount) for amount in amounts], choices)
+
+
+def affordable(prices: jax.Array, money: Int) -> jax.Array:
+    """bool[C]."""
+    budget = jnp.minimum(money, np.iinfo(prices.dtype).max).astype(prices.dtype)
+    return prices <= fence(budget)
+
+
+def extend(rules: Rules, table: Table, city: Int, only_if: Bool) -> jax.Array:
+    """`table.routes` once the mover's network holds `city`."""
+    seats = np.arange(rules.num_players, dtype=np.int32)[:, None]
+    from_city = lookup_row(rules.routes, rules.region_set(table), city)
+    is_first = table.num_cities[table.mover] == 0
+    shortest = when(is_first, from_city, jnp.minimum(table.routes, from_city))
+    return jnp.where(seats == when(only_if, table.mover, NOBODY), shortest, table.routes)
