@@ -14,6 +14,7 @@ from powergrid_jax.core.entries import Entry, fold, plain, shown
 from powergrid_jax.core.packed import lookup
 from powergrid_jax.render import picture, scene, text
 from powergrid_jax.rewards import REWARDS, Reward
+from powergrid_jax.rules.actions import Meaning
 from powergrid_jax.rules.load import RULE_SETS, load_rules
 from powergrid_jax.rules.plants import Faces
 from powergrid_jax.rules.ruleset import Rules
@@ -110,6 +111,10 @@ class Env:
     `jax.vmap`. Those after them work on plain Python values.
     """
 
+    # For code that takes any game: `step` ignores an illegal action itself, and holds no scatter
+    # or sort.
+    is_packed = True
+
     def __init__(self, rules: Rules, reward: Reward, settings: Mapping[str, Any]) -> None:
         self._rules, self._reward, self._settings = rules, reward, settings
 
@@ -175,6 +180,11 @@ class Env:
     @functools.cached_property
     def action_names(self) -> tuple[str, ...]:
         return self._rules.actions.names
+
+    @functools.cached_property
+    def action_meanings(self) -> tuple[Meaning, ...]:
+        """For each action: its `kind`, and the `plant`, `city`, `fuel`... that it is about."""
+        return self._rules.actions.meanings
 
     @property
     def num_actions(self) -> int:

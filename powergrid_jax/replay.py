@@ -9,8 +9,7 @@ from powergrid_jax.env import Env
 from powergrid_jax.rules.actions import MAX_BID
 from powergrid_jax.rules.table import Task
 
-_SEVERAL_UNITS = re.compile(r"buy_[a-z]+_[2-9]")
-_BID_RANGE = re.compile(r"bid_(\d{1,9})\.\.(\d{1,9})")
+_BID_RANGE = re.compile(r"bid_(\d{1,9})\.\.(\d{1,9})")  # a file's shorthand, and no action
 _MAX_VALUE = 1e30
 
 
@@ -32,7 +31,8 @@ class Replay:
         self._indices = {name: index for index, name in enumerate(env.action_names)}
         self._folded = {fold(name): name for name in env.action_names}
         # Under the printed rules, files list and count single purchases only.
-        several = filter(_SEVERAL_UNITS.fullmatch, env.action_names)
+        named = zip(env.action_names, env.action_meanings, strict=True)
+        several = (name for name, meaning in named if meaning.units not in (None, 1))
         self._unlisted = set(several if env._rules.printed else ())
         self._position: dict[str, Any] = {}
 

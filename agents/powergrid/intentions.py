@@ -1,6 +1,5 @@
 """Scripted agents say what they want. This turns that into an action, and always a legal one."""
 
-import re
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
@@ -14,6 +13,7 @@ from .view import View
 
 NO_CITY = -1
 _PLANT_NUMBERS = 64
+_MAX_UNITS = 9
 
 Agent = Callable[[jax.Array, pg.State], jax.Array]
 _Seen = TypeVar("_Seen", bound=View)
@@ -31,23 +31,22 @@ class Intentions(NamedTuple):
 
 
 class ActionTable:
-    """The meaning of each action, read from its name."""
+    """The index of each action, by what it does; -1 where there is none."""
 
     def __init__(self, env: pg.Env) -> None:
         self._env, self.index = env, {name: i for i, name in enumerate(env.action_names)}
-        self.auction = np.array(
-            [self.index.get(f"auction_plant_{n}", -1) for n in range(_PLANT_NUMBERS)], np.int32
-        )
-        runs = [name for name in env.action_names if name.startswith("run_")]
-        self.runs = slice(self.index[runs[0]], self.index[runs[-1]] + 1)
-        self.run_plants = np.array([name.split("_")[1] for name in runs], np.int32)
-        self.run_burns = np.array(
-            [[re.findall(rf"{fuel}(\d)|$", name)[0] or 0 for fuel in env.fuels] for name in runs],
-            np.int32,
-        )
-        self.buy = np.array(
-            [[self.index.get(f"buy_{fuel}_{n}", -1) for n in range(1, 10)] for fuel in env.fuels]
-        )
+        meanings = env.action_meanings
+        self.auction = np.full(_PLANT_NUMBERS, -1, np.int32)  # by plant number
+        self.buy = np.full((len(env.fuels), _MAX_UNITS), -1)  # by fuel, then units less 1
+        for action, meaning in enumerate(meanings):
+            if meaning.kind == "auction":
+                self.auction[meaning.plant] = action
+            elif meaning.kind == "buy" and meaning.units:
+                self.buy[meaning.fuel, meaning.units - 1] = action
+        runs = [action for action, meaning in enumerate(meanings) if meaning.kind == "run"]
+        self.runs = slice(runs[0], runs[-1] + 1)
+        self.run_plants = np.array([meaning.plant for meaning in meanings[self.runs]], np.int32)
+        self.run_burns = np.array([meaning.burns for meaning in meanings[self.runs]], np.int32)
 
     def may_auction(self, view: View, plants: jax.Array) -> jax.Array:
         """Whether the mover may now choose each of these plant numbers."""
@@ -86,7 +85,7 @@ class ActionTable:
 
     def _purchase(self, legal: jax.Array, wanted: jax.Array) -> jax.Array:
         """As many units as possible of the first fuel that is wanted."""
-        fits = legal[self.buy] & (self.buy >= 0) & (np.arange(1, 10) <= wanted[:, None])
+        fits = legal[self.buy] & (self.buy >= 0) & (np.arange(1, _MAX_UNITS + 1) <= wanted[:, None])
         best = jnp.where(fits, self.buy, -1).max(axis=1)
         return best[jnp.argmax(best >= 0)]
 

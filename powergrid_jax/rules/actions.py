@@ -1,6 +1,6 @@
-"""The fixed list of actions: their names, their indices and their tree."""
+"""The fixed list of actions: their names, their meanings, their indices and their tree."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
@@ -15,11 +15,26 @@ MAX_URANIUM_UNITS = 6
 MAX_BID = 200
 
 
+class Meaning(NamedTuple):
+    """What an action does. A field is None where it does not apply."""
+
+    kind: str  # a field of `Actions`
+    plant: int | None = None  # auction, run: its number
+    city: int | None = None  # build: its id
+    fuel: int | None = None  # buy, return_fuel: an index into `env.fuels`
+    units: int | None = None  # buy, return_fuel
+    burns: tuple[int, ...] | None = None  # run: the units of each fuel
+    slot: int | None = None  # discard
+    amount: int | None = None  # bid
+    region: int | None = None  # pick_region: an index into `env.regions`
+
+
 class Group(NamedTuple):
     """Neighbouring actions of one kind. A rule set that lacks the kind has an empty group."""
 
     start: int
     names: tuple[str, ...]
+    meanings: tuple[Meaning, ...]
     num_actions: int
 
     def holds(self, action: Int) -> Bool:
@@ -56,6 +71,10 @@ class Actions(NamedTuple):
     @property
     def names(self) -> tuple[str, ...]:
         return _names(*self)
+
+    @property
+    def meanings(self) -> tuple[Meaning, ...]:
+        return tuple(meaning for group in self for meaning in group.meanings)
 
     @property
     def tree(self) -> dict[str, tuple[str, ...]]:
@@ -95,23 +114,26 @@ def list_actions(
 ) -> Actions:
     """`draft` names the regions if the players pick them, and is empty otherwise."""
     fuels = figures.fuels
-    kinds: dict[str, Iterable[str]] = {
-        "pass_round": ["pass_round"],
-        "increase_bid": [] if any_bids else ["increase_bid"],
-        "pass_bid": ["pass_bid"],
-        "discard": (f"discard_{slot}" for slot in range(figures.most_plants)),
-        "return_fuel": (f"return_{fuels[fuel]}" for fuel in figures.hybrid_fuels if printed),
-        "buy": (f"buy_{fuels[fuel]}_{units}" for fuel, units in purchases(fuels)),
-        "build": (f"build_city_{city}" for city in range(num_cities)),
-        "run": (_run_name(run, fuels) for run in figures.runs),
-        "auction": (f"auction_plant_{number}" for number in figures.plant_numbers),
-        "bid": (f"bid_{amount}" for amount in range(1, MAX_BID + 1) if any_bids),
-        "pick_region": (f"pick_region_{region}" for region in draft),
+    hybrid_fuels = figures.hybrid_fuels if printed else ()
+    bids = range(1, MAX_BID + 1) if any_bids else ()
+    # By kind and name: the other fields of the meaning.
+    kinds: dict[str, dict[str, dict[str, Any]]] = {
+        "pass_round": {"pass_round": {}},
+        "increase_bid": {} if any_bids else {"increase_bid": {}},
+        "pass_bid": {"pass_bid": {}},
+        "discard": {f"discard_{slot}": {"slot": slot} for slot in range(figures.most_plants)},
+        "return_fuel": {f"return_{fuels[f]}": {"fuel": f, "units": 1} for f in hybrid_fuels},
+        "buy": {f"buy_{fuels[f]}_{n}": {"fuel": f, "units": n} for f, n in purchases(fuels)},
+        "build": {f"build_city_{city}": {"city": city} for city in range(num_cities)},
+        "run": {_run_name(run, fuels): run._asdict() for run in figures.runs},
+        "auction": {f"auction_plant_{n}": {"plant": n} for n in figures.plant_numbers},
+        "bid": {f"bid_{amount}": {"amount": amount} for amount in bids},
+        "pick_region": {f"pick_region_{name}": {"region": i} for i, name in enumerate(draft)},
     }
-    names = {kind: tuple(members) for kind, members in kinds.items()}
     groups, start = {}, 0
-    for kind, members in names.items():
-        groups[kind] = Group(start, members, sum(map(len, names.values())))
+    for kind, members in kinds.items():
+        meanings = tuple(Meaning(kind, **fields) for fields in members.values())
+        groups[kind] = Group(start, tuple(members), meanings, sum(map(len, kinds.values())))
         start += len(members)
     return Actions(**groups)
 

@@ -185,6 +185,28 @@ def test_the_docs_list_every_public_name():
     assert not {name for name in names - listed if not name.startswith("_")}
 
 
+def test_each_action_has_a_meaning():
+    def meanings(env):
+        fields = (meaning._asdict().items() for meaning in env.action_meanings)
+        given = [{key: value for key, value in items if value is not None} for items in fields]
+        return dict(zip(env.action_names, given, strict=True))
+
+    printed = meanings(pg.make("classic", "germany", 2, bids="any", regions="draft"))
+    region = pg.make("classic", "germany").regions[2]
+    assert printed["auction_plant_42"] == {"kind": "auction", "plant": 42}
+    assert printed["bid_17"] == {"kind": "bid", "amount": 17}
+    assert printed["discard_3"] == {"kind": "discard", "slot": 3}
+    assert printed["return_oil"] == {"kind": "return_fuel", "fuel": 1, "units": 1}
+    assert printed["buy_uranium_6"] == {"kind": "buy", "fuel": 3, "units": 6}
+    assert printed["build_city_0"] == {"kind": "build", "city": 0}
+    assert printed[f"pick_region_{region}"] == {"kind": "pick_region", "region": 2}
+    paper = meanings(pg.make())
+    assert paper["run_8_gas1oil2"] == {"kind": "run", "plant": 8, "burns": (0, 1, 2, 0)}
+    assert paper["run_11"] == {"kind": "run", "plant": 11, "burns": (0, 0, 0, 0)}
+    for name in ("pass_round", "pass_bid", "increase_bid"):
+        assert paper[name] == {"kind": name}
+
+
 def test_random_actions_are_uniform_over_the_legal_ones():
     game = Game("paper").at("build")
     keys = jax.random.split(jax.random.key(0), 5000)
