@@ -15,7 +15,7 @@ from powergrid_jax.core.packed import lookup
 from powergrid_jax.render import picture, scene, text
 from powergrid_jax.rewards import REWARDS, Reward
 from powergrid_jax.rules.actions import Meaning
-from powergrid_jax.rules.load import RULE_SETS, load_rules
+from powergrid_jax.rules.load import RULE_SETS, changed_figures, load_rules
 from powergrid_jax.rules.plants import Faces
 from powergrid_jax.rules.ruleset import Rules
 from powergrid_jax.rules.table import Table, Task
@@ -37,6 +37,7 @@ def make(
     regions: str | Sequence[str] = "random",
     alpha: float = 0.4,
     beta: float = 0.6,
+    figures: Mapping[str, Any] | None = None,
 ) -> "Env":
     """Makes a game of Power Grid. A bad argument raises a ValueError.
 
@@ -53,6 +54,8 @@ def make(
         regions: "random", "draft" to have the players pick them, or a list of names.
         alpha: the weight of powered cities in the reward "paper".
         beta: the weight of income in that reward.
+        figures: changes to the numbers of the game, such as {"start_money": 80}, by the keys of
+            docs/boards.md.
     """
     rules = Entry(rules, "rules").choice("rule set", RULE_SETS)
     paper = rules == "paper"
@@ -75,6 +78,7 @@ def make(
     game = load_rules(
         rules,
         file,
+        figures=Entry({} if figures is None else figures, "figures"),
         num_players=Entry(num_players, "num_players"),
         regions=Entry(regions, "regions"),
         any_bids=bids == "any",
@@ -95,6 +99,8 @@ def make(
         "alpha": paid.alpha,
         "beta": paid.beta,
     }
+    if figures:
+        settings["figures"] = plain(figures)
     return Env(_shared(game), paid, settings)
 
 
@@ -119,8 +125,13 @@ class Env:
         self._rules, self._reward, self._settings = rules, reward, settings
 
     def __repr__(self) -> str:
-        arguments = {**self._settings, "board": self.board_name}
-        return f"Env({', '.join(f'{key}={value!r}' for key, value in arguments.items())})"
+        arguments = {key: repr(value) for key, value in self._settings.items()}
+        if not isinstance(self._settings["board"], str):
+            arguments["board"] = f"{{'name': {self.board_name!r}, ...}}"
+        arguments.pop("figures", None)
+        if self.changed_figures:
+            arguments["figures"] = repr(self.changed_figures)
+        return f"Env({', '.join(f'{key}={value}' for key, value in arguments.items())})"
 
     def __eq__(self, other: object) -> bool:
         """Whether both are the same game, however their arguments and files were spelt."""
@@ -176,6 +187,16 @@ class Env:
         more = ("hybrid_fuels", "regions_used", "fuel_prices", "refill", "left_out")
         figures = {name: getattr(self._rules.figures, name) for name in (*names, *more)}
         return figures | {"market_size": self._rules.stack.market_size}
+
+    @property
+    def changed_figures(self) -> dict[str, Any]:
+        """The figures that are not the board's own, as `make` takes them. Usually there is none.
+
+        A user's board with the name of a built-in one is compared with that.
+        """
+        if isinstance(self._settings["board"], str) and "figures" not in self._settings:
+            return {}
+        return changed_figures(self._rules, open_board(self._settings["board"])[0])
 
     @functools.cached_property
     def action_names(self) -> tuple[str, ...]:

@@ -17,9 +17,10 @@ from powergrid_jax.core.files import as_path, read_text, write_atomically
 from powergrid_jax.env import Env, make
 from powergrid_jax.replay import Judgement, Replay
 from powergrid_jax.rules.actions import action_name
+from powergrid_jax.rules.load import board_format
 from powergrid_jax.state import State
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_FILE_BYTES = 1 << 28
 MAX_MOVES = 1_000_000
 TOP_CHOICES = 5
@@ -77,7 +78,7 @@ def save_game(
         raise ValueError(f"judgements: no action has the index {shown(next(iter(unused)))}")
 
     options = env.settings
-    game = {"version": FORMAT_VERSION, **{key: options.pop(key) for key in _GAME_KEYS}}
+    game = {"version": _oldest_format(options), **{key: options.pop(key) for key in _GAME_KEYS}}
     if players is not None:
         game["players"] = Entry(players, "players").texts(env.num_players)
     game |= {"options": options, "setup": setup, "moves": moves}
@@ -85,6 +86,14 @@ def save_game(
     fields = (f" {json.dumps(k)}: {json.dumps(v, ensure_ascii=False)}" for k, v in game.items())
     text = "{\n" + ",\n".join(fields) + "\n}\n"
     write_atomically(as_path(path), text.encode(), overwrite=overwrite)
+
+
+def _oldest_format(settings: Mapping[str, Any]) -> int:
+    """A game that uses nothing of format 2 is written so that older releases open it."""
+    if "figures" in settings:
+        return 2
+    board = settings["board"]
+    return 1 if isinstance(board, str) else board_format(settings["rules"], board)
 
 
 def _write_judgement(env: Env, entry: Entry) -> dict[str, Any]:

@@ -163,11 +163,13 @@ def random_move(env, key, states):
     return jax.vmap(env.step)(states, jax.vmap(env.random_action)(keys, states))
 
 
-@functools.cache
 def random_states(games=16, moves=1200, every=25, **options):
     """An environment, and one batch of states from all stages of random games."""
-    env = pg.make(**options)
+    return _random_states(pg.make(**options), games, moves, every)
 
+
+@functools.cache
+def _random_states(env, games, moves, every):
     @jax.jit
     def play(states):
         def some(states, key):

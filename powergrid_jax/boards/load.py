@@ -12,7 +12,7 @@ from powergrid_jax.core.files import as_path, read_text
 
 BoardSource = str | os.PathLike[str] | Mapping[str, Any]
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_FILE_BYTES = 1 << 20
 MAX_CITIES = 160
 MAX_REGIONS = 12

@@ -82,6 +82,12 @@ def as_int(value: Int | Bool) -> Int:
     return np.int32(value) if isinstance(value, int) else value.astype(np.int32)
 
 
+def width_for(largest: int) -> int:
+    """The width of a `Row` whose entries go up to this: a byte, or two."""
+    assert largest < 1 << 16
+    return 8 if largest < 1 << 8 else 16
+
+
 def _word(value: int) -> np.int32:
     return np.uint32(value & 0xFFFFFFFF).astype(np.int32)
 

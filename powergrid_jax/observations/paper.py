@@ -7,6 +7,7 @@ import numpy as np
 from powergrid_jax.core.packed import Bits, Int, as_int, lookup, pick, total, when
 from powergrid_jax.observations.features import Features
 from powergrid_jax.rules import auction, building, scoring, turns
+from powergrid_jax.rules.plants import NO_PLANT
 from powergrid_jax.rules.ruleset import MAX_PLAYERS, Rules
 from powergrid_jax.rules.table import Table, Task
 
@@ -41,7 +42,8 @@ def features(rules: Rules, table: Table, observer: Int) -> Features:
     for place in range(_ROW):
         seen.number(f"lower_row_{place}", when(place < lower, plants[place], 0), 50)
     for place in range(_ROW):
-        seen.number(f"upper_row_{place}", pick(plants[place : place + _ROW + 1], lower), 50)
+        candidates = [*plants[place:], *[NO_PLANT] * _ROW][: figures.on_offer + 1]
+        seen.number(f"upper_row_{place}", pick(candidates, lower), 50)
     seen.row(*_map(rules, table, observer))
     return seen
 

@@ -1,15 +1,18 @@
-"""Puts the rules of one game together from a rule set, a board file and the table options."""
+"""Puts the rules of one game together from a rule set, a board file and the options of `make`."""
 
 import dataclasses
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from powergrid_jax.boards.board import Board
-from powergrid_jax.boards.load import FORMAT_VERSION, read_map, read_toml
+from powergrid_jax.boards.load import FORMAT_VERSION, built_in, open_board, read_map, read_toml
 from powergrid_jax.boards.regions import RegionSet, chances, contiguous_sets
-from powergrid_jax.core.entries import Entry, fold, listing
-from powergrid_jax.rules.figures import BOARD_KEYS, RULE_SET_KEYS, Figures, Layer, read_figures
+from powergrid_jax.core.entries import Entry, fold, listing, plain
+from powergrid_jax.rules import layers
+from powergrid_jax.rules.figures import Figures
+from powergrid_jax.rules.layers import FIGURE_KEYS, Layer
 from powergrid_jax.rules.ruleset import Rules
 from powergrid_jax.rules.special import SPECIAL_RULES
 from powergrid_jax.rules.special.base import Context, SpecialRule
@@ -18,22 +21,21 @@ from powergrid_jax.rules.stack import USUAL_STACK_KEYS, Stack, usual_stack
 PRINTED = ("classic", "recharged")
 RULE_SETS = ("paper", *PRINTED)
 _MAP_KEYS = ("regions", "cities", "connections")
-_SECTION_KEYS = (*BOARD_KEYS, "special")
+_SECTION_KEYS = (*FIGURE_KEYS, "special")
 
 
 def load_rules(
     name: str,
     file: Entry,
     *,
+    figures: Entry,
     num_players: Entry,
     regions: Entry,
     any_bids: bool,
     hidden_money: bool,
     max_rounds: int,
 ) -> Rules:
-    file.check_version("board", FORMAT_VERSION)
-    optional = ("version", "source", "rules", *_SECTION_KEYS, *PRINTED)
-    top = file.table(optional, required=("name", *_MAP_KEYS))
+    top, changes = _top(file), figures.table(FIGURE_KEYS, kind="figure")
     if "source" in top:
         top["source"].text(limit=1000)
     supported = _supported_rules(top)
@@ -51,18 +53,18 @@ def load_rules(
     players = num_players.integer(fewest, most)
 
     # A mistake in the section for another rule set is still a mistake in the file.
-    for other in PRINTED:
-        if other != name and other in top:
-            _read_board(other, file, top, players)
-    board, figures, special, stack = _read_board(name, file, top, players)
+    for other in RULE_SETS:
+        if other != name and other in top and players >= _rule_set(other)[-1]["players"].value[0]:
+            _read_board(other, file, {}, players)
+    board, game_figures, special, stack = _read_board(name, file, changes, players)
 
-    sets, drawn = _region_sets(name, board, figures, regions)
-    _check_playable(file, board, figures, players, sets)
+    sets, drawn = _region_sets(name, board, game_figures, regions)
+    _check_playable(file, board, game_figures, players, sets)
     return Rules(
         name=name,
         board=board,
         num_players=players,
-        figures=figures,
+        figures=game_figures,
         special=special,
         stack=stack,
         region_sets=sets,
@@ -71,6 +73,39 @@ def load_rules(
         hidden_money=hidden_money,
         max_rounds=max_rounds,
     )
+
+
+def changed_figures(rules: Rules, file: Entry) -> dict[str, Any]:
+    """How the figures differ from the board's, or from those of the built-in board of its name."""
+    if fold(rules.board.name) in built_in():
+        original = open_board(rules.board.name)[0]
+        file = original if rules.name in _supported_rules(_top(original)) else file
+    board, usual = _read_figures(rules.name, file, {}, rules.num_players)
+    old = plain(layers.write_figures(usual, board.regions))
+    new = plain(layers.write_figures(rules.figures, rules.board.regions))
+    changed = {key: value for key, value in new.items() if value != old[key]}
+    for key in changed.keys() & {"fuel_prices", "fuel_start", "refill", "plants"}:
+        changed[key] = {name: row for name, row in new[key].items() if row != old[key][name]}
+    return changed
+
+
+def board_format(name: str, board: Mapping[str, Any]) -> int:
+    """The oldest format in which this content of a board file plays under these rules."""
+    top = _top(Entry(board))
+    keys = {*top, *(key for rules in RULE_SETS for key in _section(rules, top))}
+    new = {"paper", *(FIGURE_KEYS if name == "paper" else layers.FORMAT_2_KEYS)}
+    stated = top["version"].value if "version" in top else 1
+    return 2 if keys & new else stated
+
+
+def _top(file: Entry) -> Layer:
+    file.check_version("board", FORMAT_VERSION)
+    optional = ("version", "source", "rules", *_SECTION_KEYS, *RULE_SETS)
+    return file.table(optional, required=("name", *_MAP_KEYS))
+
+
+def _section(name: str, top: Layer) -> Layer:
+    return top[name].table((*_MAP_KEYS, *_SECTION_KEYS)) if name in top else {}
 
 
 def _supported_rules(top: Layer) -> list[str]:
@@ -95,39 +130,48 @@ def read_regions(entry: Entry, board: Board, figures: Figures) -> RegionSet:
 @functools.cache
 def _rule_set(name: str) -> list[Layer]:
     path = Path(__file__).parent / "data" / ("printed.toml" if name in PRINTED else "paper.toml")
-    keys = (*RULE_SET_KEYS, *BOARD_KEYS)
+    keys = layers.RULE_SET_KEYS
     top = read_toml(path).table((*keys, *PRINTED))
     return [top[name].table(keys), top] if name in PRINTED else [top]
 
 
-def _read_board(
-    name: str, file: Entry, top: Layer, players: int
-) -> tuple[Board, Figures, tuple[SpecialRule, ...], Stack]:
-    section = top[name].table((*_MAP_KEYS, *_SECTION_KEYS)) if name in top else {}
-    if name not in PRINTED:
-        for key in _SECTION_KEYS:
-            if key in top:
-                top[key].fail("the paper rules take only the map from a board file")
+def _read_figures(name: str, file: Entry, changes: Layer, players: int) -> tuple[Board, Figures]:
+    top = _top(file)
+    section = _section(name, top)
     board = read_map({**top, **section})
-    figures = read_figures([section, top, *_rule_set(name)], board.regions, players)
+    stacked = [changes, section, top, *_rule_set(name)]
+    return board, layers.read_figures(stacked, board.regions, players)
 
+
+def _read_board(
+    name: str, file: Entry, changes: Layer, players: int
+) -> tuple[Board, Figures, tuple[SpecialRule, ...], Stack]:
+    board, figures = _read_figures(name, file, changes, players)
+    top = _top(file)
+    section = _section(name, top)
     entries: dict[str, Entry] = {}
     for layer in (top, section):
         if "special" in layer:
+            if name not in PRINTED:
+                layer["special"].fail("the paper rules take no special rules")
             entries |= layer["special"].table(list(SPECIAL_RULES), kind="special rule")
     context = Context(board, figures, players)
     special = tuple(SPECIAL_RULES[key].read(entries[key], context) for key in sorted(entries))
     for rule in special:
         figures = rule.change_figures(figures)
 
-    absent = {*figures.left_out, *(plant for rule in special for plant in rule.held_back())}
-    at_start = dataclasses.replace(figures, left_out=tuple(sorted(absent)))
+    held_back = {plant for rule in special for plant in rule.held_back()}
+    at_start = dataclasses.replace(figures, left_out=tuple(sorted({*figures.left_out, *held_back})))
+    if "left_out" in changes and (both := sorted(held_back.intersection(figures.left_out))):
+        changes["left_out"].fail(f"a special rule of this board brings in plants {listing(both)}")
     try:
+        layers.check_figures(figures, printed=name in PRINTED)
         own = next(filter(None, (rule.own_stack(at_start, players) for rule in special)), None)
         stack = own or usual_stack(at_start)
     except ValueError as error:
-        file.fail(f"under the {name} rules with {players} players, {error}")
-    for key, entry in {**top, **section}.items():
+        changed = f" and changed figures ({listing(changes)})" if changes else ""
+        file.fail(f"under the {name} rules with {players} players{changed}, {error}")
+    for key, entry in {**top, **section, **changes}.items():
         if own and key in USUAL_STACK_KEYS:
             entry.fail("has no effect, since a special rule of this board stacks the pile")
     return board, figures, special, stack

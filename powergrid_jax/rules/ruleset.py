@@ -7,7 +7,7 @@ import numpy as np
 
 from powergrid_jax.boards.board import Board
 from powergrid_jax.boards.regions import RegionSet
-from powergrid_jax.core.packed import WORD, Bits, Catalogue, Int, Row, lookup
+from powergrid_jax.core.packed import WORD, Bits, Catalogue, Int, Row, lookup, width_for
 from powergrid_jax.rules.actions import MAX_UNITS, Actions, list_actions
 from powergrid_jax.rules.figures import Figures
 from powergrid_jax.rules.hooks import Hooks
@@ -82,13 +82,14 @@ class Rules:
     def ladders(self) -> tuple[Catalogue[Row], ...]:
         """For each fuel, by units on sale: the price of the first 1, 2, ... of them."""
 
-        def sums(on_sale: tuple[int, ...]) -> Row:
-            return Row.of([sum(on_sale[:units]) for units in range(1, MAX_UNITS + 1)])
+        def ladder(prices: tuple[int, ...]) -> Catalogue[Row]:
+            width, rows = width_for(sum(prices[-MAX_UNITS:])), []
+            for first in range(len(prices), -1, -1):
+                sums = [sum(prices[first : first + units]) for units in range(1, MAX_UNITS + 1)]
+                rows.append(Row.of(sums, width))
+            return Catalogue(rows)
 
-        return tuple(
-            Catalogue([sums(prices[first:]) for first in range(len(prices), -1, -1)])
-            for prices in self.figures.fuel_prices
-        )
+        return tuple(map(ladder, self.figures.fuel_prices))
 
     def region_set(self, table: Table) -> Int:
         """An index into `region_sets`; one past the end while the draft goes on."""

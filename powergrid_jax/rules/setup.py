@@ -2,7 +2,7 @@
 
 import jax.numpy as jnp
 
-from powergrid_jax.core.packed import Bits, PerSeat, Row
+from powergrid_jax.core.packed import Bits, PerSeat, Row, width_for
 from powergrid_jax.rules import pile as piles
 from powergrid_jax.rules import turns
 from powergrid_jax.rules.auction import no_auction
@@ -36,7 +36,7 @@ def set_up(rules: Rules, deal: Deal) -> Table:
         market=Market(
             plants=market,
             pile=pile,
-            discount=market.lowest() if figures.discount else NO_PLANT,
+            discount=market.lowest() if figures.discount and rules.printed else NO_PLANT,
             lower_row=figures.on_offer,
             step3_drawn=False,
             discount_unsold=False,
@@ -53,7 +53,7 @@ def set_up(rules: Rules, deal: Deal) -> Table:
         num_cities=Row.of([0] * players),
         slots_run=Bits.of((), figures.max_plants),
         powered=Row.of([0] * players),
-        income=Row.of([0] * players),
+        income=Row.of([0] * players, width_for(max(figures.income))),
         memory={name: False for special in rules.special for name in special.remembers},
         truncated=False,
     )

@@ -73,7 +73,10 @@ def usual_stack(figures: Figures) -> Stack:
             "and low_on_top must be 0"
         )
     if rest < 0 or lows_shown + figures.removed_low > len(low):
-        raise ValueError("too few plants are left for the market and the top of the pile")
+        raise ValueError(
+            "too few plants are left for the market and the top of the pile; lower low_on_top, "
+            "or the number of plants that are removed or in left_out"
+        )
     if any(part.size > len(part.pool) for part in removed):
         raise ValueError("more plants are to be removed than never_removed allows")
 

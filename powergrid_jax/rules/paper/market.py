@@ -1,5 +1,7 @@
 """The plant market of the paper's engine. A move changes it once at most."""
 
+import jax.numpy as jnp
+
 from powergrid_jax.core.packed import Bits, Bool, Int, as_int, when
 from powergrid_jax.rules import pile as piles
 from powergrid_jax.rules.plants import CARDS, NO_PLANT, STEP3_CARD
@@ -37,7 +39,9 @@ def _draw(rules: Rules, table: Table) -> Table:
     )
     # Step 3 starts at once, even in the middle of a phase, and the pile is not shuffled.
     in_step3 = market._replace(
-        plants=market.plants.without_lowest(), lower_row=market.lower_row - 1, discount=NO_PLANT
+        plants=market.plants.without_lowest(),
+        lower_row=jnp.maximum(market.lower_row - 1, 0),
+        discount=NO_PLANT,
     )
     market = when(card == STEP3_CARD, in_step3, when(card != NO_PLANT, with_plant, market))
     return table._replace(market=market, step=when(card == STEP3_CARD, 3, table.step))

@@ -26,7 +26,8 @@ def play(rules: Rules, table: Table, action: Int) -> Table:
     table = market.update(rules, table, sold, step2_begins, round_ends)
 
     discount = when(ended.auction, NO_PLANT, table.market.discount)
-    discount = when(round_ends & (table.step == 2), table.market.plants.lowest(), discount)
+    if figures.discount:
+        discount = when(round_ends & (table.step == 2), table.market.plants.lowest(), discount)
     return table._replace(market=table.market._replace(discount=discount))
 
 

@@ -43,6 +43,8 @@ class CheapGarbage(SpecialRule):
 
     @classmethod
     def read(cls, entry: Entry, context: Context) -> Self:
+        if 0 in context.figures.fuel_prices[GARBAGE]:
+            entry.fail("cannot take 1 off garbage that fuel_prices makes free")
         return cls(entry.table(required=["city"])["city"].index("city", context.board.city_names))
 
     def fuel_price(self, rules: Rules, table: Table, fuel: int, units: Int, price: Int) -> Int:
