@@ -29,13 +29,21 @@ def init(rules: Rules, reward: Reward, key: jax.Array) -> State:
 
 @jax.jit(static_argnums=(0, 1))
 def start(rules: Rules, reward: Reward, dealt: deal.Deal) -> State:
-    @fenced
-    def first_state(dealt: deal.Deal) -> State:
-        table = jax.tree.map(_as_stored, setup.set_up(rules, dealt))
-        no = jnp.bool_(False)
-        return State(table, _legal(rules, table), no, jnp.int32(NOBODY), no, rules, reward)
-
+    first_state = fenced(lambda dealt: _as_state(rules, reward, setup.set_up(rules, dealt)))
     return tied_to(dealt.turn_order[0], first_state(dealt))
+
+
+@jax.jit(static_argnums=(0, 1))
+def resume(rules: Rules, reward: Reward, key: jax.Array, table: Table, known: deal.Known) -> State:
+    """The state of a position, with a draw of what that leaves open."""
+    table = deal.complete(rules, key, table, known)
+    state = fenced(lambda table: _as_state(rules, reward, table))(table)
+    return tied_to(table.market.pile.ring.words[-1], state)
+
+
+def _as_state(rules: Rules, reward: Reward, table: Table) -> State:
+    table, no = jax.tree.map(_as_stored, table), jnp.bool_(False)
+    return State(table, _legal(rules, table), no, jnp.int32(NOBODY), no, rules, reward)
 
 
 @jax.jit

@@ -1,5 +1,6 @@
 """`make`, and the environment that it returns."""
 
+import contextlib
 import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -18,7 +19,7 @@ from powergrid_jax.rules.actions import Meaning
 from powergrid_jax.rules.load import RULE_SETS, changed_figures, load_rules
 from powergrid_jax.rules.plants import Faces
 from powergrid_jax.rules.ruleset import Rules
-from powergrid_jax.rules.table import Table, Task
+from powergrid_jax.rules.table import Table
 from powergrid_jax.state import State
 
 MAX_ROUNDS = 1_000_000  # money then still fits 32 bits
@@ -237,10 +238,9 @@ class Env:
 
     def observe(self, state: State, seat: jax.Array | int) -> jax.Array:
         """float32[observation_size]: what `seat` sees. A traced seat out of range is clipped."""
-        if isinstance(seat, int | np.integer):
-            Entry(seat, "seat").integer(0, self.num_players - 1)
         name, table = self._settings["observation"], self._one_game(state)._table
-        return observations.observe(name, self._rules, table, _index("seat", seat))
+        observer = _index_below("seat", seat, self.num_players)
+        return observations.observe(name, self._rules, table, observer)
 
     def random_action(self, key: jax.Array, state: State) -> jax.Array:
         """Uniform over the legal actions."""
@@ -260,9 +260,8 @@ class Env:
         The result means nothing during a draft, or for a traced city out of range.
         """
         rules, table = self._rules, self._one_game(state)._table
-        if isinstance(city, int | np.integer):
-            Entry(city, "city").integer(0, rules.num_cities - 1)
-        routes = lookup(rules.routes, rules.region_set(table), _index("city", city))
+        start = _index_below("city", city, rules.num_cities)
+        routes = lookup(rules.routes, rules.region_set(table), start)
         return routes[: rules.num_cities].astype(jnp.int32)
 
     def resample_hidden(self, key: jax.Array, state: State) -> State:
@@ -277,15 +276,43 @@ class Env:
     def setup(self, state: State) -> dict[str, Any]:
         """All that chance decided, read from a game's first state."""
         table = self._on_host(state)
-        untouched = table.round == 1 and len(table.waiting.members()) == self.num_players
-        drafting = table.task == Task.DRAFT and not table.regions.members()
-        if not (drafting if self._rules.draft else untouched and table.task == Task.CHOOSE):
-            raise ValueError("setup needs the first state of a game, and moves have been played")
-        return positions.write_setup(self._rules, table)
+        setup = positions.write_setup(self._rules, table)
+        with contextlib.suppress(ValueError):
+            first = self._on_host(self.from_setup(setup))
+            if jax.tree.all(jax.tree.map(np.array_equal, table, first)):
+                return setup
+        raise ValueError(
+            "a set-up, and so a saved game, needs the first state of a game; moves have been "
+            "played in this one, or it comes from a position that no set-up gives"
+        )
 
-    def position(self, state: State) -> dict[str, Any]:
-        """What lies on the table, with everybody's true money."""
-        return positions.position(self._rules, self._on_host(state))
+    def from_position(self, position: Mapping[str, Any], key: jax.Array | None = None) -> State:
+        """The state with this position, as `position` gives it or as typed by hand.
+
+        `key` deals what the position leaves hidden, such as the pile. It may be traced, so
+        `lambda key: env.from_position(position, key)` works wherever `init` does.
+        """
+        table, known = positions.read_position(self._rules, Entry(position, "position"))
+        if key is None:
+            key = jax.random.key(0)
+        elif not isinstance(key, jax.Array | np.ndarray):
+            raise ValueError(f"key: expected a key such as jax.random.key(0), not {shown(key)}")
+        return engine.resume(self._rules, self._reward, key, table, known)
+
+    def position(
+        self, state: State, *, full: bool = False, seat: int | None = None
+    ) -> dict[str, Any]:
+        """What lies on the table, with everybody's true money.
+
+        With `full`, also whose turn it is and all else that the players can see. With a `seat`,
+        the same, but with None for the money that this seat cannot see.
+        """
+        table = self._on_host(state)
+        if seat is not None:
+            seat = Entry(seat, "seat").integer(0, self.num_players - 1)
+        if Entry(full, "full").flag() or seat is not None:
+            return positions.full_position(self._rules, table, seat)
+        return positions.position(self._rules, table)
 
     def winners(self, state: State) -> list[int]:
         """The seats in first place. Empty unless the game has terminated."""
@@ -323,9 +350,17 @@ class Env:
         return state
 
     def _on_host(self, state: State) -> Table:
-        return jax.tree.map(
-            lambda leaf: leaf if leaf.ndim else leaf.item(), self._one_game(state)._table
-        )
+        """The table in Python's numbers, with NumPy arrays for the long rows."""
+        table = jax.tree.map(np.asarray, self._one_game(state)._table)
+        return jax.tree.map(lambda leaf: leaf if leaf.ndim else leaf.item(), table)
+
+
+def _index_below(name: str, value: Any, limit: int) -> jax.Array | np.int32:
+    """An int32 scalar. A number out of range is refused, unless it is traced."""
+    index = _index(name, value)
+    if not isinstance(value, jax.core.Tracer):
+        Entry(value, name).integer(0, limit - 1)
+    return index
 
 
 def _index(name: str, value: Any) -> jax.Array | np.int32:

@@ -201,7 +201,7 @@ class State:
     @_derived
     def routes(self) -> jax.Array:
         """int32[P, C]: the cheapest route from each seat's cities; 0 before its first house."""
-        return self._table.routes[:, : self._rules.num_cities].astype(jnp.int32)
+        return jnp.asarray(self._table.routes[:, : self._rules.num_cities], jnp.int32)
 
     @property
     @_derived

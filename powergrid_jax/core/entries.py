@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NoReturn, TypeVar
 
+import jax
 import numpy as np
 
 T = TypeVar("T")
@@ -32,9 +33,13 @@ def plain(value: Any) -> Any:
     """A copy of checked input, in the types of JSON."""
     if isinstance(value, Mapping):
         return {str(key): plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple | np.ndarray):
-        return [plain(item) for item in value]
-    return value.item() if isinstance(value, np.generic) else value
+    value = _without_arrays(value)
+    return [plain(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+def _without_arrays(value: Any) -> Any:
+    is_array = isinstance(value, np.ndarray | np.generic | jax.Array)
+    return value.tolist() if is_array and not isinstance(value, jax.core.Tracer) else value
 
 
 def listing(choices: Iterable[object]) -> str:
@@ -48,6 +53,9 @@ class Entry:
     value: Any
     source: str = ""
     path: str = ""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "value", _without_arrays(self.value))
 
     def fail(self, problem: str) -> NoReturn:
         raise ValueError(": ".join(part for part in (self.source, self.path, problem) if part))
@@ -80,7 +88,7 @@ class Entry:
         return float(self.value)
 
     def flag(self) -> bool:
-        if not isinstance(self.value, bool | np.bool_):
+        if not isinstance(self.value, bool):
             self._expected("true or false")
         return bool(self.value)
 
@@ -112,7 +120,7 @@ class Entry:
         return distinct(kind, items, [item.index(kind, names) for item in items])
 
     def items(self, least: int = 0, most: int = 1000) -> list["Entry"]:
-        values = self.value.tolist() if isinstance(self.value, np.ndarray) else self.value
+        values = self.value
         if not isinstance(values, list | tuple):
             self._expected("a list")
         if not least <= len(values) <= most:

@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from powergrid_jax.core.fences import fence
-from powergrid_jax.core.packed import Bits, Catalogue, Int, PerSeat, as_int, total, when
+from powergrid_jax.core.packed import Bits, Bool, Catalogue, Int, PerSeat, as_int, total, when
 from powergrid_jax.rules import pile as piles
 from powergrid_jax.rules.bureaucracy import income
 from powergrid_jax.rules.plants import CARDS
@@ -31,6 +31,15 @@ class Deal(NamedTuple):
     market: jax.Array  # bool[CARDS]
     ring: jax.Array  # int32[ring length]: zeros, then the pile from the top
     reshuffle: jax.Array  # int32[CARDS]: each plant's rank
+
+
+class Known(NamedTuple):
+    """What a position says of all that can be hidden."""
+
+    money: tuple[Bool, ...]  # by seat
+    order: Bool  # of the pile
+    back: Bool  # of its top card
+    reshuffle: Bool
 
 
 class _Noise:
@@ -67,11 +76,40 @@ def deal(rules: Rules, key: jax.Array) -> Deal:
 
 def redeal(rules: Rules, key: jax.Array, table: Table) -> Table:
     """Draws again what the mover cannot see. The result depends only on what they can."""
-    cards, plants, pile = rules.stack.cards, rules.figures.plant_numbers, table.market.pile
-    noise = _Noise(rules, key, 2 * len(cards) + 2 * len(plants) + rules.num_players)
+    noise = _noise_to_redeal(rules, key)
     if rules.hidden_money:
-        table = table._replace(money=_guess_money(rules, noise.take(rules.num_players), table))
+        guesses = _guess_money(rules, noise.take(rules.num_players), table)
+        table = table._replace(money=guesses.set(table.mover, table.money[table.mover]))
+    pile = _shuffle(rules, noise, table.market.pile, keeps_back=True)
+    return table._replace(market=table.market._replace(pile=pile))
 
+
+def complete(rules: Rules, key: jax.Array, table: Table, known: Known) -> Table:
+    """Draws what a position leaves open. Unknown money is at least what `table` has for it."""
+    noise, given = _noise_to_redeal(rules, key), table.market.pile
+    if rules.hidden_money:
+        guesses = _guess_money(rules, noise.take(rules.num_players), table)
+        money = (
+            when(is_known, least, jnp.maximum(guess, least))
+            for is_known, least, guess in zip(known.money, table.money, guesses, strict=True)
+        )
+        table = table._replace(money=PerSeat(tuple(money)))
+    drawn = _shuffle(rules, noise, given, keeps_back=known.back)
+    pile = given._replace(
+        ring=when(known.order, given.ring, drawn.ring),
+        reshuffle=when(known.reshuffle, given.reshuffle, drawn.reshuffle),
+    )
+    return table._replace(market=table.market._replace(pile=pile))
+
+
+def _noise_to_redeal(rules: Rules, key: jax.Array) -> _Noise:
+    cards, plants = rules.stack.cards, rules.figures.plant_numbers
+    return _Noise(rules, key, 2 * len(cards) + 2 * len(plants) + rules.num_players)
+
+
+def _shuffle(rules: Rules, noise: _Noise, pile: Pile, keeps_back: Bool) -> Pile:
+    """Deals the unseen cards afresh, and draws a new order for the shuffle of Step 3."""
+    cards, plants = rules.stack.cards, rules.figures.plant_numbers
     # The unseen cards of the pile always fill the last slots of the ring.
     unseen, ring = pile.unseen.unpack()[np.array(cards)], pile.ring.unpack()
     hidden = (unseen & (ring[:, None] == np.array(cards))).any(axis=1)
@@ -80,9 +118,9 @@ def redeal(rules: Rules, key: jax.Array, table: Table) -> Table:
     order, reshuffle = noise.take(len(cards)), noise.take(len(plants))
     if rules.figures.low_backs:
         next_up = unseen & (sections == sections.min()) & pile.unseen.has(piles.top_card(pile))
-        order = _keep_back(rules, pile, noise, order, cards, next_up)
+        order = _keep_back(rules, pile, noise, order, cards, next_up & keeps_back)
         next_up = pile.under.unpack()[np.array(plants)] & (pile.size == 0)
-        reshuffle = _keep_back(rules, pile, noise, reshuffle, plants, next_up)
+        reshuffle = _keep_back(rules, pile, noise, reshuffle, plants, next_up & keeps_back)
 
     places = _places(order, sections)
     places = jnp.where(unseen[-1], _place_step3_card(rules, places, size), places)
@@ -92,7 +130,7 @@ def redeal(rules: Rules, key: jax.Array, table: Table) -> Table:
     if pile.reshuffle:
         ranks = _spread(_places(reshuffle), plants, range(CARDS))
         pile = pile._replace(reshuffle=piles.pack_ranks(ranks))
-    return table._replace(market=table.market._replace(pile=pile))
+    return pile
 
 
 def _places(noise: jax.Array, sections: Int = 0) -> jax.Array:
@@ -138,7 +176,7 @@ def _sort_into_sections(rules: Rules, noise: _Noise, unseen: jax.Array, size: In
 
 
 def _place_step3_card(rules: Rules, places: jax.Array, size: Int) -> jax.Array:
-    """Keeps the card in a pile that `from_setup` made longer or shorter than the usual one."""
+    """Keeps the card in a pile that a user made longer or shorter than the usual one."""
     old = places[-1]
     new = size - 1 if rules.stack.step3_is_last else jnp.minimum(old, size - 1)
     others = places[:-1] - (places[:-1] > old)
@@ -170,12 +208,11 @@ def _draw_regions(rules: Rules, noise: Int) -> Bits:
 
 
 def _guess_money(rules: Rules, noise: jax.Array, table: Table) -> PerSeat[Int]:
-    """Other seats get their standing bid, plus up to the starting money and their best income."""
+    """A seat's standing bid, plus up to the starting money and its best income."""
     figures, guesses = rules.figures, []
-    for seat, money in enumerate(table.money):
+    for seat in rules.seats:
         spread = figures.start_money + income(rules, table.num_cities[seat])
         promised = when(table.auction.leader == seat, table.auction.bid, 0)
         guess = promised + noise[seat] % (spread + 1)
-        capped = jnp.minimum(guess, figures.money_cap) if figures.money_cap else guess
-        guesses.append(when(table.mover == seat, money, capped))
+        guesses.append(jnp.minimum(guess, figures.money_cap) if figures.money_cap else guess)
     return PerSeat(tuple(guesses))

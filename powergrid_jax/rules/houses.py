@@ -24,7 +24,7 @@ class Houses:
     for a third owner, who is the one other seat with that city in its network.
     """
 
-    cells: jax.Array  # uint8[cities, padded to a multiple of 32]
+    cells: jax.Array | np.ndarray  # uint8[cities, padded to a multiple of 32]
 
     @staticmethod
     def of(owners: Sequence[Sequence[int]], size: int) -> "Houses":
@@ -32,10 +32,10 @@ class Houses:
         cells = np.zeros(size, np.uint8)
         for city, seats in enumerate(owners):
             cells[city] = len(seats) + sum(_as_owner(*house) for house in enumerate(seats[:2]))
-        return Houses(jnp.asarray(cells))
+        return Houses(cells)
 
     @property
-    def counts(self) -> jax.Array:
+    def counts(self) -> Int:
         """uint8[padded cities]."""
         return self.cells & 3
 

@@ -1,5 +1,7 @@
 """The draw pile."""
 
+from collections.abc import Sequence
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -26,6 +28,14 @@ def pack_ring(cards: jax.Array) -> Row:
 def pack_ranks(ranks: jax.Array) -> tuple[Bits, ...]:
     """From each card's rank (int32[CARDS]) to `Pile.reshuffle`, highest bit first."""
     return tuple(Bits.pack(ranks >> bit & 1, CARDS) for bit in reversed(range(_RANK_BITS)))
+
+
+def pack_order(plants: Sequence[int]) -> tuple[Bits, ...]:
+    """The same from a list of the plants, in NumPy."""
+    return tuple(
+        Bits.of((plant for rank, plant in enumerate(plants) if rank >> bit & 1), CARDS)
+        for bit in reversed(range(_RANK_BITS))
+    )
 
 
 def in_reshuffle_order(pile: Pile, plants: list[int]) -> list[int]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import jax
+import numpy as np
 
 from powergrid_jax.core.packed import Bits, Bool, Int, PerSeat, Row
 from powergrid_jax.rules.houses import Houses
@@ -73,7 +74,9 @@ class Table(NamedTuple):
     buyers: Bits  # seats that bought a plant this round
     fuel_market: Row  # units on sale
     houses: Houses
-    routes: jax.Array  # [P, C], the cheapest route from the seat's network; 0 without one
+    routes: (
+        jax.Array | np.ndarray
+    )  # [P, C], the cheapest route from the seat's network; 0 without one
 
     money: PerSeat[Int]
     plants: PerSeat[Row]  # in the order of purchase, with one spare slot for a new plant
