@@ -11,9 +11,9 @@ from jax import lax
 
 from powergrid_jax.core.entries import Entry
 from powergrid_jax.core.fences import fence
+from powergrid_jax.core.game import AnyState, Game
 from powergrid_jax.core.packed import when
-from powergrid_jax.env import Env
-from powergrid_jax.state import State
+from powergrid_jax.core.referee import Referee
 
 MAX_GAMES = 1 << 24
 
@@ -21,7 +21,7 @@ MAX_GAMES = 1 << 24
 class _Spares(NamedTuple):
     """Games dealt ahead. One is used up once its number is below its slot's count of games."""
 
-    states: State
+    states: AnyState
     numbers: jax.Array  # uint32[B]
 
 
@@ -30,12 +30,12 @@ class _Spares(NamedTuple):
 class Batch:
     """The games in progress. Every leaf has the games as its first axis."""
 
-    states: State
+    states: AnyState
     _seeds: jax.Array  # uint32[B, 2]: with `_dealt`, the key of a slot's next game
     _dealt: jax.Array  # uint32[B]
     _spares: _Spares
 
-    def with_states(self, states: State) -> "Batch":
+    def with_states(self, states: AnyState) -> "Batch":
         """For those who step the games themselves, and call `restart` when it suits them."""
         return dataclasses.replace(self, states=states)
 
@@ -43,30 +43,18 @@ class Batch:
 class Transition(NamedTuple):
     """One move in every game."""
 
-    state: State
+    state: AnyState
     action: jax.Array
-    next_state: State  # before any restart, so it holds a finished game's result
+    next_state: AnyState  # before any restart, so it holds a finished game's result
     extra: Any  # what the policy returned beside the action, or None
 
 
-def _summary(move: Transition) -> dict[str, Any]:
-    after = move.next_state
-    return {
-        "player": move.state.current_player,
-        "action": move.action,
-        "rewards": after.rewards,
-        "terminated": after.terminated,
-        "truncated": after.truncated,
-        "illegal": after.illegal,
-        "extra": move.extra,
-    }
-
-
 class BatchEnv:
-    """`num_envs` games of `env`. Its methods are pure: call them inside your own `jax.jit`."""
+    """`num_envs` games of any `env`. Its methods are pure: call them inside your own `jax.jit`."""
 
-    def __init__(self, env: Env, num_envs: int) -> None:
-        self.env = env
+    def __init__(self, env: Game | Referee, num_envs: int) -> None:
+        self._referee = env if isinstance(env, Referee) else Referee(env)
+        self.env = self._referee.game
         self.num_envs = Entry(num_envs, "num_envs").integer(1, MAX_GAMES)
 
     def init(self, key: jax.Array) -> Batch:
@@ -77,15 +65,15 @@ class BatchEnv:
         spares = jax.tree.map(jnp.copy, states)  # so that a batch can be donated
         return Batch(states, seeds, none_yet + 1, _Spares(spares, none_yet))
 
-    def step(self, batch: Batch, actions: jax.Array) -> tuple[Batch, State]:
+    def step(self, batch: Batch, actions: jax.Array) -> tuple[Batch, AnyState]:
         """Plays one action in each game.
 
         Returns the batch, in which finished games have been replaced by new ones, and the states
         that the actions led to, from which to read rewards, results and last observations.
         """
         chex.assert_shape(actions, (self.num_envs,), exception_type=ValueError)
-        reached = jax.vmap(self.env.step)(batch.states, actions)
-        finished = reached.terminated | reached.truncated
+        reached = jax.vmap(self._reach)(batch.states, actions)
+        finished = jax.vmap(lambda state: state.terminated | state.truncated)(reached)
         return self.restart(batch.with_states(reached), finished), reached
 
     @jax.named_scope("restart")
@@ -116,9 +104,9 @@ class BatchEnv:
         self,
         key: jax.Array,
         batch: Batch,
-        act: Callable[[jax.Array, State], Any],
+        act: Callable[[jax.Array, AnyState], Any],
         num_moves: int,
-        record: Callable[[Transition], Any] = _summary,
+        record: Callable[[Transition], Any] | None = None,
     ) -> tuple[Batch, Any]:
         """Plays `num_moves` moves in every game, in one scan.
 
@@ -138,11 +126,33 @@ class BatchEnv:
             chosen = jax.vmap(act)(jax.random.split(key, self.num_envs), batch.states)
             actions, extra = chosen if isinstance(chosen, tuple) else (chosen, None)
             following, reached = self.step(batch, actions)
-            return following, record(Transition(batch.states, actions, reached, extra))
+            transition = Transition(batch.states, actions, reached, extra)
+            return following, record(transition) if record else jax.vmap(self._summary)(transition)
 
         length = Entry(num_moves, "num_moves").integer(1, 1 << 30)
         return lax.scan(move, batch, jax.random.split(key, length))
 
-    def _deal(self, seeds: jax.Array, dealt: jax.Array) -> State:
+    def _reach(self, state: AnyState, action: jax.Array) -> AnyState:
+        after = self._referee.step(state, action)
+        if self._referee.packed:
+            return after
+        # An illegal action must not pay the rewards of the move before it a second time.
+        moved = self._referee.is_legal(state, action)
+        return jax.tree.map(lambda leaf: leaf * moved if leaf is after.rewards else leaf, after)
+
+    def _summary(self, move: Transition) -> dict[str, Any]:
+        referee, after = self._referee, move.next_state
+        illegal = after.illegal if referee.packed else ~referee.is_legal(move.state, move.action)
+        return {
+            "player": move.state.current_player,
+            "action": move.action,
+            "rewards": after.rewards,
+            "terminated": after.terminated,
+            "truncated": after.truncated,
+            "illegal": illegal,
+            "extra": move.extra,
+        }
+
+    def _deal(self, seeds: jax.Array, dealt: jax.Array) -> AnyState:
         keys = jax.random.wrap_key_data(seeds, impl="threefry2x32")
-        return jax.vmap(self.env.init)(jax.vmap(jax.random.fold_in)(keys, dealt))
+        return jax.vmap(self._referee.init)(jax.vmap(jax.random.fold_in)(keys, dealt))

@@ -11,15 +11,17 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
 from powergrid_jax.core.entries import Entry, listing, shown
+from powergrid_jax.core.referee import WAIT
+from powergrid_jax.core.seating import NOBODY
 from powergrid_jax.interop.opponents import Opponents
-from powergrid_jax.interop.program import DEAL, EVERY_SEAT, ORDER_SIZE, WAIT, Program, Report
+from powergrid_jax.interop.program import DEAL, EVERY_SEAT, ORDER_SIZE, Program, Report
 from powergrid_jax.state import State
 
 RENDER_MODES = ["ansi", "human", "svg"]
 RENDER_FPS = 2  # only advice to players of recorded frames: nothing here waits
 
 # Libraries make many copies of one environment, and these compile only once.
-_program = functools.lru_cache(maxsize=8)(Program)
+_shared_program = functools.lru_cache(maxsize=8)(Program)
 
 
 class _UnknownMode(ValueError, TypeError):
@@ -36,10 +38,19 @@ class Games:
             )
         self._env, self._seat, self._size = opponents.game, seat, size
         self.render_mode = render_mode
-        self._program = _program(opponents)
+        self._opponents = opponents
         self._rows: Any = None  # on the device, once there is a report
         self._report: Report | None = None
         self._has_warned = False
+
+    @functools.cached_property
+    def _program(self) -> Program:
+        return _shared_program(self._opponents)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy gets rows of its own, since a move uses them up, and finds its program anew."""
+        rows = None if self._report is None else np.array(self._rows)
+        return {k: v for k, v in vars(self).items() if k != "_program"} | {"_rows": rows}
 
     def observation_space(self) -> spaces.Box:
         # Money and the round have no bound.
@@ -79,15 +90,19 @@ class Games:
 
         # A failure or Ctrl-C may use the rows up, and must not leave a report of them behind.
         self._report = None
-        self._rows, report = self._program.play(self._rows, orders)
-        if report.illegal.any():
-            self._complain(report, orders[:, 0])
+        report = self._call(orders)
+        while (answers := self._ask_host_agents(report)) is not None:
+            orders[:, 0] = answers
+            more = self._call(orders)
+            report = more._replace(
+                rewards=report.rewards + more.rewards, illegal=report.illegal | more.illegal
+            )
         self._report = report
         return report
 
     def state(self, index: int) -> State:
         _ = self.report
-        return self._program.state(np.array(np.asarray(self._rows)[index]))
+        return self._program.states(np.array(np.asarray(self._rows)[index]))
 
     def render(self, index: int) -> str | None:
         """With hidden money, it shows only that of the learner, or else of the mover."""
@@ -102,15 +117,36 @@ class Games:
         print(picture)
         return None
 
-    def _complain(self, report: Report, actions: np.ndarray) -> None:
-        for seat in report.movers[report.illegal]:
-            if self._seat not in (seat, EVERY_SEAT):
-                raise ValueError(f"the opponent in seat {seat} played an illegal action")
+    def _call(self, orders: np.ndarray) -> Report:
+        self._rows, report = self._program.play(self._rows, orders)
+        if report.illegal.any():
+            self._complain(report)
+        return report
+
+    def _movers(self, report: Report) -> np.ndarray:
+        """The number of the opponent to move in each game, or NOBODY."""
+        place = (report.movers - self._seat) % self._env.num_players
+        return np.where(report.finished | (self._seat == EVERY_SEAT), NOBODY, place - 1)
+
+    def _ask_host_agents(self, report: Report) -> np.ndarray | None:
+        """The program has played the moves of all other opponents."""
+        seating, asked = self._opponents.seating, self._movers(report)
+        if not (asked != NOBODY).any():
+            return None
+        states = self._program.states(np.array(self._rows))
+        return np.asarray(seating.act(None, states, asked, np.full(self._size, WAIT)))
+
+    def _complain(self, report: Report) -> None:
+        movers = self._movers(report)
+        for game in np.flatnonzero(report.illegal & (movers != NOBODY)):
+            name = f"the opponent {self._opponents.seating.names[movers[game]]}"
+            state = self._program.states(np.array(self._rows)[game])
+            raise self._opponents.referee.illegal_move(name, report.actions[game], state)
         if not self._has_warned:
             self._has_warned = True
-            name = self._env.action_names[actions[report.illegal][0]]
+            name = self._env.action_names[report.actions[report.illegal][0]]
             warnings.warn(
                 f"{name} is not legal now, and changed nothing: choose from the action mask. "
                 'info["illegal"] marks each such step',
-                stacklevel=4,
+                stacklevel=5,
             )

@@ -8,7 +8,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
+from powergrid_jax.core.agent import BaseAgent
 from powergrid_jax.core.kernels import FEW_GAMES, one_kernel
+from powergrid_jax.core.referee import WAIT
+from powergrid_jax.core.seating import NOBODY, act_where
 from powergrid_jax.interop.opponents import Opponents
 from powergrid_jax.interop.words import from_words, to_words
 from powergrid_jax.state import State
@@ -17,7 +20,7 @@ T = TypeVar("T")
 
 # An order is int32[4]: a command, the learner's seat, and two words of chance for a deal.
 ORDER_SIZE = 4
-WAIT, DEAL = -1, -2  # the commands that are not actions
+DEAL = -2  # beside WAIT, the command that is not an action
 EVERY_SEAT = -1  # the learner is whoever moves
 
 # On a CPU. Fewer games at once waste time on starting kernels; more waste it on idle games.
@@ -33,6 +36,7 @@ class Report(NamedTuple):
     rewards: np.ndarray  # float32[B, P]: for all moves of the call
     wins: np.ndarray  # float32[B, P]: those who share first place share the win
     movers: np.ndarray  # int[B]
+    actions: np.ndarray  # int[B]: the last that was tried
     terminated: np.ndarray  # bool[B]
     truncated: np.ndarray  # bool[B]
     illegal: np.ndarray  # bool[B]: the mover's last action was, and changed nothing
@@ -52,6 +56,7 @@ class _Progress(NamedTuple):
 
     learner: jax.Array  # int32[B]
     actions: jax.Array  # int32[B]: ordered and not yet played, or WAIT
+    tried: jax.Array  # int32[B]: the last action
     rewards: jax.Array  # float32[B, P]
     illegal: jax.Array  # bool[B]
 
@@ -60,7 +65,7 @@ class Program:
     """Works on int32[B, words]: a row for each game, which stays on the device."""
 
     def __init__(self, opponents: Opponents) -> None:
-        self._opponents, self._env = opponents, opponents.game
+        self._opponents, self._env, self._seating = opponents, opponents.game, opponents.seating
         self._like = jax.eval_shape(self._deal_one, jax.ShapeDtypeStruct((ORDER_SIZE,), np.int32))
         self.num_words: int = jax.eval_shape(to_words, self._like).size
         self._compiled = jax.jit(self._in_few_kernels, donate_argnums=0)
@@ -71,11 +76,12 @@ class Program:
         # Copies, since JAX's own buffers are read-only, and PyTorch complains of those.
         observations, masks, rest = map(np.array, results)
         players, flags = self._env.num_players, rest[:, -3:].T != 0
-        rewards, wins, movers = rest[:, :players], rest[:, players:-4], rest[:, -4].astype(int)
-        return rows, Report(observations, masks, rewards, wins, movers, *flags)
+        rewards, wins, numbers = rest[:, :players], rest[:, players:-5], rest[:, -5:-3].astype(int)
+        return rows, Report(observations, masks, rewards, wins, *numbers.T, *flags)
 
-    def state(self, row: np.ndarray) -> State:
-        game: _Game = from_words(row, self._like)
+    def states(self, rows: np.ndarray) -> State:
+        """Of one row, or of many."""
+        game: _Game = from_words(rows, self._like)
         return game.state
 
     def _in_few_kernels(self, rows: jax.Array, orders: jax.Array) -> tuple[jax.Array, Any]:
@@ -89,6 +95,7 @@ class Program:
         progress = _Progress(
             learner=orders[:, 1],
             actions=jnp.maximum(commands, WAIT),
+            tried=commands,
             rewards=jnp.zeros((len(rows), self._env.num_players), jnp.float32),
             illegal=jnp.zeros(len(rows), bool),
         )
@@ -107,22 +114,19 @@ class Program:
     def _move_on(self, part: Any, _: jax.Array, may_leave: Any) -> tuple[Any, jax.Array]:
         rows, progress = part
         games, progress = lax.while_loop(
-            lambda carry: _busy(*carry).sum() > may_leave,
+            lambda carry: self._busy(*carry).sum() > may_leave,
             lambda carry: self._move(*carry),
             (from_words(rows, self._like), progress),
         )
-        return (jax.vmap(to_words)(games), progress), _busy(games, progress)
+        return (jax.vmap(to_words)(games), progress), self._busy(games, progress)
 
     def _move(self, games: _Game, progress: _Progress) -> tuple[_Game, _Progress]:
-        busy, ordered = _busy(games, progress), progress.actions != WAIT
-        mover, learner = games.state.current_player, _learner(games.state, progress)
-        places = (mover - learner) % self._env.num_players
-        # A search takes as long for one game as for hundreds, so games wait for each other.
-        searches = self._opponents.must_search(games.state, places)
-        moves = busy & ~(searches & (busy & ~searches).any())
-
-        chance = games.chance + moves[:, None] * np.array([0, 1], np.uint32)
-        replies = jax.vmap(self._opponents.act)(_key(chance), games.state, places * moves)
+        ordered, asked = progress.actions != WAIT, self._asked(games.state, progress)
+        moves = self._seating.moves_now(asked, self._busy(games, progress))
+        chance = games.chance + moves[:, None] * np.array([[0, 1]], np.uint32)
+        at_random = jax.vmap(self._env.random_action)(_key(chance), games.state)
+        asked = jnp.where(moves & ~ordered, asked, NOBODY)
+        replies = self._seating.act(_key(chance), games.state, asked, at_random, _on_device)
         actions = jnp.where(ordered | ~moves, progress.actions, replies)
         states = jax.vmap(self._env.step)(games.state, actions)
         illegal = moves & states.illegal
@@ -130,15 +134,28 @@ class Program:
         chance = jnp.where(illegal[:, None], games.chance, chance)
         return _Game(states, chance), progress._replace(
             actions=jnp.full_like(actions, WAIT),
+            tried=jnp.where(moves, actions, progress.tried),
             rewards=progress.rewards + states.rewards,
             illegal=progress.illegal | illegal,
         )
 
+    def _asked(self, states: State, progress: _Progress) -> jax.Array:
+        place = (states.current_player - _learner(states, progress)) % self._env.num_players
+        return jnp.where(states.num_legal_actions > 1, place - 1, NOBODY)
+
+    def _busy(self, games: _Game, progress: _Progress) -> jax.Array:
+        states = games.state
+        # An opponent that plays an illegal move would otherwise be asked for ever.
+        stopped = states.terminated | states.truncated | progress.illegal
+        stopped |= self._seating.on_host(self._asked(states, progress))
+        replies = (states.current_player != _learner(states, progress)) & ~stopped
+        return (progress.actions != WAIT) | replies
+
     def _results(self, state: State, progress: _Progress) -> tuple[jax.Array, ...]:
         """The small results share an array, because each array costs a transfer."""
-        won = state.winners
-        flags = state.current_player, state.terminated, state.truncated, progress.illegal
-        rest = [progress.rewards, won / jnp.maximum(won.sum(), 1), jnp.stack(flags)]
+        numbers = jnp.stack([state.current_player, progress.tried])
+        flags = jnp.stack([state.terminated, state.truncated, progress.illegal])
+        rest = [progress.rewards, self._opponents.referee.wins(state), numbers, flags]
         observation = self._env.observe(state, _learner(state, progress))
         return observation, state.legal_action_mask, jnp.concatenate(rest, dtype=jnp.float32)
 
@@ -147,11 +164,9 @@ def _learner(state: State, progress: _Progress) -> jax.Array:
     return jnp.where(progress.learner == EVERY_SEAT, state.current_player, progress.learner)
 
 
-def _busy(games: _Game, progress: _Progress) -> jax.Array:
-    # An opponent that plays an illegal move would otherwise be asked for ever.
-    stopped = games.state.terminated | games.state.truncated | progress.illegal
-    replies = (games.state.current_player != _learner(games.state, progress)) & ~stopped
-    return (progress.actions != WAIT) | replies
+def _on_device(agent: BaseAgent, keys: jax.Array, states: State, wanted: Any, others: Any) -> Any:
+    """Host agents answer between calls, where they can raise, wait for a person and use JAX."""
+    return others if agent.traits.on_host else act_where(agent, keys, states, wanted, others)
 
 
 def _key(chance: jax.Array) -> jax.Array:

@@ -314,7 +314,7 @@ def test_opponents_sit_clockwise_and_the_learner_is_paid_for_all_moves_of_a_step
         return game.nth_legal_action(state, 999)
 
     def searcher(key, state, to_move):
-        cheats = (state.round == 6) & (state.task == pg.TASKS.index("run"))
+        cheats = (state.round == 6) & (state.task == pg.TASKS.index("choose"))
         return jnp.where(to_move & ~cheats, game.nth_legal_action(state, 1), 999)
 
     envs = gymnasium.make_vec(ID, 2, opponents=[eager, searcher], seat=2, **game.settings)
@@ -334,16 +334,15 @@ def test_opponents_sit_clockwise_and_the_learner_is_paid_for_all_moves_of_a_step
         rewards.append(reward[0])
     assert np.count_nonzero(rewards) == 4
 
-    with pytest.raises(ValueError, match="opponent in seat 1 played an illegal"):  # noqa: PT012
+    with pytest.raises(ValueError, match="searcher in seat 1 played an illegal move, 999"):  # noqa: PT012
         for _ in range(100):
             envs.step(choose(generator, envs.action_masks()))
     with pytest.raises(ResetNeeded):
         envs.step(actions)
 
 
-@pytest.mark.slow
 def test_an_opponent_that_returns_no_action_is_refused():
-    with pytest.raises(ValueError, match="must return one whole number"):
+    with pytest.raises(ValueError, match="must be one whole number, not a tuple"):
         make(opponents=lambda key, state: (0, "extra")).reset()
 
 
@@ -359,4 +358,8 @@ def test_the_built_in_agents_play_inside(names, options):
     generator, truncated = np.random.default_rng(0), np.zeros(4, bool)
     envs.reset(seed=0)
     while not truncated.all():
-        truncated |= envs.step(choose(generator, envs.action_masks()))[3]
+        observations, _, _, ended, info = envs.step(choose(generator, envs.action_masks()))
+        assert not info["illegal"].any()
+        truncated |= ended
+    rivals = [game.observation_names.index(f"seat_{place}.capacity") for place in (1, 2)]
+    assert observations[ended][:, rivals].any(), "the opponents have bought plants"

@@ -1,0 +1,90 @@
+"""What an agent is, and the one way to tell what it can do: its `traits`."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from powergrid_jax.core.game import AnyState, check_array
+from powergrid_jax.core.referee import Referee
+
+Agent = Callable[[jax.Array, AnyState], jax.Array]
+
+
+class Traits(NamedTuple):
+    random: bool = False  # it plays the game's own random action, which is drawn anyway
+    searches: bool = False  # it is costly, and takes `to_move`, false where it need not think
+    on_host: bool = False  # it is plain Python
+    judges: bool = False  # it has `judge(state)`
+    peeks: bool = False  # it sees what is hidden from the players
+    away: str = ""  # how this game differs from those that its policy was trained on
+
+
+class BaseAgent:
+    """`agent(key, state)` gives the action of the player to move, in one game."""
+
+    @property
+    def traits(self) -> Traits:
+        return Traits()
+
+    def __call__(self, key: jax.Array, state: AnyState, to_move: Any = True) -> jax.Array:
+        check_one_game(state)
+        return self.act(key, state, to_move)
+
+    def act(self, key: jax.Array, state: AnyState, to_move: Any) -> jax.Array:
+        raise NotImplementedError
+
+    def judge(self, state: AnyState) -> tuple[jax.Array, jax.Array]:
+        """The probability of each action, and the value of the game to each seat."""
+        raise ValueError("only a trained policy can judge a position")
+
+    @property
+    def policy(self) -> Any:
+        """The weights and design of an agent that judges, with which it can move to other games."""
+        raise AttributeError("only a trained agent has a policy")
+
+    def for_game(self, referee: Referee) -> "BaseAgent":
+        """An agent that fits several games is made ready for this one."""
+        return self
+
+    def raise_failure(self) -> None:
+        """After a compiled program: raises what a host agent raised inside it, if anything."""
+
+    def bytes_needed(self, games: int) -> int:
+        """A generous estimate of the memory for a move in this many games."""
+        return 0
+
+
+@jax.tree_util.register_static
+class FunctionAgent(BaseAgent):
+    """A pure function `act(key, state)`. One that takes `to_move` too counts as a search."""
+
+    def __init__(self, function: Callable[..., Any], traits: Traits | None = None) -> None:
+        self._function = function
+        self._traits = traits or Traits(
+            searches="to_move" in inspect.signature(function).parameters
+        )
+
+    @property
+    def traits(self) -> Traits:
+        return self._traits
+
+    def act(self, key: jax.Array, state: AnyState, to_move: Any) -> jax.Array:
+        told = {"to_move": to_move} if self._traits.searches else {}
+        action = self._function(key, state, **told)
+        check_array(f"the action of {name_of(self._function)}", action, (), "whole number")
+        return jnp.asarray(action).astype(jnp.int32)
+
+
+def check_one_game(state: AnyState) -> None:
+    if shape := jnp.shape(state.terminated):
+        raise ValueError(
+            f"an agent plays one game, not a batch of shape {shape}; "
+            "use jax.vmap(agent)(keys, states)"
+        )
+
+
+def name_of(function: Any) -> str:
+    return str(getattr(function, "__name__", type(function).__name__))

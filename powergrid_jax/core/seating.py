@@ -1,0 +1,129 @@
+"""Lets each of several agents move in the games of a batch where it is its turn.
+
+The trainer, the arena and the adapters all seat their agents with this.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from powergrid_jax.core.agent import BaseAgent, FunctionAgent, Traits
+from powergrid_jax.core.entries import shown
+from powergrid_jax.core.game import AnyState
+from powergrid_jax.core.host import HostAgent
+from powergrid_jax.core.referee import Referee
+
+NOBODY = -1
+_BLOCK = 128  # games; fewer waste time on starting kernels, more on idle games
+
+# From keys, states and which of them are wanted, to actions. The others' may be anything.
+BatchAct = Callable[[jax.Array, AnyState, jax.Array], jax.Array]
+
+
+def as_agent(agent: Any, referee: Referee) -> BaseAgent:
+    """From any function that users may give as an agent."""
+    if isinstance(agent, BaseAgent):
+        return agent.for_game(referee)
+    if not callable(agent):
+        raise ValueError(f"an agent is a function act(key, state), not {shown(agent)}")
+    if getattr(agent, "on_host", False):
+        return HostAgent(agent, referee)
+    owner = getattr(agent, "__self__", None)
+    if referee.packed and owner == referee.game and agent.__name__ == "random_action":
+        return FunctionAgent(agent, Traits(random=True))
+    return FunctionAgent(agent)
+
+
+def act_where(agent: BaseAgent, keys: jax.Array, states: AnyState, wanted: Any, others: Any) -> Any:
+    """One agent's actions in the `wanted` games. The rest get theirs from `others`."""
+    if isinstance(agent, HostAgent):
+        return agent.act_where(states, wanted, others)
+    act = jax.vmap(lambda key, state, to_move: agent(key, state, to_move))
+    # A search gathers its games itself, and a GPU takes as long for some games as for all.
+    if agent.traits.searches or jax.default_backend() != "cpu":
+        return jnp.where(wanted, act(keys, states, wanted), others)
+    return act_in_blocks(act, _BLOCK, keys, states, wanted, others)
+
+
+def act_in_blocks(
+    act: BatchAct, size: int, keys: jax.Array, states: AnyState, wanted: Any, others: Any
+) -> jax.Array:
+    """Calls `act` on the `wanted` games, `size` at a time. The rest get theirs from `others`."""
+    size, games = min(len(wanted), size), jnp.arange(len(wanted), dtype=jnp.int32)
+    before = jnp.cumsum(wanted, dtype=jnp.int32)
+    count = before[-1]
+    places = jnp.where(wanted, before - 1, count + games - before)
+    wanted_first = games.at[places].set(games, unique_indices=True)  # cheaper than a sort
+
+    def one_block(carry: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+        start, actions = carry
+        block = lax.dynamic_slice_in_dim(wanted_first, start, size)
+        found = act(*jax.tree.map(lambda leaf: leaf[block], (keys, states, wanted)))
+        return start + size, actions.at[block].set(jnp.where(wanted[block], found, actions[block]))
+
+    return lax.while_loop(lambda carry: carry[0] < count, one_block, (0 * count, others))[1]
+
+
+class Seating:
+    """Numbered agents. `asked` is int[games]: which of them has to choose, or NOBODY.
+
+    The methods take NumPy's arrays on the host, as well as traced ones.
+    """
+
+    def __init__(self, agents: Sequence[BaseAgent], names: Sequence[str]) -> None:
+        self.agents, self.names = list(agents), list(names)
+        # An agent that has several numbers runs once.
+        self._numbers: dict[BaseAgent, list[int]] = {}
+        for number, agent in enumerate(self.agents):
+            self._numbers.setdefault(agent, []).append(number)
+
+    @property
+    def distinct(self) -> list[BaseAgent]:
+        return list(self._numbers)
+
+    def act(
+        self,
+        keys: Any,
+        states: AnyState,
+        asked: Any,
+        at_random: Any,
+        run: Callable[..., Any] = act_where,
+    ) -> Any:
+        """An action for each game. `at_random` serves for random players, and for NOBODY."""
+        actions = at_random
+        for agent, numbers in self._numbers.items():
+            wanted = _is_among(asked, numbers)
+            idle = isinstance(wanted, np.ndarray) and not wanted.any()
+            if not (idle or agent.traits.random):
+                actions = run(agent, keys, states, wanted, actions)
+        return actions
+
+    def searches(self, asked: Any) -> Any:
+        return _is_among(asked, [n for n, a in enumerate(self.agents) if a.traits.searches])
+
+    def on_host(self, asked: Any) -> Any:
+        return _is_among(asked, [n for n, a in enumerate(self.agents) if a.traits.on_host])
+
+    def moves_now(self, asked: Any, busy: Any) -> Any:
+        """A search takes as long for one game as for dozens, so it waits for all `busy` games."""
+        searches = self.searches(asked)
+        return busy & ~(searches & (busy & ~searches).any())
+
+    def check(self, referee: Referee) -> None:
+        """Traces each agent, so that a mistake shows before anything compiles."""
+        for agent in self._numbers:
+            if isinstance(agent, FunctionAgent) and not agent.traits.random:
+                key = jax.eval_shape(jax.random.key, 0)
+                jax.eval_shape(agent, key, jax.eval_shape(referee.init, key))
+
+    def raise_failure(self) -> None:
+        for agent in self._numbers:
+            agent.raise_failure()
+
+
+def _is_among(asked: Any, numbers: Sequence[int]) -> Any:
+    return (asked[:, None] == np.array(numbers, np.int32)[None, :]).any(axis=1)
