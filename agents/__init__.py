@@ -1,5 +1,65 @@
-"""Players of Power Grid, a trainer for them, and what measures them."""
+"""Players of Power Grid and other games, a trainer for them, and what measures them.
 
-from .loading import Agent, load
+The package has two names, `agents` and `powergrid_jax.agents`, and is loaded under the second.
+docs/reference.md lists its public names.
+"""
 
-__all__ = ["Agent", "load"]
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from powergrid_jax.core.agent import Agent
+from powergrid_jax.core.aliases import alias
+from powergrid_jax.core.host import host_agent
+
+if TYPE_CHECKING:
+    from .arena.round_robin import Ranking
+    from .arena.summary import MatchResult
+    from .core.progress import Interrupted
+    from .loading import load
+    from .matches import match, round_robin
+    from .ppo.loop import Run
+    from .training import train
+
+__all__ = [
+    "Agent",
+    "Interrupted",
+    "MatchResult",
+    "Ranking",
+    "Run",
+    "host_agent",
+    "load",
+    "match",
+    "round_robin",
+    "train",
+]
+
+# Imported at first use: the trainer's libraries take seconds, and the scripts do without them.
+_HOMES = {
+    "Interrupted": ".core.progress",
+    "MatchResult": ".arena.summary",
+    "Ranking": ".arena.round_robin",
+    "Run": ".ppo.loop",
+    "load": ".loading",
+    "match": ".matches",
+    "round_robin": ".matches",
+    "train": ".training",
+    # Public folders, which were there after `import agents` alone.
+    "planning": None,
+    "scripted": None,
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    home = _HOMES[name]
+    module = importlib.import_module(home or f".{name}", __name__)
+    return getattr(module, name) if home else module
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
+
+
+if __name__ == "agents":
+    alias(__name__, "powergrid_jax.agents")

@@ -5,19 +5,24 @@ import sys
 
 import jax
 
-from .arena.folder import Folder, add_flags
-from .arena.match import Schedule, load_lineup
 from .arena.names import labels
 from .arena.report import Report, as_text, win_rate
+from .arena.saving import MAX_SAVED_GAMES
+from .arena.schedule import Schedule
 from .arena.series import Series
+from .arena.summary import away_notes
+from .commands import flags
+from .commands.choosing import game_of
+from .commands.folder import Folder, add_flags
 from .core import cli
 from .core.compiling import start_quickly
+from .loading import seat
 from .powergrid import strategy_report as sections
-from .powergrid.choosing import describe, game_of
-from .powergrid.saving import MAX_SAVED_GAMES
+from .powergrid.kit import PowerGrid
+from .powergrid.ledger import Ledger
 from .powergrid.strategy import Seats, Strategy
 
-DEFAULTS = {"agents": [], "games": 1000, "save_games": 0} | dict.fromkeys(cli.TABLE_FLAGS)
+DEFAULTS = {"agents": [], "games": 1000, "save_games": 0} | dict.fromkeys(flags.TABLE_FLAGS)
 MAX_GAMES = 100_000
 
 
@@ -32,7 +37,7 @@ def main(arguments: list[str] | None = None) -> int:
     add_flags(parser)
     cli.add_count(parser, "games", "to play", DEFAULTS)
     cli.add_count(parser, "save_games", "to keep for the viewer", DEFAULTS)
-    cli.add_game_flags(parser)
+    flags.add_game_flags(parser)
     options = parser.parse_intermixed_args(arguments)
     return cli.run(lambda: _analyze(Folder("analyze", options, DEFAULTS)))
 
@@ -48,24 +53,27 @@ def _analyze(folder: Folder) -> int:
     if len(named) > env.num_players:
         raise ValueError(f"--num-players is {env.num_players}, but {len(named)} agents are named")
     sources = dict(zip(named, folder.agents, strict=True))
-    names, agents = labels(list(sources)), load_lineup(list(sources.values()), env)
+    kit, names = PowerGrid(env), labels(list(sources))
+    agents = seat(kit, list(sources.values()), names)
     seated = named + named[-1:] * (env.num_players - len(named))
     lineup = [list(sources).index(name) for name in seated]
     schedule = Schedule.rotating(lineup, settings["games"])
-    series = Series(folder.path, "game", env, schedule, with_ledger=True)
+    series = Series(folder.path, "game", kit, schedule, with_ledger=True)
 
     with folder.in_use():
-        series.play(names, agents, jax.random.key(settings["seed"]), range(settings["save_games"]))
-        results, ledger = series.results(), series.ledger()
+        key = jax.random.key(settings["seed"])
+        results = series.play(agents, key, range(settings["save_games"]))
+        ledger = Ledger(**series.read("ledger"))
         strategies = {
             name: Strategy(env, Seats.of(results, ledger, agent))
             for agent, name in enumerate(names)
         }
         summary = (
-            f"{settings['games']:,} games of {describe(env)}, with seats rotated: "
+            f"{settings['games']:,} games of {kit.describe()}, seats rotated: "
             f"{results.rounds.mean():.1f} rounds on average. {results.truncated.sum():,} hit the "
             "round limit, and count as won by nobody."
         )
+        summary = " ".join([summary, *away_notes(agents, names)])
         overview = [
             {"agent": name, "seats": lineup.count(agent)}
             | win_rate(results.wins_of(agent), seats=lineup.count(agent))
@@ -84,7 +92,7 @@ def _analyze(folder: Folder) -> int:
         sections.add_auctions(report, strategies)
         report.heading("Cities")
         sections.add_builds(report, env, strategies)
-        print(summary, as_text(overview), f"Report: {report.write(folder.path)}", sep="\n")
+        cli.say(f"{summary}\n{as_text(overview)}\nReport: {report.write(folder.path)}")
     return 0
 
 

@@ -1,179 +1,207 @@
-"""Turns a name or a run's folder into an agent."""
+"""Turns a name, a run's folder or a user's function into an agent."""
 
-import argparse
+import functools
 import inspect
 import os
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, TypeAlias
 
-import powergrid_jax as pg
+import jax
+
+from powergrid_jax.core.agent import BaseAgent, FunctionAgent, Traits, name_of
+from powergrid_jax.core.entries import shown
 from powergrid_jax.core.files import as_path
+from powergrid_jax.core.game import AnyState, Game
+from powergrid_jax.core.seating import Seating, as_agent
 
-from . import scripted
-from .core.cli import whole_number
-from .planning.planner import planner
-from .powergrid.intentions import Agent as Agent
+from .core import names
+from .core.imports import imported
+from .core.kit import BuiltIn, Kit, Option
+from .core.names import Kind
+from .core.policy import POLICY_FILE, Policy
+from .games import kit_for
 from .search.mcts import mcts
 from .search.osla import osla
 
-if TYPE_CHECKING:
-    from .core.policy import Policy
+AgentLike: TypeAlias = str | os.PathLike[str] | Callable[..., Any]
 
-Option = bool | int | float | str
-
-
-class BuiltIn(NamedTuple):
-    about: str
-    make: Callable[..., Agent]  # takes the environment, then options with defaults
-
-    @property
-    def options(self) -> dict[str, Option]:
-        parameters = list(inspect.signature(self.make).parameters.values())
-        return {parameter.name: parameter.default for parameter in parameters[1:]}
+POLICY_OPTIONS: dict[str, Option] = {"sample": False, "network": "", "observe": ""}
+FILE_OPTIONS = ("weights", "policy")  # of built-in agents
 
 
-def _champion(env: pg.Env, sample: bool = False) -> Agent:
-    return read_policy("champion", env).agent(env, sample=sample)
+def _random(kit: Kit) -> BaseAgent:
+    return FunctionAgent(kit.referee.random_action, Traits(random=True))
 
 
-def _search(env: pg.Env, policy: str = "champion", simulations: int = 32) -> Agent:
+def _search(
+    kit: Kit, policy: Any = "champion", simulations: int = 32, network: Any = "", observe: Any = ""
+) -> BaseAgent:
     from .search.guided import guided_search
 
-    return guided_search(env, read_policy(policy, env), simulations)
+    parts = {"network": network, "observe": observe}
+    return guided_search(kit, policy_agent(read_policy(policy, kit), kit, **parts), simulations)
 
 
-BUILT_IN = {
-    "random": BuiltIn("picks uniformly among the legal actions", lambda env: env.random_action),
-    "osla": BuiltIn("the paper's one-step look-ahead on its leader heuristic", osla),
-    "mcts": BuiltIn("the paper's tree search; sees what is hidden unless peek=false", mcts),
-    "planner": BuiltIn("plans fuel, houses and power together, after the CSE 202 report", planner),
-    "follower": BuiltIn("follows a beginner's if-then rules", scripted.follower),
-    "noisy": BuiltIn("the follower, with a share epsilon of random moves", scripted.noisy),
-    "evaluator": BuiltIn("scores each legal action by its own gain", scripted.evaluator),
-    "blocker": BuiltIn("bids up plants, takes fuel and cities that others need", scripted.blocker),
-    "combined": BuiltIn("weighs its own gain together with the harm to rivals", scripted.combined),
-    "vote": BuiltIn("plays what most of those five scripts would play", scripted.vote),
-    "expert": BuiltIn("the strongest script; weights names a file of tuned ones", scripted.expert),
-    "champion": BuiltIn("a trained network, for paper and for classic on usa", _champion),
-    "search": BuiltIn("tree search on top of a policy: a run, a file or champion", _search),
-}
-POLICY_OPTIONS: dict[str, Option] = {"sample": False}
-POLICY_FILE = "policy.safetensors"
-_CHAMPIONS = {("paper", "north-america"): "paper", ("classic", "usa"): "classic-usa"}
+def _champion(kit: Kit, sample: bool = False) -> BaseAgent:
+    return policy_agent(read_policy("champion", kit), kit, sample=sample)
 
 
-def load(agent: str | os.PathLike[str], env: pg.Env) -> Agent:
-    """Returns `act(key, state)`, a pure function that gives the action of the player to move.
+def built_in(kit: Kit | type[Kit]) -> dict[str, BuiltIn]:
+    """Those that are not the game's own take the kit, in the place of the game."""
+    return {
+        "random": BuiltIn("picks uniformly among the legal actions", _random),
+        "osla": BuiltIn("one-step look-ahead; in Power Grid, on the paper's heuristic", osla),
+        "mcts": BuiltIn("the paper's tree search; sees what is hidden unless peek=false", mcts),
+        **kit.agents,
+        "champion": BuiltIn("a trained network for Power Grid", _champion),
+        "search": BuiltIn("tree search on top of a policy: a run, a file or champion", _search),
+    }
 
-    `agent` is a name, a run's folder or a policy file, with any options after a colon, as in
-    "runs/first:sample=true". A policy plays its most likely action unless told to sample.
+
+def load(agent: AgentLike, env: Game, **options: Any) -> BaseAgent:
+    """Returns `act(key, state)`, a function that gives the action of the player to move.
+
+    `agent` is a built-in name, a run's folder, a policy file, `module:name` or an agent itself.
+    Options follow a colon, as in "runs/first:sample=true", or are keywords, as in
+    `network=MyNet()`. A policy plays its most likely action unless told to sample.
     An unknown agent or option, or a policy that does not fit `env`, raises a ValueError.
     """
-    name, options = _split(agent)
-    if name in BUILT_IN:
-        built_in = BUILT_IN[name]
-        return built_in.make(env, **_read_options(name, options, built_in.options))
-    sample = bool(_read_options(name, options, POLICY_OPTIONS)["sample"])
-    return read_policy(name, env).agent(env, sample=sample)
+    return load_with(kit_for(env), agent, **options)
 
 
-def read_policy(name: str, env: pg.Env) -> "Policy":
-    """That of a run or a file, or the champion for `env`."""
-    # Imported late: flax takes a second or two, and the scripts do without it.
-    from .core.policy import Policy
-
-    if name != "champion":
-        return Policy.read(_policy_file(name))
-    game = env.settings["rules"], env.board_name
-    if game not in _CHAMPIONS:
-        known = ", and ".join(" on ".join(game) for game in _CHAMPIONS)
-        raise ValueError(f"there is no champion for {' on '.join(game)}, only for {known}")
-    return Policy.read(
-        Path(__file__).parent / "powergrid" / "champions" / f"{_CHAMPIONS[game]}.safetensors"
-    )
-
-
-def policy_file(agent: str) -> Path | None:
-    """The user's policy behind an agent, if there is one."""
-    name, options = _split(agent)
-    if name == "search":
-        name = str(_read_options(name, options, BUILT_IN[name].options)["policy"])
-    return None if name in BUILT_IN else _policy_file(name)
-
-
-def peeks(agent: str) -> bool:
-    """Whether it sees what is hidden from the players."""
-    name, options = _split(agent)
-    return (
-        name in BUILT_IN
-        and _read_options(name, options, BUILT_IN[name].options).get("peek") is True
-    )
-
-
-def with_file(agent: str, replace: Callable[[Path], Path]) -> str:
-    """The same agent, with the user's file that it reads, if any, replaced by another."""
-    name, text = _split(agent)
-    if name not in BUILT_IN:
-        return f"{replace(_policy_file(name, check=False))}:{text}".removesuffix(":")
-    options = _read_options(name, text, BUILT_IN[name].options)
-    if options.get("weights"):
-        options["weights"] = str(replace(as_path(str(options["weights"]))))
-    elif options.get("policy", "champion") != "champion":
-        options["policy"] = str(replace(_policy_file(str(options["policy"]), check=False)))
-    else:
-        return agent
-    return f"{name}:{','.join(f'{key}={value}' for key, value in options.items())}"
-
-
-def _split(agent: str | os.PathLike[str]) -> tuple[str, str]:
+def load_with(kit: Kit, agent: AgentLike, **given: Any) -> BaseAgent:
     if not isinstance(agent, str | os.PathLike):
-        raise ValueError(f"an agent is a name or a path, not {agent!r}")
-    text = os.fspath(agent)
-    if not isinstance(agent, str):
-        return os.path.abspath(text), ""
-    name, _, options = text.partition(":")
-    if text in BUILT_IN and Path(text, POLICY_FILE).exists():
-        raise ValueError(
-            f"{text!r} is both a run here and a built-in agent; write ./{text} or {text}:"
-        )
-    if name in BUILT_IN:
-        return name, options
-    name, colon, options = text.rpartition(":")
-    return (name, options) if colon and "=" in options and not os.path.exists(text) else (text, "")
+        return _adopt(kit, agent, given)
+    known = built_in(kit)
+    kind, name, text = names.split(agent, known)
+    if kind is Kind.FILE:
+        options = _options(name, text, POLICY_OPTIONS, given)
+        return policy_agent(read_policy(name, kit), kit, **options)
+    if kind is Kind.MODULE:
+        return _from_module(kit, name, text, given)
+    options = _options(name, text, known[name].options, given)
+    made = as_agent(
+        known[name].make(kit.game if name in kit.agents else kit, **options), kit.referee
+    )
+    return made if made.traits.judges else _Named(name, options, kit, made)
 
 
-def _policy_file(name: str, check: bool = True) -> Path:
-    path = as_path(name)
-    if check and name in BUILT_IN and not path.exists():
+def seat(kit: Kit, agents: Sequence[AgentLike], labels: Sequence[str] | None = None) -> Seating:
+    """An agent that is named or given twice is loaded once, and then run once for both."""
+    identities = [agent if isinstance(agent, str | os.PathLike) else id(agent) for agent in agents]
+    distinct = dict(zip(identities, agents, strict=True))
+    loaded = {identity: load_with(kit, agent) for identity, agent in distinct.items()}
+    seating = Seating([loaded[i] for i in identities], labels or list(map(label, agents)))
+    seating.check(kit.referee)
+    return seating
+
+
+def label(agent: AgentLike) -> str:
+    return os.fspath(agent) if isinstance(agent, str | os.PathLike) else name_of(agent)
+
+
+def read_policy(source: Any, kit: Kit) -> Policy:
+    """That of a run, a file or a trained agent, or the game's champion."""
+    if isinstance(source, BaseAgent) and source.traits.judges:
+        return source.policy
+    if not isinstance(source, str | os.PathLike):
+        raise ValueError(f"{label(source)} is no trained policy")
+    if source == "champion":
+        return Policy.read(kit.champion())._replace(source="the champion")
+    return Policy.read(find_policy(os.fspath(source), kit))
+
+
+def policy_agent(policy: Policy, kit: Kit, **options: Any) -> Any:
+    # Imported late: flax takes a second or two, and the scripts do without it.
+    from .networks.agent import seat_policy
+
+    return seat_policy(policy, kit, **options)
+
+
+def find_policy(name: str, kit: Kit | type[Kit]) -> Path:
+    path, known = as_path(name), built_in(kit)
+    if name in known and not path.exists():
         raise ValueError(f"{name} is no trained policy; name a run's folder, a file or champion")
-    if check and not (name and os.path.exists(path)):
+    if not (name and os.path.exists(path)):
         raise ValueError(
-            f"unknown agent {name!r}; valid choices: {', '.join(BUILT_IN)}, "
-            "a run's folder, or a policy file"
+            f"unknown agent {name!r}; valid choices: {', '.join(known)}, "
+            "a run's folder, a policy file, or module:name"
         )
     return path / POLICY_FILE if path.is_dir() else path
 
 
-def _read_options(name: str, text: str, defaults: dict[str, Option]) -> dict[str, Option]:
-    options = dict(defaults)
-    # A path may hold commas and equals signs too, as in runs/lr=0.1,seed=1/policy.safetensors.
-    commas = rf",(?=\s*(?:{'|'.join(defaults)})\s*=|[^,/\\]*=[^/\\]*$|$)"
-    for written in filter(None, re.split(commas, text)):
-        key, _, value = (part.strip() for part in written.partition("="))
-        if key not in defaults:
-            valid = ", ".join(defaults) or "none"
-            raise ValueError(f"unknown option {key!r} for {name}; valid choices: {valid}")
-        options[key] = _read_value(f"the option {key} of {name}", value, type(defaults[key]))
-    return options
+def _adopt(kit: Kit, agent: Any, options: Mapping[str, Any]) -> BaseAgent:
+    """Agents that were loaded for another game move to this one."""
+    if not callable(agent):
+        raise ValueError(f"an agent is a name, a path or a function, not {shown(agent)}")
+    if isinstance(agent, _Named):
+        return agent.in_game(kit, options)
+    seated = as_agent(agent, kit.referee)
+    trained = seated.traits.judges
+    for key in options:
+        names.check_option(label(agent), key, POLICY_OPTIONS if trained else ())
+    if trained and (options or agent.network.referee.game != kit.game):
+        return policy_agent(seated.policy, kit, **{"sample": agent.sample, **options})
+    return seated
 
 
-def _read_value(option: str, text: str, kind: type[Option]) -> Option:
+def _from_module(kit: Kit, name: str, text: str, given: Mapping[str, Any]) -> BaseAgent:
+    found = imported(name)
+    if isinstance(found, BaseAgent) or getattr(found, "on_host", False):
+        return _adopt(kit, found, _options(name, text, {}, given))
+    needs = f"{name} must be a host agent, or take the game and return act(key, state)"
     try:
-        if kind is bool:
-            return {"true": True, "false": False}[text.lower()]
-        return whole_number(text) if kind is int else kind(text)
-    except (KeyError, ValueError, argparse.ArgumentTypeError):
-        wanted = {bool: "true or false", int: "a whole number", float: "a number"}[kind]
-        raise ValueError(f"{option} is {wanted}, not {text!r}") from None
+        inspect.signature(found).bind(kit.game)
+    except TypeError:
+        raise ValueError(needs) from None
+    made = found(kit.game, **_options(name, text, BuiltIn("", found).options, given))
+    if not callable(made):
+        raise ValueError(f"{needs}, and it returned {shown(made)}")
+    return _adopt(kit, made, {})
+
+
+def _options(
+    name: str, text: str, defaults: Mapping[str, Option], given: Mapping[str, Any]
+) -> dict[str, Any]:
+    for key in given:
+        names.check_option(name, key, defaults)
+    return names.read_options(name, text, defaults) | dict(given)
+
+
+@jax.tree_util.register_static
+class _Named(BaseAgent):
+    """A built-in agent. Equal ones share what was compiled, and a pickle holds only the name."""
+
+    def __init__(self, name: str, options: dict[str, Any], kit: Kit, agent: BaseAgent) -> None:
+        self.__name__, self._options, self._referee, self._agent = name, options, kit.referee, agent
+        # A file may change between two loads.
+        reads_file = any(options.get(key) not in (None, "", "champion") for key in FILE_OPTIONS)
+        self._identity = id(self) if reads_file else (name, tuple(options.items()), kit.referee)
+
+    def __repr__(self) -> str:
+        return f"<agent {self.__name__}>"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Named) and self._identity == other._identity
+
+    def __hash__(self) -> int:
+        return hash(self._identity)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return functools.partial(load, **self._options), (f"{self.__name__}:", self._referee.game)
+
+    @property
+    def traits(self) -> Traits:
+        return self._agent.traits
+
+    def act(self, key: jax.Array, state: AnyState, to_move: Any) -> jax.Array:
+        return self._agent.act(key, state, to_move)
+
+    def bytes_needed(self, games: int) -> int:
+        return self._agent.bytes_needed(games)
+
+    def in_game(self, kit: Kit, changes: Mapping[str, Any]) -> BaseAgent:
+        if self._referee.game == kit.game and not changes:
+            return self
+        return load_with(kit, f"{self.__name__}:", **self._options | dict(changes))

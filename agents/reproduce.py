@@ -6,15 +6,15 @@ import sys
 
 import jax
 
-from .arena import folder as folders
+from .commands import folder as folders
 from .core import cli
 from .core.compiling import start_quickly
-from .powergrid.study import workers
-from .powergrid.study.findings import Findings
-from .powergrid.study.paper import PLAYERS
-from .powergrid.study.plan import Plan
 from .ppo.devices import num_cores
 from .search.mcts import MAX_BUDGET
+from .study import workers
+from .study.findings import Findings
+from .study.paper import PLAYERS
+from .study.plan import Plan
 
 # The paper's value, that of --quick, the limit, and the help.
 _COUNTS = {
@@ -69,10 +69,10 @@ def _reproduce(options: argparse.Namespace) -> int:
     plan = Plan(folder.path, folder.settings)
     plan.check_budgets(folder.before)
     with folder.in_use():
-        print(f"Working in {folder.path}. Each job compiles for about a minute first.", flush=True)
+        cli.say(f"Working in {folder.path}. Each job compiles for about a minute first.")
         workers.train_all(plan, jobs)
         workers.play_all(plan, jobs)
-        print(f"Report: {Findings(plan).write_up().write(folder.path)}")
+        cli.say(f"Report: {Findings(plan).write_up().write(folder.path)}")
     return 0
 
 

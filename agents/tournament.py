@@ -4,10 +4,14 @@ import argparse
 import sys
 from typing import Any
 
-from .arena import folder, round_robin
+from .arena.names import labels
+from .commands import flags, folder, wbc
+from .commands.choosing import game_of
 from .core import cli
 from .core.compiling import start_quickly
-from .powergrid import wbc
+from .matches import plan_round_robin
+
+ROUND_ROBIN = {"agents": [], "games": 200, "save_games": 0} | dict.fromkeys(flags.TABLE_FLAGS)
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -22,15 +26,26 @@ def main(arguments: list[str] | None = None) -> int:
         parser.parse_args(arguments[:1])  # exits, with help or an error
     name = arguments[0]
     options = parsers[name].parse_intermixed_args(arguments[1:])
-    defaults, run = (
-        (wbc.DEFAULTS, wbc.run) if name == "wbc" else (round_robin.DEFAULTS, round_robin.run)
-    )
+    defaults, run = (wbc.DEFAULTS, wbc.run) if name == "wbc" else (ROUND_ROBIN, _hold_round_robin)
     return cli.run(lambda: run(folder.Folder(name, options, defaults)))
+
+
+def _hold_round_robin(work: folder.Folder) -> int:
+    settings = work.settings
+    entrants = dict(zip(labels(settings["agents"]), work.agents, strict=True))
+    env = game_of(work, settings["num_players"])
+    plan = plan_round_robin(env, entrants, settings["games"], settings["seed"])
+    to_save = plan.games_to_save(settings["save_games"])
+    with work.in_use():
+        cli.say(f"{plan.play(work.path, to_save)}\nReport: {work.path / 'report.html'}")
+    return 0
 
 
 def _format(formats: Any, name: str, about: str) -> argparse.ArgumentParser:
     parser = formats.add_parser(name, help=about, description=about)
-    parser.add_argument("agents", nargs="*", metavar="AGENT", help="a name or a run's folder")
+    parser.add_argument(
+        "agents", nargs="*", metavar="AGENT", help="a name, a run's folder or module:name"
+    )
     folder.add_flags(parser)
     return parser
 
@@ -42,10 +57,10 @@ def _round_robin(formats: Any) -> argparse.ArgumentParser:
         parser,
         "games",
         "for each line-up, rounded up to whole turns of the seats",
-        round_robin.DEFAULTS,
+        ROUND_ROBIN,
     )
-    cli.add_count(parser, "save_games", "of each line-up, for the viewer", round_robin.DEFAULTS)
-    cli.add_game_flags(parser)
+    cli.add_count(parser, "save_games", "of each line-up, for the viewer", ROUND_ROBIN)
+    flags.add_game_flags(parser)
     return parser
 
 

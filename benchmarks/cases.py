@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 from jax import lax
+from powergrid_jax.agents.core.compiling import UNSHARED_KERNELS, compiler_options
+from powergrid_jax.agents.loading import load
+from powergrid_jax.agents.powergrid.kit import PowerGrid
+from powergrid_jax.agents.search.mcts import Mcts
 
-import agents
 import powergrid_jax as pg
-from agents.core.compiling import UNSHARED_KERNELS, compiler_options
-from agents.search.mcts import Mcts
 
 # Longer than a random game, so that every timed call pays for its share of deals.
 MOVES_WITH_RESETS = 1024
@@ -90,14 +91,13 @@ def with_resets(game: dict[str, Any], size: int, observe: bool = False) -> Workl
 
 def training(game: dict[str, Any], size: int) -> Workload:
     """One update of the trainer with its defaults."""
-    from agents.ppo.config import Config
-    from agents.ppo.trainer import Trainer
+    from powergrid_jax.agents.recipe import Recipe
 
-    network = Config.network if game.get("observation", "full") == "full" else "flat"
-    trainer = Trainer(Config(game=game, num_envs=size, network=network))
-    dials = trainer.config.dials([trainer.config.imitation_steps])
+    network = "scoring" if game.get("observation", "full") == "full" else "flat"
+    trainer = Recipe(pg.make(**game), {"num_envs": size, "network": network}, None).trainer()
+    hyper = trainer.config.hyperparameters([trainer.config.imitation_steps])
     play = jax.jit(
-        lambda state: trainer.update(state, dials),
+        lambda state: trainer.update(state, hyper),
         donate_argnums=0,
         compiler_options=compiler_options(),
     )
@@ -107,7 +107,7 @@ def training(game: dict[str, Any], size: int) -> Workload:
 def experts(game: dict[str, Any], size: int) -> Workload:
     """`expert` in every seat, with resets. The devices share the games."""
     env = pg.make(**game)
-    expert = agents.load("expert", env)
+    expert = load("expert", env)
 
     def play(batch: pg.Batch) -> tuple[pg.Batch, None]:
         games = pg.BatchEnv(env, len(batch.states.terminated))
@@ -139,7 +139,7 @@ def searching(game: dict[str, Any], size: int) -> Workload:
 
     def play(states: pg.State) -> tuple[None, jax.Array]:
         keys = jax.random.split(jax.random.key(1), size)
-        return None, Mcts(env).search(keys, states, jnp.ones(size, bool)).moves
+        return None, Mcts(PowerGrid(env)).search(keys, states, jnp.ones(size, bool)).moves
 
     states = mixed_states(jax.random.key(0))
     return Workload(states, jax.jit(play), lambda moves: sum(moves.tolist()), repeats_itself=True)

@@ -8,8 +8,8 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullLocator
+from powergrid_jax.agents.core import cli
 
-from agents.core import cli
 from benchmarks.results import Rate, Report, read
 from benchmarks.steps_per_second import CASES, PEERS
 from powergrid_jax.core.files import as_path, write_atomically

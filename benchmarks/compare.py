@@ -3,8 +3,9 @@
 import argparse
 import sys
 
-from agents.arena.report import Exact, Row, as_text
-from agents.core import cli
+from powergrid_jax.agents.arena.report import Exact, Row, as_text
+from powergrid_jax.agents.core import cli
+
 from benchmarks.results import Report, read
 from benchmarks.steps_per_second import CASES
 from powergrid_jax.core.files import as_path

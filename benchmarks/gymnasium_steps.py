@@ -8,10 +8,11 @@ from typing import Any
 
 import jax
 import numpy as np
+from powergrid_jax.agents.commands import flags
+from powergrid_jax.agents.core import cli
+from powergrid_jax.agents.loading import load
 
-import agents
 import powergrid_jax as pg
-from agents.core import cli
 from benchmarks.measure import use_one_core
 
 ENV_ID = "powergrid_jax.interop.gymnasium:PowerGrid-v0"
@@ -33,7 +34,7 @@ def main(arguments: list[str] | None = None) -> int:
         help="one for all other seats, or one for each (default: random players)")  # fmt: skip
     add("--seconds", type=float, default=10, metavar="X", help="for each size (default: 10)")
     add("--json", action="store_true", help="print a line of JSON for each size")
-    cli.add_game_flags(parser, (*cli.TABLE_FLAGS, "observation"))
+    flags.add_game_flags(parser, (*flags.TABLE_FLAGS, "observation"))
     options = parser.parse_args(arguments)
     return cli.run(lambda: _benchmark(options))
 
@@ -46,8 +47,8 @@ def _benchmark(options: argparse.Namespace) -> int:
     cli.check_range("seconds", options.seconds, 0.001, 3600)
     for size in options.num_envs:
         cli.check_range("num_envs", size, 1, 1 << 20)
-    game = pg.make(**cli.game_options(options))
-    loaded = {name: agents.load(name, game) for name in options.opponents}
+    game = pg.make(**flags.game_options(options))
+    loaded = {name: load(name, game) for name in options.opponents}
     settings = game.settings | {"opponents": [loaded[name] for name in options.opponents] or None}
 
     columns = "{:>7} {:>16} {:>13}".format

@@ -8,9 +8,9 @@ from typing import Any
 
 import jax
 import psutil
+from powergrid_jax.agents.core import cli
+from powergrid_jax.agents.ppo.devices import num_cores, use_all_cores
 
-from agents.core import cli
-from agents.ppo.devices import num_cores, use_all_cores
 from benchmarks import cases
 
 MOST_CALLS = 7

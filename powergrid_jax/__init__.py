@@ -1,13 +1,16 @@
 """The board game Power Grid, as pure JAX functions on fixed-shape arrays.
 
-docs/interface.md lists the public names. Modules that it does not name are internal.
+docs/reference.md lists the public names. Modules that it does not name are internal.
 """
 
 from powergrid_jax.core.batch import Batch, BatchEnv, Transition
+from powergrid_jax.core.game import Game
 from powergrid_jax.env import Env, make
 from powergrid_jax.records import SavedGame, load_game, save_game
 from powergrid_jax.rules.table import PHASES, TASKS
 from powergrid_jax.state import State
+
+__version__ = "0.2.0"
 
 __all__ = [
     "PHASES",
@@ -15,6 +18,7 @@ __all__ = [
     "Batch",
     "BatchEnv",
     "Env",
+    "Game",
     "SavedGame",
     "State",
     "Transition",

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import stats
 
 from .intervals import CONFIDENCE
-from .match import Results
+from .schedule import Results
 
 _POINTS = 400 / np.log(10)  # as in Elo's scale: 400 more are ten times the strength
 _PRIOR_WINS = 0.5  # for each agent, so that one that never wins or loses has a finite rating

@@ -64,7 +64,7 @@ class Report:
         self._body.append(f"<h2>{html.escape(text)}</h2>")
 
     def text(self, text: str, warning: bool = False) -> None:
-        kind = ' class="warning"' * warning
+        kind = ' class="warning"' if warning else ""
         self._body.append(f"<p{kind}>{html.escape(text)}</p>")
 
     def figure(self, name: str, png: bytes) -> None:
@@ -80,14 +80,14 @@ class Report:
         self._files[path] = file.getvalue().encode(errors="replace")
         if not (on_page and rows):
             return
-        kinds = [' class="text"' * any(isinstance(r.get(c), str) for r in rows) for c in columns]
+        kinds = [_alignment(rows, column) for column in columns]
 
         def line(tag: str, values: Sequence[Any]) -> str:
             pairs = zip(kinds, map(html.escape, map(shown, values)), strict=True)
             return f"<tr>{''.join(f'<{tag}{kind}>{text}</{tag}>' for kind, text in pairs)}</tr>\n"
 
         self._body.append(
-            f"<details{' open' * (len(rows) <= _LONGEST_OPEN_TABLE)}>"
+            f"<details{' open' if len(rows) <= _LONGEST_OPEN_TABLE else ''}>"
             f"<summary>{html.escape(path)}</summary><table>"
             f"{line('th', columns)}{''.join(line('td', row) for row in cells)}</table></details>"
         )
@@ -106,6 +106,10 @@ class Report:
             (folder / name).parent.mkdir(exist_ok=True)
             write_atomically(folder / name, content, overwrite=True)
         return folder / "report.html"
+
+
+def _alignment(rows: Sequence[Row], column: str) -> str:
+    return ' class="text"' if any(isinstance(row.get(column), str) for row in rows) else ""
 
 
 def as_text(rows: Sequence[Row]) -> str:

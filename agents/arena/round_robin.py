@@ -1,24 +1,90 @@
 """Every agent, alone, against a table of each other agent: on the same deals, in every seat."""
 
+import dataclasses
 import itertools
+import operator
 from collections.abc import Sequence
+from pathlib import Path
 
 import jax
 import numpy as np
 
-from ..core import cli
-from ..powergrid.choosing import describe, game_of
-from ..powergrid.saving import MAX_SAVED_GAMES
-from . import charts
-from .folder import Folder
-from .match import Results, Schedule, load_lineup
-from .names import labels
-from .ratings import rate
-from .report import Report, Row, Share, as_text, win_rate
-from .series import Series
+from powergrid_jax.core.seating import Seating
 
-DEFAULTS = {"agents": [], "games": 200, "save_games": 0} | dict.fromkeys(cli.TABLE_FLAGS)
+from ..core import cli
+from ..core.kit import Kit
+from . import charts
+from .ratings import Ratings, rate
+from .report import Report, Row, Share, as_text, win_rate
+from .saving import MAX_SAVED_GAMES
+from .schedule import Results, Schedule
+from .series import Series
+from .summary import away_notes
+
 MAX_AGENTS, MAX_GAMES = 64, 2_000_000
+
+
+@dataclasses.dataclass(frozen=True)
+class Ranking:
+    """By name, best first. A seat with 400 points more wins ten times as often."""
+
+    ratings: dict[str, float]  # with a mean of 0
+    intervals: dict[str, tuple[float, float]]  # at 95%
+    win_rates: dict[tuple[str, str], float]  # of the first, alone against a table of the second
+    notes: list[str]  # which policies play away from home
+    _text: str
+
+    def __repr__(self) -> str:
+        return self._text
+
+
+class RoundRobin:
+    """Making one checks the numbers, and plays nothing yet."""
+
+    def __init__(self, kit: Kit, agents: Seating, games: int, seed: int) -> None:
+        count, players = len(agents.agents), kit.referee.num_players
+        if not 2 <= count <= MAX_AGENTS:
+            raise ValueError(f"a round robin takes 2 to {MAX_AGENTS} agents, not {count}")
+        if players < 2:
+            raise ValueError("a round robin needs a game of two players or more")
+        self._kit, self._agents, self._pairs = kit, agents, count * (count - 1)
+        games = cli.checked_count("games", games, players + 1, MAX_GAMES // self._pairs)
+        self._seed = cli.checked_count("seed", seed, 0, cli.MAX_SEED)
+        self._schedule = schedule(count, players, deals=-(-games // players))
+
+    def games_to_save(self, count: int) -> list[int]:
+        """The first of each line-up."""
+        cli.check_range("save_games", count, 0, MAX_SAVED_GAMES // self._pairs)
+        return self._schedule.numbers.reshape(self._pairs, -1)[:, :count].ravel().tolist()
+
+    def play(
+        self, folder: Path | None = None, to_save: Sequence[int] = (), progress: bool = True
+    ) -> Ranking:
+        """A `folder` keeps the games as they finish, and gets the report."""
+        names, games = self._agents.names, self._schedule
+        series = Series(folder, "round-robin", self._kit, games)
+        results = series.play(self._agents, jax.random.key(self._seed), to_save, progress)
+        ratings, notes = rate(results, games.deals, self._seed), away_notes(self._agents, names)
+        summary = (
+            f"{len(results.rounds):,} games of {self._kit.describe()}. "
+            f"{results.truncated.sum():,} hit the round limit, and count as won by nobody."
+        )
+        if folder:
+            report = Report("Round robin")
+            report.text(" ".join([summary, *notes]))
+            add_results(report, names, games, results, ratings)
+            report.write(folder)
+        order, lineups = _best_first(ratings), _lineups(results, len(names))
+        return Ranking(
+            ratings={names[i]: float(ratings.values[i]) for i in order},
+            intervals={names[i]: (float(ratings.low[i]), float(ratings.high[i])) for i in order},
+            win_rates={
+                (names[alone], names[rival]): float(lineup.wins_of(alone).mean())
+                for (alone, rival), lineup in lineups.items()
+            },
+            notes=notes,
+            _text="\n".join([summary, as_text(leaderboard(names, results, ratings)), *notes]),
+        )
 
 
 def schedule(agents: int, players: int, deals: int) -> Schedule:
@@ -31,37 +97,22 @@ def schedule(agents: int, players: int, deals: int) -> Schedule:
     )
 
 
-def run(folder: Folder) -> int:
-    settings, count = folder.settings, len(folder.settings["agents"])
-    if not 2 <= count <= MAX_AGENTS:
-        raise ValueError(f"a round robin takes 2 to {MAX_AGENTS} agents, not {count}")
-    env, pairs = game_of(folder, settings["num_players"]), count * (count - 1)
-    cli.check_range("games", settings["games"], env.num_players + 1, MAX_GAMES // pairs)
-    cli.check_range("save_games", settings["save_games"], 0, MAX_SAVED_GAMES // pairs)
-    names, agents = labels(settings["agents"]), load_lineup(folder.agents, env)
-
-    deals = -(-settings["games"] // env.num_players)
-    series = Series(folder.path, "round-robin", env, schedule(count, env.num_players, deals))
-    to_save = series.schedule.numbers.reshape(pairs, -1)[:, : settings["save_games"]]
-    with folder.in_use():
-        series.play(names, agents, jax.random.key(settings["seed"]), to_save.ravel().tolist())
-        results, report = series.results(), Report("Round robin")
-        summary = (
-            f"{len(results.rounds):,} games of {describe(env)}. "
-            f"{results.truncated.sum():,} hit the round limit, and count as won by nobody."
-        )
-        report.text(summary)
-        board = add_results(report, names, series.schedule, results, settings["seed"])
-        print(summary, as_text(board), f"Report: {report.write(folder.path)}", sep="\n")
-    return 0
+def _best_first(ratings: Ratings) -> list[int]:
+    return np.argsort(-ratings.values.round(), kind="stable").tolist()
 
 
-def add_results(
-    report: Report, names: Sequence[str], games: Schedule, results: Results, seed: int
-) -> list[Row]:
-    """Returns the leaderboard."""
-    ratings, players = rate(results, games.deals, seed), results.seating.shape[1]
-    order = np.argsort(-ratings.values.round(), kind="stable").tolist()
+def _lineups(results: Results, agents: int) -> dict[tuple[int, int], Results]:
+    """By the agent that is alone, and its rival."""
+    pairs = list(itertools.permutations(range(agents), 2))
+    parts = np.arange(len(results.rounds)).reshape(len(pairs), -1)
+    return {
+        pair: jax.tree.map(operator.itemgetter(part), results)
+        for pair, part in zip(pairs, parts, strict=True)
+    }
+
+
+def leaderboard(names: Sequence[str], results: Results, ratings: Ratings) -> list[Row]:
+    order = _best_first(ratings)
     board: list[Row] = []
     for rank, (agent, below) in enumerate(itertools.zip_longest(order, order[1:]), start=1):
         held = results.seating == agent
@@ -78,6 +129,14 @@ def add_results(
                 "truncated": results.truncated[held.any(axis=1)].sum(),
             }
         )
+    return board
+
+
+def add_results(
+    report: Report, names: Sequence[str], games: Schedule, results: Results, ratings: Ratings
+) -> None:
+    order, players = _best_first(ratings), results.seating.shape[1]
+    board = leaderboard(names, results, ratings)
     report.heading("Ratings")
     report.text(
         "A seat with 400 points more wins ten times as often at the same table. Low and high "
@@ -89,12 +148,10 @@ def add_results(
     report.table("ratings", board)
 
     matrix, rows = np.full((len(names),) * 2, np.nan), []
-    pairs = list(itertools.permutations(range(len(names)), 2))
-    for (alone, rival), part in zip(pairs, games.numbers.reshape(len(pairs), -1), strict=True):
-        lineup = Results(*(field[part] for field in results))
+    for (alone, rival), lineup in _lineups(results, len(names)).items():
         matrix[alone, rival] = lineup.wins_of(alone).mean()
         rows.append(
-            {"agent": names[alone], "against": names[rival], "games": len(part)}
+            {"agent": names[alone], "against": names[rival], "games": len(lineup.rounds)}
             | win_rate(lineup.wins_of(alone))
             | {"mean rounds": lineup.rounds.mean(), "truncated": lineup.truncated.sum()}
         )
@@ -109,7 +166,6 @@ def add_results(
     report.table("win-rates", wide, on_page=False)
 
     report.table("games", game_rows(names, games, results), on_page=False)
-    return board
 
 
 def game_rows(names: Sequence[str], games: Schedule, results: Results) -> list[Row]:

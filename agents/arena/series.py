@@ -1,91 +1,100 @@
 """A schedule of games that shows its progress, and goes on where it was stopped."""
 
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-from tqdm import tqdm
 
-import powergrid_jax as pg
+from powergrid_jax.core.seating import Seating
 
-from ..loading import Agent
-from ..powergrid import saving
-from ..powergrid.ledger import Ledger
-from . import match
-from .folder import read_games, write_games
-from .match import Results, Schedule
+from ..core import tensorfiles
+from ..core.formats import BATCH_OF_GAMES
+from ..core.kit import Kit
+from ..core.progress import progress_bar
+from . import match, saving
+from .schedule import Results, Schedule
 
 
 class Series(NamedTuple):
-    """Each batch is kept in `folder`, as `batches/<name>-<n>.safetensors`."""
+    """Each batch is kept in `folder`, if there is one, as `batches/<name>-<n>.safetensors`."""
 
-    folder: Path
+    folder: Path | None
     name: str
-    env: pg.Env
+    kit: Kit
     schedule: Schedule
     with_ledger: bool = False
 
     def play(
-        self,
-        names: Sequence[str],
-        agents: Sequence[Agent],
-        key: jax.Array,
-        to_save: Sequence[int] = (),
-    ) -> None:
+        self, agents: Seating, key: jax.Array, to_save: Sequence[int] = (), progress: bool = True
+    ) -> Results:
         """Plays what is missing. The games numbered in `to_save` go to `games/`, for the viewer."""
-        with progress_bar(len(self.schedule.seating), "game", self.name) as bar:
-            for batch, path in zip(self.schedule.batches(), self.files(), strict=True):
+        total, unsaved = len(self.schedule.seating), []
+        with progress_bar(total, "game", self.name, disable=not progress) as bar:
+            for number, batch in enumerate(self.schedule.batches()):
                 before = bar.n
-                if not path.exists():
-                    show = showing(bar, before)
-                    outcome = match.play(self.env, agents, batch, key, show, set(to_save))
-                    self._save(names, agents, outcome.kept)
-                    write_games(path, {part: getattr(outcome, part) for part in self._kinds})
+                if not (self.folder and self._file(number).exists()):
+                    show, keep = showing(bar, before), set(to_save)
+                    outcome = match.play(self.kit, agents, batch, key, show, keep, self.with_ledger)
+                    if self.folder:
+                        self._save(number, agents, outcome)
+                    else:
+                        unsaved.append(outcome.results)
                 bar.update(before + len(batch.seating) - bar.n)
+        return self.results() if self.folder else match.joined(unsaved)
 
     def files(self) -> list[Path]:
-        count = len(list(self.schedule.batches()))
-        return [self.folder / "batches" / f"{self.name}-{n}.safetensors" for n in range(count)]
+        return [self._file(number) for number, _ in enumerate(self.schedule.batches())]
 
     def results(self) -> Results:
-        results: Results = self._read("results")
-        if not np.array_equal(results.seating, self.schedule.seating):
+        arrays = self.read("results")
+        own = {name: arrays.pop(name) for name in Results._fields if name != "details"}
+        if not np.array_equal(own["seating"], self.schedule.seating):
             raise ValueError(f"{self.files()[0]} holds the games of other settings")
-        return results
+        return Results(**own, details=arrays)
 
-    def ledger(self) -> Ledger:
-        return self._read("ledger")
+    def read(self, part: str) -> dict[str, Any]:
+        """The arrays of the results or of the ledger, by name."""
+        return match.joined([_read_batch(path, part) for path in self.files()])
 
-    @property
-    def _kinds(self) -> dict[str, Any]:
-        return {"results": Results} | ({"ledger": Ledger} if self.with_ledger else {})
+    def _file(self, number: int) -> Path:
+        assert self.folder
+        return self.folder / "batches" / f"{self.name}-{number}.safetensors"
 
-    def _read(self, part: str) -> Any:
-        batches = [read_games(path, {part: self._kinds[part]})[part] for path in self.files()]
-        return jax.tree.map(lambda *fields: np.concatenate(fields), *batches)
-
-    def _save(
-        self, names: Sequence[str], agents: Sequence[Agent], games: list[match.Played]
-    ) -> None:
-        if games:
+    def _save(self, number: int, agents: Seating, outcome: match.Outcome) -> None:
+        assert self.folder
+        if outcome.kept:
             (self.folder / "games").mkdir(exist_ok=True)
-        files = [self.folder / "games" / f"{self.name}-{game.number}.json" for game in games]
-        saving.save_games(files, self.env, names, agents, games, overwrite=True)
+        files = [self.folder / "games" / f"{self.name}-{game.number}.json" for game in outcome.kept]
+        saving.save_games(files, self.kit, agents, outcome.kept, overwrite=True)
+        write_batch(self._file(number), outcome.results, outcome.ledger)
 
 
-def progress_bar(total: int, unit: str, name: str | None = None, done: int = 0) -> Any:
-    """What is `done` already does not count toward its rate."""
-    seconds = 0.2 if sys.stderr.isatty() else 10  # a log file keeps every line
-    pace: dict[str, Any] = {"miniters": 0, "smoothing": 0, "mininterval": seconds}
-    return tqdm(total=total, initial=done, unit=unit, desc=name, leave=False, **pace)
+def write_batch(path: Path, results: Results, ledger: Any) -> None:
+    def narrowed(array: np.ndarray) -> np.ndarray:
+        fits = array.dtype.kind == "i" and array.min() >= 0
+        return array.astype(np.min_scalar_type(array.max())) if fits else array
+
+    parts = {"results": results._asdict() | {"details": None} | results.details, "ledger": ledger}
+    path.parent.mkdir(exist_ok=True)
+    tensorfiles.write(path, BATCH_OF_GAMES, jax.tree.map(narrowed, parts), {})
+
+
+def _read_batch(path: Path, part: str) -> dict[str, np.ndarray]:
+    arrays = {
+        name.removeprefix(f"{part}/"): array if array.dtype == bool else array.astype(np.int32)
+        for name, array in tensorfiles.read(path, BATCH_OF_GAMES).arrays.items()
+        if name.startswith(f"{part}/")
+    }
+    if not arrays:
+        raise ValueError(f"{path}: it comes from another command, and lacks the {part}")
+    return arrays
 
 
 def showing(bar: Any, before: int = 0) -> match.Progress:
     def show(finished: int, mean_round: float) -> None:
-        bar.set_postfix_str(f"in round {mean_round:.1f}", refresh=False)
+        bar.set_postfix_str(f"in round {mean_round:.1f}" if mean_round else "", refresh=False)
         bar.update(before + finished - bar.n)
 
     return show

@@ -1,31 +1,17 @@
-"""What the commands share: the flags that choose a game, signals, and plain errors."""
+"""What the commands share: numbers, signals, and plain errors."""
 
 import argparse
 import contextlib
 import decimal
+import numbers
 import os
+import re
 import signal
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
-# The arguments of `powergrid_jax.make`, with the help for their flags.
-_GAME_FLAGS: dict[str, dict[str, Any]] = {
-    "rules": {"help": "paper (the default), classic or recharged"},
-    "board": {"help": "a name or a board file (default: north-america for paper, else usa)"},
-    "num_players": {"metavar": "N", "help": "3 to 6 for paper, else 2 to 6"},
-    "bids": {"help": "increment (the default), or under the printed rules any"},
-    "max_rounds": {"metavar": "N", "help": "truncate a game after this many rounds (default: 200)"},
-    "hidden_money": {"action": argparse.BooleanOptionalAction, "help": "keep money secret"},
-    "regions": {"help": "random (the default), draft, or names joined by commas"},
-    "observation": {"help": "full (the default), or the paper's 671 numbers: paper"},
-    "reward": {"help": "win (the default), paper or pytag"},
-    "alpha": {"type": float, "help": "weight of powered cities in --reward paper (default: 0.4)"},
-    "beta": {"type": float, "help": "weight of income in --reward paper (default: 0.6)"},
-}
-TABLE_FLAGS = ("rules", "board", "num_players", "bids", "max_rounds", "hidden_money", "regions")
-LEARNING_FLAGS = ("observation", "reward", "alpha", "beta")
 MAX_SEED = 2**32 - 1
 
 
@@ -46,7 +32,15 @@ def flag(name: str) -> str:
 
 def check_range(name: str, value: float, lowest: float, highest: float) -> None:
     if not lowest <= value <= highest:
-        raise ValueError(f"{flag(name)} must be from {lowest:,} to {highest:,}, not {value:,}")
+        raise ValueError(f"`{name}` must be from {lowest:,} to {highest:,}, not {value:,}")
+
+
+def checked_count(name: str, value: Any, lowest: int, highest: int) -> int:
+    """For a keyword. Also reads 5e6."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or value % 1 != 0:
+        raise ValueError(f"`{name}` must be a whole number, not {value!r}")
+    check_range(name, count := int(float(value)), lowest, highest)
+    return count
 
 
 def check_new_file(out: Path) -> None:
@@ -63,21 +57,6 @@ def add_count(parser: argparse.ArgumentParser, name: str, about: str, defaults: 
     parser.add_argument(flag(name), type=whole_number, metavar="N", help=about)
 
 
-def add_game_flags(parser: argparse.ArgumentParser, names: tuple[str, ...] = TABLE_FLAGS) -> None:
-    group = parser.add_argument_group("the game")
-    for name in names:
-        reads: dict[str, Any] = {"type": whole_number} if _GAME_FLAGS[name].get("metavar") else {}
-        group.add_argument(flag(name), **reads | _GAME_FLAGS[name])
-
-
-def game_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    """The arguments for `make` that were given as flags."""
-    options = {name: getattr(arguments, name, None) for name in _GAME_FLAGS}
-    if options["regions"] is not None and arguments.regions.lower() not in ("random", "draft"):
-        options["regions"] = arguments.regions.split(",")
-    return {name: value for name, value in options.items() if value is not None}
-
-
 @contextlib.contextmanager
 def on_stop(handler: Callable[..., Any] = signal.default_int_handler) -> Iterator[None]:
     """Treats SIGTERM and a closed terminal as Ctrl-C, which calls `handler`."""
@@ -92,13 +71,29 @@ def on_stop(handler: Callable[..., Any] = signal.default_int_handler) -> Iterato
             signal.signal(sign, before)
 
 
+def say(text: str, stream: TextIO | None = None) -> None:
+    """Prints. A pipe or terminal that has closed, as Ctrl-C does to `| tee`, stops no work."""
+    stream = stream or sys.stdout
+    try:
+        print(text, file=stream, flush=True)
+    except OSError:
+        silence(stream)
+
+
+def silence(stream: TextIO) -> None:
+    """Sends all that is still written there nowhere, or Python would fail again as it exits."""
+    with contextlib.suppress(OSError), open(os.devnull, "w") as nowhere:
+        os.dup2(nowhere.fileno(), stream.fileno())
+
+
 def run(command: Callable[[], int]) -> int:
     """The exit status of `command`: 2 after bad input, 1 after a failure, 130 after Ctrl-C."""
     try:
         return command()
     except (ValueError, OSError, FloatingPointError, MemoryError) as error:
-        print(f"error: {error}", file=sys.stderr)
+        # A message that also serves Python marks each keyword, which here is a flag.
+        say("error: " + re.sub(r"`(\w+)`", lambda name: flag(name[1]), str(error)), sys.stderr)
         return 2 if isinstance(error, ValueError) else 1
     except KeyboardInterrupt:
-        print("interrupted", file=sys.stderr)
+        say("interrupted", sys.stderr)
         return 130

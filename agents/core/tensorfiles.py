@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,26 +21,56 @@ class TensorFile(NamedTuple):
 
     def restore(self, like: Any) -> Any:
         """The arrays, as a tree with the structure, shapes and types of `like`."""
-        wanted = _by_name(like)
-        for name in sorted(wanted.keys() | self.arrays.keys()):
-            found, needed = (_kind(arrays.get(name)) for arrays in (self.arrays, wanted))
-            if found != needed:
-                raise ValueError(
-                    f"{self.path}: the array {name} is {found}, and should be {needed}"
-                )
-        return jax.tree.unflatten(jax.tree.structure(like), [self.arrays[name] for name in wanted])
+        if reason := misfit(self.arrays, like):
+            raise ValueError(f"{self.path}: {reason}")
+        return as_tree(self.arrays, like)
 
 
-def write(path: Path, kind: str, version: int, tree: Any, about: dict[str, Any]) -> None:
+class Format(NamedTuple):
+    kind: str
+    migrations: Sequence[Callable[[TensorFile], TensorFile]] = ()  # to version 2, to 3, ...
+
+    @property
+    def version(self) -> int:
+        return 1 + len(self.migrations)
+
+
+def by_name(tree: Any) -> dict[str, Any]:
+    leaves = jax.tree.leaves_with_path(tree)
+    return {jax.tree_util.keystr(path, simple=True, separator="/"): leaf for path, leaf in leaves}
+
+
+def misfit(arrays: Mapping[str, Any], like: Any) -> str:
+    """Why `arrays` cannot make a tree like this, if so."""
+    wanted = by_name(jax.eval_shape(_without_keys, like))
+    for name in sorted(wanted.keys() | arrays.keys()):
+        found, needed = _kind(arrays.get(name)), _kind(wanted.get(name))
+        if found != needed:
+            return f"the array {name} is {found}, and should be {needed}"
+    return ""
+
+
+def as_tree(arrays: Mapping[str, Any], like: Any) -> Any:
+    leaves = [
+        jax.random.wrap_key_data(arrays[name], dtype=leaf.dtype) if _is_key(leaf) else arrays[name]
+        for name, leaf in by_name(like).items()
+    ]
+    return jax.tree.unflatten(jax.tree.structure(like), leaves)
+
+
+def write(path: Path, form: Format, tree: Any, about: dict[str, Any]) -> None:
+    kind, version, named = form.kind, form.version, by_name(_without_keys(tree))
     # Safetensors silently scrambles an array that is not in C order.
-    arrays = {name: np.array(leaf, order="C") for name, leaf in _by_name(tree).items()}
+    arrays = {name: np.array(leaf, order="C") for name, leaf in named.items()}
     metadata = {key: json.dumps(value) for key, value in about.items()}
     checksum = _checksum(arrays, metadata)
     metadata |= {"format": _format(kind), "format_version": str(version), "checksum": checksum}
     write_atomically(path, safetensors.numpy.save(arrays, metadata), overwrite=True)
 
 
-def read(path: Path, kind: str, version: int) -> TensorFile:
+def read(path: Path, form: Format) -> TensorFile:
+    """A file of any version, brought up to the newest."""
+    kind, versions = form.kind, [str(n) for n in range(1, form.version + 1)]
     if not path.is_file():
         raise ValueError(f"{path}: there is no such {kind}")
     try:
@@ -47,26 +78,33 @@ def read(path: Path, kind: str, version: int) -> TensorFile:
             metadata = dict(file.metadata() or {})
             if metadata.pop("format", None) != _format(kind):
                 raise ValueError(f"{path}: this is not a {kind} of powergrid-jax")
-            if (found := metadata.pop("format_version", "")) != str(version):
+            if (found := metadata.pop("format_version", "")) not in versions:
                 raise ValueError(
                     f"{path}: {kind} format {found!r} needs a newer powergrid-jax; "
-                    f"this one reads format {version}"
+                    f"this one reads up to format {form.version}"
                 )
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     except (safetensors.SafetensorError, OSError, TypeError) as error:
         raise ValueError(f"{path}: damaged, or not a safetensors file ({error})") from None
     if metadata.pop("checksum", None) != _checksum(arrays, metadata):
         raise ValueError(f"{path}: damaged; its checksum does not match its content")
-    return TensorFile(path, arrays, {key: json.loads(value) for key, value in metadata.items()})
+    content = TensorFile(path, arrays, {key: json.loads(value) for key, value in metadata.items()})
+    for migrate in form.migrations[versions.index(found) :]:
+        content = migrate(content)
+    return content
 
 
 def _format(kind: str) -> str:
     return f"powergrid-jax {kind}"
 
 
-def _by_name(tree: Any) -> dict[str, Any]:
-    leaves = jax.tree.leaves_with_path(tree)
-    return {jax.tree_util.keystr(path, simple=True, separator="/"): leaf for path, leaf in leaves}
+def _is_key(leaf: Any) -> bool:
+    return bool(jax.numpy.issubdtype(leaf.dtype, jax.dtypes.prng_key))
+
+
+def _without_keys(tree: Any) -> Any:
+    """A user's state may hold random keys, which are stored as their numbers."""
+    return jax.tree.map(lambda leaf: jax.random.key_data(leaf) if _is_key(leaf) else leaf, tree)
 
 
 def _kind(array: Any) -> str:

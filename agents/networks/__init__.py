@@ -1,21 +1,12 @@
-"""The networks behind a policy, and what each of them sees."""
+"""The networks that play any game, and the agent that plays by one."""
 
-from typing import Any
-
-from ..powergrid.scoring import Scoring
-from .base import Network
+from ..core.kit import Kit
+from ..core.network import Design, Network, is_users
+from .custom import CustomNetwork
 from .flat import Flat
 
-_KINDS: dict[str, type[Network]] = {"scoring": Scoring, "flat": Flat}
 
-
-def make_network(kind: str, **shape: Any) -> Network:
-    shape["hidden"] = tuple(shape["hidden"])
-    return _KINDS[kind](**shape)
-
-
-def describe(network: Network) -> dict[str, Any]:
-    """The arguments of `make_network`, fit for JSON."""
-    kind = next(name for name, cls in _KINDS.items() if isinstance(network, cls))
-    fields = ("hidden", "activation", "shared_trunk")
-    return {"kind": kind} | {field: getattr(network, field) for field in fields}
+def make_network(kit: Kit, design: Design) -> Network:
+    if is_users(design.kind):
+        return CustomNetwork(kit, design)
+    return Flat(kit, design) if design.kind == "flat" else kit.network(design)

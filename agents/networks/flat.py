@@ -1,28 +1,59 @@
-"""A multilayer perceptron from the environment's observation to a logit for every action."""
+"""A multilayer perceptron from the whole observation to a logit for every action."""
+
+from typing import Any
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 
-import powergrid_jax as pg
+from powergrid_jax.core.game import AnyState
 
-from .base import Network, Sight, dense
+from ..core.kit import Kit
+from ..core.network import Design, Layers, Network, Observation, Params
+from .layers import dense, trunks
 
-_MOST_PLAYERS = 6
+
+class _Perceptron(nn.Module):
+    layers: Layers
+    num_actions: int
+    num_values: int
+
+    @nn.compact
+    def __call__(self, features: jax.Array) -> tuple[jax.Array, jax.Array]:
+        for_policy, for_values = trunks(self.layers, features.astype(jnp.float32))
+        logits = dense("logits", self.num_actions, gain=0.01)(for_policy)
+        return logits, dense("values", self.num_values, gain=0.1)(for_values)
 
 
 class Flat(Network):
-    @nn.nowrap
-    def see(self, env: pg.Env, state: pg.State, seat: jax.Array) -> tuple[Sight, jax.Array]:
-        inputs = {"observation": env.observe(state, seat).astype(jnp.float16)}
-        return Sight(inputs, state.legal_action_mask), jnp.arange(env.num_actions, dtype=jnp.int32)
+    def __init__(self, kit: Kit, design: Design) -> None:
+        super().__init__(kit.referee, design)
+        assert design.layers
+        self._module = _Perceptron(design.layers, kit.referee.num_actions, kit.most_players)
+        self.fits_one_kernel = kit.referee.packed and not design.observe
 
-    @nn.nowrap
-    def feature_names(self, env: pg.Env) -> list[str]:
-        return list(env.observation_names)
+    def observe(self, state: AnyState, seat: jax.Array) -> tuple[Observation, jax.Array]:
+        seen, actions = super().observe(state, seat)
+        # Observations are most of a rollout's memory. Only a user's might not fit 16 bits.
+        dtype = jnp.float16 if self.fits_one_kernel else jnp.float32
+        parts = [leaf.ravel().astype(dtype) for leaf in jax.tree.leaves(seen.inputs)]
+        return seen._replace(inputs=jnp.concatenate(parts)), actions
 
-    @nn.compact
-    def __call__(self, sight: Sight) -> tuple[jax.Array, jax.Array]:
-        for_policy, for_values = self._trunks(sight.inputs["observation"].astype(jnp.float32))
-        logits = dense("logits", sight.allowed.shape[-1], gain=0.01)(for_policy)
-        return logits, dense("values", _MOST_PLAYERS, gain=0.1)(for_values)
+    def init(self, key: jax.Array) -> Params:
+        return self._module.init(key, self._blank.inputs)
+
+    def apply(self, params: Params, observation: Observation) -> tuple[jax.Array, jax.Array]:
+        outputs: Any = self._module.apply(params, observation.inputs)
+        return outputs
+
+    def misfit(self, feature_names: tuple[str, ...], action_names: tuple[str, ...]) -> str:
+        pairs = {
+            "actions": (action_names, self.referee.action_names),
+            "features": (feature_names, self.feature_names),
+        }
+        for kind, (learned, here) in pairs.items():
+            if learned and here and learned != here:
+                odd = sorted(set(learned).symmetric_difference(here))
+                example = f"only one has {odd[0]!r}" if odd else "their order differs"
+                return f"a flat network needs the same {kind}, and {example}"
+        return ""

@@ -9,6 +9,7 @@ import jax
 
 import powergrid_jax as pg
 
+from ..commands import flags as game_flags
 from ..core import cli
 from .model import FUEL_PRICES, MAX_NUMBER, Connection, Plant
 from .solitaire import Round, solve
@@ -66,7 +67,7 @@ def _parser() -> argparse.ArgumentParser:
         help=f"the price of a unit (default: {usual})",
     )
     add("--json", action="store_true", help="print the plan as JSON")
-    cli.add_game_flags(parser, ("rules", "board", "num_players"))
+    game_flags.add_game_flags(parser, ("rules", "board", "num_players"))
     add("--regions", help="random, or names joined by commas, as many as --num-players would use")
     return parser
 
@@ -86,7 +87,7 @@ def _report(options: argparse.Namespace) -> dict[str, Any]:
         raise ValueError("--regions takes random or names, not 'draft': one player drafts nothing")
 
     # A draft starts with no regions, and so with no regional plant in place of the usual one.
-    game = cli.game_options(options)
+    game = game_flags.game_options(options)
     game.setdefault("regions", "draft")
     env = pg.make(**game)
     prices = _prices(env, options.prices)

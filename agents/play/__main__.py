@@ -19,12 +19,13 @@ import jax
 import powergrid_jax as pg
 from powergrid_jax.core.files import as_path
 
-from ..arena.match import load_lineup
+from .. import copies, loading
 from ..arena.names import player_name
+from ..commands import flags as game_flags
+from ..commands.choosing import game_for
 from ..core import cli
 from ..core.compiling import start_quickly
-from ..loading import Agent
-from ..powergrid.choosing import game_for
+from ..powergrid.kit import PowerGrid
 from .game import Game
 
 PERSON = "You"
@@ -48,7 +49,7 @@ def main(arguments: list[str] | None = None) -> int:
         help="go on with a saved game; without AGENT, against those who played it")  # fmt: skip
     add("--port", type=number, default=0, metavar="N", help="(default: any free one)")
     add("--browser", action=argparse.BooleanOptionalAction, default=True, help="open the page")
-    cli.add_game_flags(parser)
+    game_flags.add_game_flags(parser)
     options = parser.parse_intermixed_args(arguments)
     if not options.agents and not options.resume:
         parser.error("name an agent for each other seat; python -m agents.evaluate --list has all")
@@ -94,13 +95,15 @@ def _set_up(options: argparse.Namespace) -> tuple[Game, str]:
     """The game, and the name of the adviser."""
     seed = secrets.randbelow(cli.MAX_SEED) if options.seed is None else options.seed
     cli.check_range("seed", seed, 0, cli.MAX_SEED)
-    flags = cli.game_options(options)
+    flags = game_flags.game_options(options)
     saved = _read_saved(options.resume, flags) if options.resume else None
     before = list(saved.players or ()) if saved else []
     played = before.count(PERSON) == 1
     if not (options.agents or played):
         raise ValueError(f"you did not play {options.resume}; name an agent for each other seat")
     opponents = options.agents or [name for name in before if name != PERSON]
+    if not options.agents:
+        copies.check_no_code(PowerGrid, opponents, "name the agents again")
     usual_seat = before.index(PERSON) if played else 0
     seat = usual_seat if options.seat is None else options.seat
 
@@ -111,11 +114,11 @@ def _set_up(options: argparse.Namespace) -> tuple[Game, str]:
     cli.check_range("seat", seat, 0, players - 1)
 
     advised_by = options.hints or _ADVISER
-    *lineup, adviser = load_lineup([*opponents, advised_by], env)
-    policies = [pair for pair in zip(opponents, lineup, strict=True) if hasattr(pair[1], "judge")]
+    *lineup, adviser = loading.seat(PowerGrid(env), [*opponents, advised_by]).agents
+    policies = [pair for pair in zip(opponents, lineup, strict=True) if pair[1].traits.judges]
     if policies and not options.hints:
         advised_by, adviser = policies[0]
-    agents: list[Agent | None] = [*lineup[:seat], None, *lineup[seat:]]
+    agents = [*lineup[:seat], None, *lineup[seat:]]
     names = [player_name(name) for name in opponents]
     names.insert(seat, PERSON)
 

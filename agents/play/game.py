@@ -9,9 +9,11 @@ import numpy as np
 
 import powergrid_jax as pg
 from powergrid_jax import render
+from powergrid_jax.core.agent import Agent
+from powergrid_jax.core.referee import Referee
+from powergrid_jax.core.seating import as_agent
 
-from ..loading import Agent
-from ..powergrid.saving import Opinion, judge
+from ..arena.saving import Opinion, judge
 
 _HINTED_CHOICES = 5
 
@@ -46,8 +48,11 @@ class Game:
         self.state = self._first_state = first_state
         self.moves: list[Move] = []
         # Equal agents are compiled once.
-        self._act = {agent: jax.jit(agent) for agent in (*agents, adviser) if agent}
-        self._agents, self._adviser, self._key = agents, adviser, key
+        self._referee = Referee(env)
+        seated = {agent: as_agent(agent, self._referee) for agent in (*agents, adviser) if agent}
+        self._act = {a: a if a.traits.on_host else jax.jit(a) for a in seated.values()}
+        self._agents = [seated[agent] if agent else None for agent in agents]
+        self._adviser, self._key = seated[adviser], key
 
     @property
     def over(self) -> bool:
@@ -66,8 +71,10 @@ class Game:
     def warm_up(self) -> None:
         """Compiles all now, so that no click has to wait for it."""
         for agent, act in self._act.items():
-            self.env.step(self.state, int(act(self._key, self.state)))
-            judge(agent, self.state)
+            if not agent.traits.on_host:
+                act(self._key, self.state)
+                judge(agent, self.state)
+        self.env.step(self.state, 0)
         self.env.resample_hidden(self._key, self.state)
         self.env.render(self.state)
 
@@ -83,9 +90,12 @@ class Game:
             raise Refused("No agent is to move.")
         agent = self._agents[int(self.state.current_player)]
         if agent is None or self.state.num_legal_actions == 1:
-            action = np.asarray(self.state.legal_action_mask).argmax()
+            action = int(np.asarray(self.state.legal_action_mask).argmax())
         else:
-            action = self._act[agent](self._move_key(), self.state)
+            action = int(self._act[agent](self._move_key(), self.state))
+            if self.env.step(self.state, action).illegal:
+                name = self.names[int(self.state.current_player)]
+                raise self._referee.illegal_move(name, action, self.state)
         self.record(self.env.action_names[action])
 
     def record(self, action: str) -> None:

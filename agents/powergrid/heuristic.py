@@ -1,4 +1,4 @@
-"""The paper's leader heuristic, and its way of breaking ties."""
+"""The paper's leader heuristic."""
 
 import jax
 import jax.numpy as jnp
@@ -11,7 +11,6 @@ import powergrid_jax as pg
 _WEIGHTS = np.array([0.40, 0.10, 0.30, 0.15, 0.05], np.float32)[:, None]
 _AHEAD = np.array([1, 1, 2, 1, 1], np.float32)[:, None]
 _BEHIND = np.array([3, 1, 1, 1, 1], np.float32)[:, None]
-_NOISE = 1e-6
 
 
 def leader_heuristic(env: pg.Env, state: pg.State) -> jax.Array:
@@ -33,17 +32,3 @@ def result(state: pg.State) -> jax.Array:
     """float32[P]: 1 for a sole winner, and -1 for all others, also those who share first place."""
     winners = state.winners
     return jnp.where(winners & (winners.sum() == 1), 1, -1).astype(jnp.float32)
-
-
-def noisy_best(key: jax.Array, values: jax.Array, count: jax.Array) -> jax.Array:
-    """The index of the best of the first `count` values, each disturbed by about a millionth."""
-    values = jnp.where(np.arange(len(values)) < count, values, -2)
-    noise = (values + _NOISE) * _NOISE * (jax.random.uniform(key, values.shape) - 0.5)
-    # Taking off the best value first leaves float32 enough digits for the noise.
-    return jnp.argmax(values - values.max() + noise)
-
-
-def most_choices(env: pg.Env) -> int:
-    """The most legal actions that a search looks at: all, but for the higher of many bids."""
-    kinds = ("build_city_", "buy_")
-    return 1 + max(sum(name.startswith(kind) for name in env.action_names) for kind in kinds)

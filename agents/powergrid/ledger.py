@@ -1,7 +1,8 @@
 """What the players of a batch of games did: the facts behind a strategy analysis."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 
@@ -21,74 +22,54 @@ class Ledger(NamedTuple):
     fuels: np.ndarray  # bool[G, N, F]: of each plant, which can depend on the regions
 
 
-class Move(NamedTuple):
-    """[G] each: all that the host needs to know after a move."""
-
-    mover: Any  # of the next one
-    choices: Any
-    finished: Any
-    illegal: Any
-    round: Any
-    plant: Any  # that was under the hammer, or 0
-    buyer: Any
-    price: Any  # 0 unless a sale ended
-
-    @staticmethod
-    def between(before: pg.State, after: pg.State) -> "Move":
-        paid = (before.money - after.money) * (before.phase == pg.PHASES.index("auction"))[:, None]
-        return Move(
-            mover=after.current_player,
-            choices=after.num_legal_actions,
-            finished=after.terminated | after.truncated,
-            illegal=after.illegal,
-            round=after.round,
-            plant=before.auction_plant,
-            buyer=jnp.argmax(paid, axis=1),
-            price=paid.max(axis=1),
-        )
-
-
-def numbered(env: pg.Env, prefix: str) -> np.ndarray:
-    """int[A]: the number after `prefix` in each action's name, or NONE for other actions."""
-    return np.array(
-        [
-            int(name.removeprefix(prefix).split("_")[0]) if name.startswith(prefix) else NONE
-            for name in env.action_names
-        ]
-    )
+def numbered(env: pg.Env, kind: str) -> np.ndarray:
+    """int[A]: the city or the plant of each action of this kind, or NONE for the others."""
+    field = "city" if kind == "build" else "plant"
+    return np.array([getattr(m, field) if m.kind == kind else NONE for m in env.action_meanings])
 
 
 class Scribe:
     """Follows the first `count` games of a batch, move by move."""
 
     def __init__(self, env: pg.Env, first_states: pg.State, count: int) -> None:
-        self.first_states, seats = first_states, (count, env.num_players)
-        self._cities, self._plants = numbered(env, "build_city_"), numbered(env, "auction_plant_")
+        self._env, self._count, seats = env, count, (count, env.num_players)
+        self._first_order = np.argsort(np.asarray(first_states.turn_order)[:count], axis=1)
+        self._cities, self._plants = numbered(env, "build"), numbered(env, "auction")
         self._counts = np.zeros((*seats, env.num_actions), np.int32)
         self._prices = np.zeros((*seats, self._plants.max() + 1), np.int32)
         self._first_city = np.full(seats, NONE)
-        self._movers = np.zeros(count, int)
-        self._history: list[np.ndarray] = []
 
-    def note(self, actions: np.ndarray, move: Move) -> None:
+    def note(self, before: pg.State, actions: np.ndarray, after: pg.State) -> None:
         """`actions` are negative where a game waited."""
+        movers, on_sale, buyers, prices = np.asarray(_move(before, after))[:, : self._count]
         (games,) = np.nonzero(actions >= 0)
-        seats, played = self._movers[games], actions[games]
+        seats, played = movers[games], actions[games]
         self._counts[games, seats, played] += 1
         first = self._first_city[games, seats]
         self._first_city[games, seats] = np.where(first == NONE, self._cities[played], first)
 
-        (sales,) = np.nonzero(move.price > 0)
+        (sales,) = np.nonzero(prices > 0)
         # The last player to buy gets a plant without an auction.
-        plants = np.where(move.plant > 0, move.plant, self._plants[actions])
-        self._prices[sales, move.buyer[sales], plants[sales]] = move.price[sales]
-        self._movers = move.mover
-        self._history.append(actions.astype(np.int16))
+        plants = np.where(on_sale > 0, on_sale, self._plants[actions])
+        self._prices[sales, buyers[sales], plants[sales]] = prices[sales]
 
-    def actions(self, game: int) -> list[int]:
-        return [int(actions[game]) for actions in self._history if actions[game] >= 0]
-
-    def ledger(self, in_play: np.ndarray, fuels: np.ndarray) -> Ledger:
-        order = np.argsort(np.asarray(self.first_states.turn_order)[: len(in_play)], axis=1)
+    def ledger(self, last_states: pg.State) -> Ledger:
+        in_play, fuels = (np.asarray(x)[: self._count] for x in _board(self._env, last_states))
         fuels = fuels[:, : self._prices.shape[-1]]
-        return Ledger(self._counts, self._prices, self._first_city, order, in_play, fuels)
+        return Ledger(
+            self._counts, self._prices, self._first_city, self._first_order, in_play, fuels
+        )
+
+
+@jax.jit
+def _move(before: pg.State, after: pg.State) -> jax.Array:
+    """int32[4, G]: the mover, the plant under the hammer or 0, any buyer, and its price or 0."""
+    paid = (before.money - after.money) * (before.phase == pg.PHASES.index("auction"))[:, None]
+    columns = before.current_player, before.auction_plant, paid.argmax(axis=1), paid.max(axis=1)
+    return jnp.stack(columns)
+
+
+@jax.jit(static_argnums=0)
+def _board(env: pg.Env, states: pg.State) -> tuple[jax.Array, jax.Array]:
+    in_play = (states.house_prices > 0) | states.cities.any(axis=1)
+    return in_play, jax.vmap(env.plant_cards)(states).fuels

@@ -4,14 +4,19 @@ One small layer reads every seat, and another every move of the shortlist. So wh
 one rival or one city holds for all, and the weights fit any number of players.
 """
 
+import functools
+from typing import Any
+
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 
 import powergrid_jax as pg
 from powergrid_jax.core.fences import fence
+from powergrid_jax.core.referee import Referee
 
-from ..networks.base import Network, Sight, dense
+from ..core.network import Design, Layers, Network, Observation, Params
+from ..networks.layers import dense, trunks
 from . import features, shortlist
 from .survey import Survey
 
@@ -19,36 +24,58 @@ _SEAT_WIDTH, _MOVE_WIDTH = 32, 32
 
 
 class Scoring(Network):
-    @nn.nowrap
-    def see(self, env: pg.Env, state: pg.State, seat: jax.Array) -> tuple[Sight, jax.Array]:
+    def __init__(self, referee: Referee, design: Design) -> None:
+        super().__init__(referee, design)
+        if design.observe:
+            raise ValueError(
+                "`observe` needs `network` flat or your own; scoring has its own features"
+            )
+        assert design.layers
+        self._module = _Scorer(design.layers)
+
+    def observe(self, state: pg.State, seat: jax.Array) -> tuple[Observation, jax.Array]:
+        env = self.referee.game
         columns, moves = _columns(env, state, seat)
         inputs = {part: _stacked(named) for part, named in columns.items()}
         inputs["seats"] = inputs["seats"][:, (seat + jnp.arange(env.num_players)) % env.num_players]
-        return Sight(inputs, moves.allowed), moves.actions
+        return Observation(inputs, moves.allowed), moves.actions
 
-    @nn.nowrap
-    def feature_names(self, env: pg.Env) -> list[str]:
-        names: list[str] = []
+    def init(self, key: jax.Array) -> Params:
+        return self._module.init(key, self._blank.inputs)
+
+    def apply(self, params: Params, observation: Observation) -> tuple[jax.Array, jax.Array]:
+        outputs: Any = self._module.apply(params, observation.inputs)
+        return outputs
+
+    @functools.cached_property
+    def feature_names(self) -> tuple[str, ...]:
+        env, names = self.referee.game, list[str]()
 
         def collect() -> None:
             columns, _ = _columns(env, env.init(jax.random.key(0)), jnp.int32(0))
             names.extend(f"{part}.{name}" for part, named in columns.items() for name in named)
 
         jax.eval_shape(collect)
-        return names
+        return tuple(names)
+
+
+class _Scorer(nn.Module):
+    layers: Layers
 
     @nn.compact
-    def __call__(self, sight: Sight) -> tuple[jax.Array, jax.Array]:
-        table = sight.inputs["table"].astype(jnp.float32)
-        seats, moves = (sight.inputs[part].astype(jnp.float32).mT for part in ("seats", "moves"))
-        present = seats[..., :1]  # seats are padded with zeros when tables of several sizes mix
+    def __call__(self, inputs: dict[str, jax.Array]) -> tuple[jax.Array, jax.Array]:
+        table = inputs["table"].astype(jnp.float32)
+        seats, moves = (inputs[part].astype(jnp.float32).mT for part in ("seats", "moves"))
+        present = seats[..., :1]  # so that an empty seat, all zeros, counts for nothing
         each_seat = nn.relu(dense("seat", _SEAT_WIDTH)(seats)) * present
         me, *rivals = jnp.unstack(each_seat, axis=-2)
         strongest = rivals[0]
         for rival in rivals[1:]:
             strongest = jnp.maximum(strongest, rival)
         average = sum(rivals) / (present.sum(axis=-2) - 1).clip(min=1)
-        for_policy, for_values = self._trunks(jnp.concatenate([table, me, strongest, average], -1))
+        for_policy, for_values = trunks(
+            self.layers, jnp.concatenate([table, me, strongest, average], -1)
+        )
 
         # The table shifts each move's hidden layer, and says how much each unit counts.
         shift = dense("move_shift", _MOVE_WIDTH, gain=0.5)(for_policy)[..., None, :]

@@ -7,7 +7,7 @@ from scipy import stats
 
 import powergrid_jax as pg
 
-from ..arena.match import Results
+from ..arena.schedule import Results
 from .ledger import NONE, Ledger, numbered
 
 
@@ -61,18 +61,18 @@ class Strategy:
     def __init__(self, env: pg.Env, seats: Seats) -> None:
         self.seats, self.count, ledger = seats, len(seats.wins), seats.ledger
         absent = [NONE, *env.figures["left_out"]]
-        self.plants = np.setdiff1d(numbered(env, "auction_plant_"), absent)
+        self.plants = np.setdiff1d(numbered(env, "auction"), absent)
         self.kinds = [*env.fuels[:-1], "hybrid", env.fuels[-1], "renewable"]
         self.regions = env.regions
         self.city_regions = np.array([self.regions.index(city["region"]) for city in env.cities])
 
-        def by(prefix: str, numbers: np.ndarray) -> np.ndarray:
-            return ledger.counts @ (numbered(env, prefix)[:, None] == numbers).astype(np.float32)
+        def by(kind: str, numbers: np.ndarray) -> np.ndarray:
+            return ledger.counts @ (numbered(env, kind)[:, None] == numbers).astype(np.float32)
 
-        runs = by("run_", self.plants).astype(int)
+        runs = by("run", self.plants).astype(int)
         self.runs = runs.sum(axis=0)
-        self.opened = by("auction_plant_", self.plants).astype(int).sum(axis=0)
-        self.builds = by("build_city_", np.arange(len(env.cities))).astype(int).sum(axis=0)
+        self.opened = by("auction", self.plants).astype(int).sum(axis=0)
+        self.builds = by("build", np.arange(len(env.cities))).astype(int).sum(axis=0)
         self.prices = ledger.prices[:, self.plants]
         self.city_games = ledger.in_play.sum(axis=0)
 

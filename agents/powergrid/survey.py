@@ -1,4 +1,7 @@
-"""What all the scripts work out from the table before they differ."""
+"""What a player can work out from the table, for the scripts and the scoring network.
+
+Saved policies depend on these sums. A script that wants another adds it in its own folder.
+"""
 
 import functools
 import operator

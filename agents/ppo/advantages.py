@@ -17,6 +17,9 @@ def advantages(
 ) -> jax.Array:
     """Advantages for one game's ticks. T: ticks. P: seats.
 
+        delta[t] = rewards[t] + gamma * values[t + 1] - values[t]
+        A[t] = delta[t] + gamma * lambda * A[t + 1]
+
     A seat's clock runs only when it decides. On other ticks gamma and lambda are 1, so that the
     values cancel, and the seat is credited with all it is paid until its next decision.
 
@@ -41,3 +44,21 @@ def advantages(
         return (error + decay * later,) * 2
 
     return lax.scan(back, jnp.zeros_like(errors[0]), (errors, decays), reverse=True)[1]
+
+
+def filled_values(rewards: jax.Array, values: jax.Array, known: jax.Array) -> jax.Array:
+    """`values`, with each that is not `known` taken from the seat's next one that is:
+
+        values[t] = rewards[t] + values[t + 1]
+
+    The shapes are as above, and `known` is bool[T, P]. The last values count as known.
+    """
+    chex.assert_equal_shape([rewards, values[1:], known])
+
+    def back(later: jax.Array, tick: tuple[jax.Array, ...]) -> tuple[jax.Array, jax.Array]:
+        reward, value, is_known = tick
+        filled = jnp.where(is_known, value, reward + later)
+        return filled, filled
+
+    _, earlier = lax.scan(back, values[-1], (rewards, values[:-1], known), reverse=True)
+    return jnp.concatenate([earlier, values[-1:]])

@@ -1,9 +1,8 @@
 """Training in several processes. All run the same command, and the first writes the folder."""
 
-import argparse
 import contextlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import jax
@@ -13,42 +12,38 @@ from jax.experimental import multihost_utils
 from ..core import cli
 
 _MOST_PROCESSES = 4096
+_BY_HAND = ("coordinator", "num_processes", "process_id")
+OPTIONS = ("distributed", *_BY_HAND)
 
 
-def add_flags(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("several machines, which share the run's folder").add_argument
-    number: dict[str, Any] = {"type": cli.whole_number, "metavar": "N"}
-    add("--distributed", action="store_true", help="join the processes of this Slurm or MPI job")
-    add("--coordinator", metavar="HOST:PORT", help="or join by hand: the address of process 0")
-    add("--num-processes", help="with --coordinator: how many there are", **number)
-    add("--process-id", help="with --coordinator: which one this is, from 0", **number)
+def is_asked_for(options: Mapping[str, Any]) -> bool:
+    return bool(options.get("distributed")) or any(options.get(n) is not None for n in _BY_HAND)
 
 
-def join(options: argparse.Namespace) -> None:
-    """Waits for the other processes, if the flags ask for any. JAX must not have started."""
-    address, count, number = by_hand = (
-        options.coordinator,
-        options.num_processes,
-        options.process_id,
-    )
-    if by_hand == (None,) * 3 and not options.distributed:
+def join(options: Mapping[str, Any], out: object) -> None:
+    """Waits for the other processes, if the options ask for any. JAX must not have started."""
+    if not is_asked_for(options):
         return None
-    if not options.out:
-        raise ValueError("several processes need --out, a folder that they all see")
+    if not out:
+        raise ValueError("several processes need `out`, a folder that they all see")
+    # That service would swallow SIGTERM, which has to stop the run, also while it compiles.
+    jax.config.update("jax_enable_preemption_service", False)
+    by_hand: tuple[Any, ...] = tuple(map(options.get, _BY_HAND))
+    address, count, number = by_hand
     if by_hand == (None,) * 3:
         try:
             return jax.distributed.initialize()
         except ValueError:
             raise ValueError(
-                "--distributed finds no Slurm or MPI job; join by hand with --coordinator"
+                "`distributed` finds no Slurm or MPI job; join by hand with `coordinator`"
             ) from None
     if None in by_hand:
-        raise ValueError("--coordinator, --num-processes and --process-id go together")
+        raise ValueError("`coordinator`, `num_processes` and `process_id` go together")
     if not re.fullmatch(r".+:\d{1,5}", address):
-        raise ValueError(f"--coordinator must be HOST:PORT, not {address!r}")
+        raise ValueError(f"`coordinator` must be HOST:PORT, not {address!r}")
     cli.check_range("num_processes", count, 1, _MOST_PROCESSES)
     cli.check_range("process_id", number, 0, count - 1)
-    print(f"Waiting for all {count} processes at {address}...", flush=True)
+    cli.say(f"Waiting for all {count} processes at {address}...")
     # A trial on one machine should not listen to the network.
     bound = address if address.startswith(("127.", "localhost:")) else None
     return jax.distributed.initialize(address, count, number, coordinator_bind_address=bound)
@@ -70,7 +65,7 @@ def together() -> Iterator[None]:
     """If the block fails in one process, it fails in all, and none is left waiting."""
     try:
         yield
-    except (ValueError, OSError):
+    except Exception:
         anywhere(True)
         raise
     if anywhere(False)[0]:

@@ -1,8 +1,11 @@
 """The trainer's settings. Each is also a flag."""
 
 import dataclasses
+import numbers
+import typing
 from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 
 from ..core import cli
@@ -10,6 +13,12 @@ from ..core import cli
 MAX_LAYERS = 16
 MAX_WIDTH = 1 << 16
 SCHEMES = ("self", "fixed", "ensemble", "generations", "league")
+# These may change on a resume. Only the first two affect the weights.
+_MAY_CHANGE = (
+    *("learning_rate", "total_steps"),
+    *("checkpoint_every", "evaluations", "eval_games", "tensorboard"),
+)
+_RECORDS = {"also_games": "the list of games", "custom": "whether it has your reward and start"}
 
 
 def _setting(default: Any, about: str, *bounds: float, choices: tuple[str, ...] = ()) -> Any:
@@ -17,24 +26,28 @@ def _setting(default: Any, about: str, *bounds: float, choices: tuple[str, ...] 
     return dataclasses.field(default=default, metadata=metadata)
 
 
-class Dials(NamedTuple):
-    """The numbers that reach an update as arguments, so that changing them compiles nothing."""
+class Hyperparameters(NamedTuple):
+    """Those that reach an update as float32 arguments, so that changing them compiles nothing."""
 
-    learning_rate: Any
-    imitating: Any  # 1 while the learner copies its teacher, then 0
-    entropy_coef: Any
-    value_coef: Any
-    clip_range: Any
-    gamma: Any
-    gae_lambda: Any
-    shaping: Any
-    margin: Any
-    self_play_share: Any
+    learning_rate: jax.Array
+    imitating: jax.Array  # 1 while the learner copies its teacher, then 0
+    entropy_coef: jax.Array
+    value_coef: jax.Array
+    clip_range: jax.Array
+    gamma: jax.Array
+    gae_lambda: jax.Array
+    shaping: jax.Array
+    margin: jax.Array
+    self_play_share: jax.Array
 
 
 @dataclasses.dataclass(frozen=True)
 class Config:
-    game: dict[str, Any] = dataclasses.field(default_factory=dict)  # the arguments of `make`
+    # These are no flags, but what a run records of its games and of the user's own parts.
+    game_name: str = ""
+    game: dict[str, Any] = dataclasses.field(default_factory=dict)  # its settings
+    also_games: tuple[dict[str, Any], ...] = ()
+    custom: tuple[str, ...] = ()  # which of reward and start
 
     num_envs: int = _setting(4096, "games played at once", 1, 1 << 24)
     total_steps: int = _setting(
@@ -44,7 +57,7 @@ class Config:
     num_seeds: int = _setting(1, "independent runs in one program, from --seed on", 1, 1024)
     also_players: tuple[int, ...] = _setting(
         (), "more numbers of players for the same policy. They share the games equally with "
-        "--num-players; name one again to give it another share",
+        "--num-players; name one again to give it another share", 1, 1000,
     )  # fmt: skip
     init_from: str = _setting("", "start from this policy's network: a run, a file or champion")
 
@@ -68,9 +81,13 @@ class Config:
 
     network: str = _setting(
         "scoring", "scoring weighs a shortlist of moves by their features; flat maps the "
-        "observation to all actions", choices=("scoring", "flat"),
+        "observation to all actions; module:Name is your own flax module",
     )  # fmt: skip
-    hidden: tuple[int, ...] = _setting((128, 128), "the width of each hidden layer")
+    observe: str = _setting(
+        "", "what a flat network or your own reads: observe_parts, or your function (state, seat) "
+        "as module:name. By default the game's observation",
+    )  # fmt: skip
+    hidden: tuple[int, ...] = _setting((128, 128), "the width of each hidden layer", 1, MAX_WIDTH)
     activation: str = _setting("relu", "relu or tanh", choices=("relu", "tanh"))
     shared_trunk: bool = _setting(True, "let the policy and the values share their hidden layers")
     rival_values: bool = _setting(True, "also learn the other seats' values, which search needs")
@@ -86,12 +103,15 @@ class Config:
     )
     stagger: bool = _setting(True, "start from random play, so that games are at different stages")
     shaping: float = _setting(
-        1.0, "weight of potential-based shaping for cities, plants and money", 0, 100
+        1.0, "weight of potential-based shaping for cities, plants and money; with your own "
+        "network, 0 unless given", 0, 100,
+    )  # fmt: skip
+    margin: float = _setting(
+        1.0, "weight of a last reward for the margin over the others; likewise", 0, 100
     )
-    margin: float = _setting(1.0, "weight of a last reward for the margin over the others", 0, 100)
 
     keep: float = _setting(
-        0.375, "the share of a rollout to learn from, favouring decisions most in doubt", 0, 1
+        0.375, "the share of a rollout to learn from, favouring decisions of high entropy", 0, 1
     )
     minibatch_size: int = _setting(2048, "about how many samples make a gradient step", 1, 1 << 30)
     epochs: int = _setting(1, "passes over each rollout", 1, 1000)
@@ -114,30 +134,19 @@ class Config:
     tensorboard: bool = _setting(False, "also log to TensorBoard, in the run's folder")
 
     def __post_init__(self) -> None:
-        for field in SETTINGS:
-            value, choices = getattr(self, field.name), field.metadata["choices"]
-            if bounds := field.metadata["bounds"]:
-                cli.check_range(field.name, value, *bounds)
-            if choices and value not in choices:
-                valid = ", ".join(filter(None, choices))
-                raise ValueError(f"unknown --{field.name} {value!r}; valid choices: {valid}")
-            if isinstance(value, list):
-                object.__setattr__(self, field.name, tuple(value))
+        for field in dataclasses.fields(self):
+            object.__setattr__(self, field.name, _checked(field, getattr(self, field.name)))
         if not 1 <= len(self.hidden) <= MAX_LAYERS:
-            raise ValueError(f"--hidden takes 1 to {MAX_LAYERS} widths, not {len(self.hidden)}")
-        for width in self.hidden:
-            cli.check_range("hidden", width, 1, MAX_WIDTH)
+            raise ValueError(f"`hidden` takes 1 to {MAX_LAYERS} widths, not {len(self.hidden)}")
         cli.check_range("seed", self.seed, 0, cli.MAX_SEED + 1 - self.num_seeds)
-        if self.network != "flat" and self.game.get("observation", "full") != "full":
-            raise ValueError("--observation needs --network flat; scoring has its own features")
 
         object.__setattr__(self, "scheme", self.scheme or ("fixed" if self.opponents else "self"))
         if self.scheme in ("fixed", "ensemble") and not self.opponents:
-            raise ValueError(f"--scheme {self.scheme} needs --opponents")
+            raise ValueError(f"`scheme` {self.scheme} needs `opponents`")
         if self.scheme in ("generations", "league") and not (self.past_policies or self.opponents):
-            raise ValueError(f"--scheme {self.scheme} with --past-policies 0 has no opponent")
+            raise ValueError(f"`scheme` {self.scheme} with `past_policies` 0 has no opponent")
         if self.scheme in ("self", "generations") and self.opponents:
-            raise ValueError(f"--scheme {self.scheme} takes no --opponents; league does")
+            raise ValueError(f"`scheme` {self.scheme} takes no `opponents`; league does")
 
     @property
     def seeds(self) -> range:
@@ -149,47 +158,50 @@ class Config:
         named = *self.opponents, self.imitate, *self.eval_opponents
         return list(dict.fromkeys(filter(None, named)))
 
-    def dials(self, steps: list[int]) -> Dials:
+    @property
+    def lineup_name(self) -> str:
+        return ", ".join(dict.fromkeys(self.opponents))
+
+    def hyperparameters(self, steps: list[int]) -> Hyperparameters:
         """float32[seeds] each, for runs that have made these steps."""
-        values = {name: getattr(self, name) for name in Dials._fields if name != "imitating"}
+        names = [name for name in Hyperparameters._fields if name != "imitating"]
+        values: dict[str, Any] = {name: getattr(self, name) for name in names}
         left = (1 - np.array(steps) / self.total_steps).clip(0)
         values["learning_rate"] *= left if self.anneal else left > 0
-        values["imitating"] = np.array(steps) < self.imitation_steps * bool(self.imitate)
-        return Dials(**{name: np.full(len(steps), x, np.float32) for name, x in values.items()})
+        values["imitating"] = np.array(steps) < (self.imitation_steps if self.imitate else 0)
+        arrays: Any = {name: np.full(len(steps), x, np.float32) for name, x in values.items()}
+        return Hyperparameters(**arrays)
+
+    def check_resume(self, wanted: "Config") -> None:
+        before, after = (c.game | dataclasses.asdict(c) for c in (self, wanted))
+        for name in {**before, **after}:
+            old, new = before.get(name), after.get(name)
+            if name not in (*_MAY_CHANGE, "game") and old != new:
+                what = _RECORDS.get(name, f"`{name}`")
+                short = name not in _RECORDS and not isinstance(old, dict)
+                values = f" from {old} to {new}" if short else ""
+                raise ValueError(f"`resume` cannot change {what}{values}")
+
+
+def _checked(field: "dataclasses.Field[Any]", value: Any) -> Any:
+    """`value`, in the field's own type. From Python, 1e7 serves as a count, and 64 as (64,)."""
+    name, bounds, choices = field.name, field.metadata.get("bounds"), field.metadata.get("choices")
+    if typing.get_origin(field.type) is tuple:
+        items = tuple(value) if isinstance(value, list | tuple | range) else (value,)
+        return tuple(cli.checked_count(name, n, *bounds) for n in items) if bounds else items
+    if field.type is int and bounds:
+        return cli.checked_count(name, value, *bounds)
+    if field.type is float and bounds:
+        if isinstance(value, bool) or not isinstance(value, numbers.Real):
+            raise ValueError(f"`{name}` must be a number, not {value!r}")
+        cli.check_range(name, float(value), *bounds)
+        return float(value)
+    if field.type is bool and not isinstance(value, bool):
+        raise ValueError(f"`{name}` must be True or False, not {value!r}")
+    if choices and value not in choices:
+        valid = ", ".join(filter(None, choices))
+        raise ValueError(f"unknown `{name}` {value!r}; valid choices: {valid}")
+    return value
 
 
 SETTINGS = [field for field in dataclasses.fields(Config) if field.metadata]
-
-PRESETS: dict[str, dict[str, Any]] = {
-    # Section IV-B of the paper. What it leaves open is as in the authors' training script.
-    "paper": {
-        "game": {"observation": "paper", "reward": "paper"},
-        "num_envs": 8,
-        "total_steps": 5_000_000,
-        "opponents": ("random",),
-        "network": "flat",
-        "hidden": (256, 256),
-        "activation": "relu",
-        "shared_trunk": False,
-        "rival_values": False,
-        "rollout_length": 512,
-        "skip_forced": False,
-        "max_wait": 0,
-        "max_episode_steps": 300,
-        "stagger": False,
-        "shaping": 0.0,
-        "margin": 0.0,
-        "keep": 1.0,
-        "minibatch_size": 1024,
-        "epochs": 4,
-        "optimiser": "adam",
-        "learning_rate": 3e-4,
-        "anneal": False,
-        "gamma": 0.995,
-        "gae_lambda": 0.97,
-        "clip_range": 0.15,
-        "entropy_coef": 0.005,
-        "value_coef": 0.7,
-        "max_grad_norm": 0.5,
-    }
-}

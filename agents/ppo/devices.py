@@ -1,19 +1,16 @@
 """Where training runs, and whether it fits there."""
 
-import itertools
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import jax
 import psutil
 
-import powergrid_jax as pg
-
-from ..loading import Agent
-from ..search.batched import Searcher
 from .config import Config
 from .minibatches import Plan
+from .table import Table
 
 _FEWEST_SAMPLES = 128  # in a device's share of a minibatch; below that, syncing costs more
 _OPPONENT_BYTES = 64_000  # for one game's move by a script or by OSLA
@@ -31,47 +28,59 @@ def use_all_cores() -> None:
         jax.config.update("jax_num_cpu_devices", num_cores())
 
 
-def choose_devices(config: Config, plan: Plan) -> list[jax.Device]:
+def choose_devices(config: Config, plan: Plan, tables: Sequence[Table]) -> list[jax.Device]:
     """As many of each process's devices (GPUs, if there are any) as share the games evenly."""
     processes = jax.process_count()
     if plan.unit % processes:
         raise ValueError(
             f"{processes} processes cannot share the {plan.unit:,} games that a minibatch takes "
-            "of a table; change --num-envs or --minibatch-size"
+            "of a table; change `num_envs` or `minibatch_size`"
         )
     owned = [[d for d in jax.devices() if d.process_index == p] for p in range(processes)]
     most = min(*map(len, owned), max(1, config.minibatch_size // _FEWEST_SAMPLES // processes))
+    agents = [agent for table in tables for agent in (*table.opponents.agents, table.teacher)]
+    if any(agent and agent.traits.on_host for agent in agents):
+        most = 1  # or several threads would call it at once
     each = max(n for n in range(1, most + 1) if plan.unit % (n * processes) == 0)
     return [device for devices in owned for device in devices[:each]]
 
 
-def bytes_needed(config: Config, env: pg.Env, num_devices: int) -> int:
-    """A generous estimate, for all devices together."""
-    features, actions, hidden = env.observation_size, env.num_actions, config.hidden
+def bytes_needed(config: Config, table: Table, games: int, num_devices: int) -> int:
+    """A generous estimate for one table's games, on all devices together.
+
+    The layers of a user's network are not known, and count as those of a built-in one.
+    """
+    network, state = table.network, jax.eval_shape(table.referee.init, jax.random.key(0))
+    observation, choices = (
+        _bytes(network.observation_shapes),
+        network.observation_shapes.allowed.size,
+    )
     trunks = 1 if config.shared_trunk else 2
-    widths = (features, *hidden, actions)
-    weights = trunks * sum(a * b for a, b in itertools.pairwise(widths))
-    one_pass = 4 * (3 * features + 3 * trunks * sum(hidden) + 6 * actions)
-    samples = config.num_envs * config.rollout_length
-    return (
-        samples * (2 * features + actions + 256)
-        + (config.num_envs + min(config.minibatch_size, samples)) * one_pass
-        + config.num_envs * 16_384  # the states, the spare ones, and dealing
-        + num_devices * weights * 4 * (10 + 2 * config.past_policies)
-    ) * config.num_seeds
+    one_pass = 6 * observation + 4 * (3 * trunks * sum(config.hidden) + 6 * choices)
+    samples = games * config.rollout_length
+    needed = config.num_seeds * (
+        samples * (observation + 256)
+        + (games + min(config.minibatch_size, samples)) * one_pass
+        + games * 28 * _bytes(state)  # the states, the spare ones, and dealing
+        + num_devices * _bytes(network.param_shapes) * (10 + 2 * config.past_policies)
+    )
+    for agent in table.opponents.distinct:
+        needed += num_devices * agent.bytes_needed(games // num_devices)
+        needed += agent.bytes_needed(config.eval_games)
+    return needed + (games * _OPPONENT_BYTES if table.opponents.agents else 0)
+
+
+def _bytes(shapes: Any) -> int:
+    return sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(shapes))
 
 
 def check_memory(
-    config: Config, env: pg.Env, devices: list[jax.Device], opponents: Sequence[Agent]
+    config: Config, plan: Plan, tables: Sequence[Table], devices: list[jax.Device]
 ) -> None:
-    needed, games = bytes_needed(config, env, len(devices)), config.num_envs // len(devices)
-    for agent in set(opponents):
-        if isinstance(agent, Searcher):
-            needed += len(devices) * agent.bytes_needed(games) + agent.bytes_needed(
-                config.eval_games
-            )
-    if opponents:
-        needed += config.num_envs * _OPPONENT_BYTES
+    needed = sum(
+        bytes_needed(config, table, games, len(devices))
+        for table, games in zip(tables, plan.games, strict=True)
+    )
     needed, devices = (
         needed // jax.process_count(),
         [d for d in devices if d in jax.local_devices()],
@@ -83,8 +92,8 @@ def check_memory(
     if needed > free:
         raise ValueError(
             f"these settings need about {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB "
-            f"is free; lower --num-envs ({config.num_envs:,}), --rollout-length "
-            f"({config.rollout_length:,}), --num-seeds or --hidden"
+            f"is free; lower `num_envs` ({config.num_envs:,}), `rollout_length` "
+            f"({config.rollout_length:,}), `num_seeds` or `hidden`"
         )
 
 

@@ -8,17 +8,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import jax
-
 from powergrid_jax.core.files import write_atomically
 
 from ..core import folders, tensorfiles
-from ..core.policy import FORMAT_VERSION, Policy
-from ..loading import POLICY_FILE
+from ..core.formats import CHECKPOINT, POLICY
+from ..core.policy import POLICY_FILE
+from ..networks.agent import PolicyAgent
 from .config import Config
 from .trainer import Trainer, TrainState
 
-CHECKPOINT_VERSION = 1
 BEST_FILE = "best.safetensors"
 
 
@@ -48,49 +46,50 @@ class RunFolder:
 
     def check_unused(self) -> None:
         if self.path.exists() and not self.path.is_dir():
-            raise ValueError(f"--out {self.path} is a file, not a folder")
+            raise ValueError(f"`out` {self.path} is a file, not a folder")
         if (self.path / folders.SETTINGS).exists():  # it may keep agents under the same names
-            raise ValueError(f"{self.path} holds other results; choose another --out")
+            raise ValueError(f"{self.path} holds other results; choose another `out`")
         files = self.policy, self.checkpoint, self.metrics, self.plot, self.path / BEST_FILE
         if any(file.exists() for file in files) or any(self.path.glob("seed-*/*.safetensors")):
             raise ValueError(
-                f"{self.path} already holds a run; choose another --out, or go on with --resume"
+                f"{self.path} already holds a run; choose another `out`, or go on with `resume`"
             )
 
     def save(self, trainer: Trainer, state: TrainState, progress: Progress) -> None:
         """`state` is on the host."""
         about = _about(trainer, progress)
-        tensorfiles.write(self.checkpoint, "checkpoint", CHECKPOINT_VERSION, state, about)
+        tensorfiles.write(self.checkpoint, CHECKPOINT, state, about)
         for index in range(trainer.config.num_seeds):
-            self._write_policy(trainer, state.params, index, POLICY_FILE, about)
+            agent = trainer.agent(state.params, index)
+            self._write_policy(trainer.config, agent, index, POLICY_FILE, about)
 
     def keep_if_best(
-        self, trainer: Trainer, params: Any, index: int, progress: Progress, win_rate: float
+        self, trainer: Trainer, agent: PolicyAgent, index: int, progress: Progress, win_rate: float
     ) -> None:
         """The file itself holds the score to beat, so the two cannot disagree after a crash."""
         best = self._folders(trainer.config, index)[0] / BEST_FILE
-        if best.exists():
-            before = tensorfiles.read(best, "policy", FORMAT_VERSION).about["training"]
-            if before["win_rate"] > win_rate:
-                return
+        if (
+            best.exists()
+            and tensorfiles.read(best, POLICY).about["training"]["win_rate"] > win_rate
+        ):
+            return
         about = _about(trainer, progress) | {"win_rate": win_rate}
-        self._write_policy(trainer, params, index, BEST_FILE, about)
+        self._write_policy(trainer.config, agent, index, BEST_FILE, about)
 
     def _write_policy(
-        self, trainer: Trainer, params: Any, index: int, name: str, about: dict[str, Any]
+        self, config: Config, agent: PolicyAgent, index: int, name: str, about: dict[str, Any]
     ) -> None:
-        policy = Policy(trainer.env, trainer.network, jax.tree.map(lambda p: p[index], params))
-        for folder in self._folders(trainer.config, index):
+        for folder in self._folders(config, index):
             folder.mkdir(exist_ok=True)
-            policy.write(folder / name, about | {"seed": trainer.config.seeds[index]})
+            agent.policy.write(folder / name, about | {"seed": config.seeds[index]})
 
     def _folders(self, config: Config, index: int) -> list[Path]:
         """The first seed stands for the run. Each of several also has a folder of its own."""
-        own = [self.path / f"seed-{config.seeds[index]}"] * (config.num_seeds > 1)
-        return own + [self.path] * (index == 0)
+        own = [self.path / f"seed-{config.seeds[index]}"] if config.num_seeds > 1 else []
+        return [*own, self.path] if index == 0 else own
 
     def read_checkpoint(self) -> Checkpoint:
-        file = tensorfiles.read(self.checkpoint, "checkpoint", CHECKPOINT_VERSION)
+        file = tensorfiles.read(self.checkpoint, CHECKPOINT)
         return Checkpoint(Config(**file.about["config"]), Progress(**file.about["progress"]), file)
 
     def log(self, row: dict[str, Any]) -> None:
@@ -118,5 +117,4 @@ class RunFolder:
 
 
 def _about(trainer: Trainer, progress: Progress) -> dict[str, Any]:
-    config = dataclasses.replace(trainer.config, game=trainer.env.settings)
-    return {"config": dataclasses.asdict(config), "progress": progress._asdict()}
+    return {"config": dataclasses.asdict(trainer.config), "progress": progress._asdict()}

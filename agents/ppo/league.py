@@ -4,11 +4,12 @@ A member is the learner itself (0), one of the named opponents, or a past policy
 draws one member and keeps it to its end.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 
+from ..core.network import Params
 from .config import Config
 
 SELF = 0
@@ -20,7 +21,7 @@ _LEAST_WEIGHT = 0.01  # so that the learner is reminded of those that it beats
 class League(NamedTuple):
     """M: members. The past policies form a ring, with one slot more than are in use."""
 
-    past: Any  # parameters, stacked by slot
+    past: Params  # stacked by slot
     generations: jax.Array  # int32: frozen so far, the first policy included
     updates: jax.Array  # int32: since the last generation, or in all if there are none
     games: jax.Array  # float32[M]: lately finished against each member
@@ -31,14 +32,14 @@ class Scheme:
     def __init__(self, config: Config) -> None:
         self._config = config
         named = list(config.opponents)
-        self.named = [", ".join(dict.fromkeys(named))] if config.scheme == "fixed" else named
+        self.named = [config.lineup_name] if config.scheme == "fixed" else named
         keeps_past = config.scheme in ("generations", "league") and config.past_policies > 0
-        self.slots = (config.past_policies + 1) * keeps_past
+        self.slots = config.past_policies + 1 if keeps_past else 0
         self.first_past = 1 + len(self.named)
         self.names = ["self", *self.named, *["past"] * self.slots]
         self.size = len(self.names)
 
-    def start(self, params: Any) -> League:
+    def start(self, params: Params) -> League:
         past = jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, (self.slots, *leaf.shape)), params)
         return League(past, jnp.int32(1), jnp.int32(0), *jnp.zeros((2, self.size)))
 
@@ -60,7 +61,7 @@ class Scheme:
         return jnp.where(members == SELF, self_play_share, others)
 
     def after_update(
-        self, league: League, params: Any, games: jax.Array, wins: jax.Array, seated: jax.Array
+        self, league: League, params: Params, games: jax.Array, wins: jax.Array, seated: jax.Array
     ) -> League:
         """Each [M]: games finished in this update, the learner's wins, and games in progress."""
         league = league._replace(

@@ -7,17 +7,17 @@ import distrax
 import jax
 import jax.numpy as jnp
 
-from ..networks.base import Sight
-from .config import Dials
-from .imitation import NO_LESSON
+from ..core.network import Observation
+from .config import Hyperparameters
+from .imitation import NO_CHOICE
 
 
 class Samples(NamedTuple):
     """N: samples. S: seats, counted from the observer."""
 
-    sight: Sight
+    observation: Observation
     choice: jax.Array  # int32[N]
-    lesson: jax.Array  # int32[N]: the teacher's choice, or NO_LESSON
+    teacher_choice: jax.Array  # int32[N], or NO_CHOICE
     log_prob: jax.Array  # float32[N]
     advantage: jax.Array  # float32[N]
     weight: jax.Array  # float32[N]: 0 where the game sat out; 1 on average
@@ -26,17 +26,24 @@ class Samples(NamedTuple):
 
 
 def ppo_loss(
-    dials: Dials, logits: jax.Array, values: jax.Array, samples: Samples
+    hyper: Hyperparameters, logits: jax.Array, values: jax.Array, samples: Samples
 ) -> tuple[jax.Array, dict[str, jax.Array]]:
-    chex.assert_equal_shape([logits, samples.sight.allowed])
+    """L = L_policy + value_coef * mean((V - target)^2) - entropy_coef * mean(H), where
+
+        L_policy = -mean(min(r * A, clip(r, 1 - clip_range, 1 + clip_range) * A)),
+
+    and r is the probability of the choice now over that when it was made. While imitating,
+    L_policy = -mean(log p(the teacher's choice)). Also returns each term, for the metrics.
+    """
+    chex.assert_equal_shape([logits, samples.observation.allowed])
     policy = distrax.Categorical(logits)
     log_ratio = jnp.where(samples.weight > 0, policy.log_prob(samples.choice) - samples.log_prob, 0)
     ratio = jnp.exp(log_ratio)
-    clipped = ratio.clip(1 - dials.clip_range, 1 + dials.clip_range)
-    surprise = -policy.log_prob(samples.lesson.clip(0))
+    clipped = ratio.clip(1 - hyper.clip_range, 1 + hyper.clip_range)
+    cross_entropy = -policy.log_prob(samples.teacher_choice.clip(0))
     terms = {
         "policy_loss": -jnp.minimum(ratio * samples.advantage, clipped * samples.advantage),
-        "imitation_loss": jnp.where(samples.lesson == NO_LESSON, 0, surprise),
+        "imitation_loss": jnp.where(samples.teacher_choice == NO_CHOICE, 0, cross_entropy),
         "entropy": policy.entropy(),
         "approx_kl": ratio - 1 - log_ratio,
         "clip_fraction": ratio != clipped,
@@ -45,8 +52,8 @@ def ppo_loss(
     errors = values[:, : samples.targets.shape[1]] - samples.targets
     means["value_loss"] = (samples.target_weights * errors**2).sum(axis=1).mean()
     loss = (
-        jnp.where(dials.imitating > 0, means["imitation_loss"], means["policy_loss"])
-        + dials.value_coef * means["value_loss"]
-        - dials.entropy_coef * means["entropy"]
+        jnp.where(hyper.imitating > 0, means["imitation_loss"], means["policy_loss"])
+        + hyper.value_coef * means["value_loss"]
+        - hyper.entropy_coef * means["entropy"]
     )
     return loss, means

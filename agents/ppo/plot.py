@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import textwrap
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
@@ -16,6 +17,7 @@ from ..arena.charts import COLOURS
 _PANELS = {
     "win_rate": "Win rate",
     "mean_rounds": "Rounds in a training game",
+    "mean_return": "Return of the learner in a training game",
     "entropy": "Entropy of the policy",
     "value_loss": "Value loss",
 }
@@ -23,9 +25,16 @@ _PANELS = {
 Curves = dict[int, list[tuple[int, float]]]  # by seed: steps and value
 
 
-def learning_curve(rows: Iterable[dict[str, Any]], title: str, par: float) -> bytes:
-    """A PNG file, from the rows of metrics.jsonl. `par` is the win rate among equals."""
-    panels: dict[str, dict[str, Curves]] = {name: {} for name in (*_PANELS, "results")}
+def learning_curve(
+    rows: Iterable[dict[str, Any]], title: str, par: float, returns: bool = False
+) -> bytes:
+    """A PNG file, from the rows of metrics.jsonl. `par` is the win rate among equals.
+
+    With `returns`, the learner's return takes the place of the length of a game.
+    """
+    titles = dict(_PANELS)
+    del titles["mean_rounds" if returns else "mean_return"]
+    panels: dict[str, dict[str, Curves]] = {name: {} for name in (*titles, "results")}
     seeds = set()
     for row in rows:
         seeds.add(row["seed"])
@@ -34,13 +43,12 @@ def learning_curve(rows: Iterable[dict[str, Any]], title: str, par: float) -> by
                 if value is not None:
                     curves = lines.setdefault(label, defaultdict(list))
                     curves[row["seed"]].append((row["steps"], value))
-    titles = dict(_PANELS)
     if not panels["win_rate"]:  # nothing has been evaluated
         panels["win_rate"], titles["win_rate"] = panels["results"], "Win rate in training games"
 
     figure = Figure(figsize=(10, 6.5), layout="constrained")
-    spread = f"\nMean and range of {len(seeds)} seeds" * (len(seeds) > 1)
-    figure.suptitle(title + spread, parse_math=False)
+    spread = f"\nMean and range of {len(seeds)} seeds" if len(seeds) > 1 else ""
+    figure.suptitle(textwrap.fill(title, 100) + spread, parse_math=False)
     grid = figure.subplots(2, 2, sharex=True)
     for axes, (name, label) in zip(grid.flat, titles.items(), strict=True):
         for colour, (rival, curves) in zip(itertools.cycle(COLOURS), panels[name].items()):

@@ -1,4 +1,4 @@
-"""Plays the games of one table size for one update.
+"""Plays the games of one table for one update.
 
 A tick is one pass of the network over all games, then a few moves that need no learner: those of
 opponents, and forced ones. A finished game stays for one more tick, in which the network values
@@ -6,54 +6,61 @@ its last state, and then starts again. Each game has its own keys, so that it go
 any number of devices.
 """
 
-from typing import Any, NamedTuple
+import functools
+from typing import NamedTuple
 
 import distrax
 import jax
 import jax.numpy as jnp
 from jax import lax
 
-import powergrid_jax as pg
+from powergrid_jax.core.batch import Batch, BatchEnv
+from powergrid_jax.core.game import AnyState
 from powergrid_jax.core.kernels import FEW_GAMES, one_kernel
+from powergrid_jax.core.referee import WAIT, Status
+from powergrid_jax.core.seating import NOBODY, act_where
 
-from ..arena.match import WAIT
-from ..networks.base import Network, Sight
+from ..core.formats import NO_REFUSAL
+from ..core.network import Observation, Params
+from ..core.policy import Origin
+from ..networks.agent import PolicyAgent
 from ..networks.sampling import sample
-from ..powergrid import shaping
-from .config import Config, Dials
-from .imitation import NO_LESSON, Teacher
-from .league import SELF
-from .opponents import Opponents
+from .config import Config, Hyperparameters
+from .imitation import NO_CHOICE, teacher_choices
+from .league import SELF, Scheme
+from .table import Table
 
+_STAGGER_MOVES = 150  # for each player
 _fold_in = jax.vmap(jax.random.fold_in, in_axes=(0, None))
 
 
 class Games(NamedTuple):
     """B: games on this device."""
 
-    batch: pg.Batch
-    number: jax.Array  # int32[B]: among the games of this size on all devices
+    batch: Batch
+    number: jax.Array  # int32[B]: among the games of this table on all devices
     member: jax.Array  # int32[B]: of the league, in the other seats
     decisions: jax.Array  # int32[B]: by the learner, in the present game
+    returns: jax.Array  # float32[B]: paid to the learner's own seat in the present game
+    refused: jax.Array  # int32[B]: an illegal action, at which the game stands still, or NO_REFUSAL
 
 
-class Sides(NamedTuple):
-    """What stays the same during a rollout."""
+class Players(NamedTuple):
+    """Who plays, which stays the same during a rollout."""
 
-    params: Any
-    past: Any
-    chances: jax.Array  # float32[members]
-    dials: Dials
+    params: Params
+    past: Params  # stacked by slot
+    chances: jax.Array  # float32[members]: of taking the other seats in a new game
 
 
 class Tick(NamedTuple):
     """P: seats."""
 
-    sight: Sight
+    observation: Observation
     choice: jax.Array  # int32[B]
-    lesson: jax.Array  # int32[B]: the teacher's choice, or NO_LESSON
+    teacher_choice: jax.Array  # int32[B], or NO_CHOICE
     log_prob: jax.Array  # float32[B]
-    doubt: jax.Array  # float32[B]: the entropy, or more if the teacher surprised the learner
+    priority: jax.Array  # float32[B]: the entropy, or the imitation loss if that is larger
     seat: jax.Array  # int32[B]: the observer
     alone: jax.Array  # bool[B]: the learner has only that seat
     decided: jax.Array  # bool[B]: the observer made `choice`; otherwise the game sat out
@@ -69,180 +76,274 @@ class Counts(NamedTuple):
     illegal: jax.Array
     truncated: jax.Array
     rounds: jax.Array  # of the finished games
+    returns: jax.Array  # likewise
     games: jax.Array  # [members]: finished, truncated ones included
     wins: jax.Array  # [members]: by the learner's own seat
 
 
+class _Moves(NamedTuple):
+    """Those of one tick, so far."""
+
+    number: jax.Array
+    states: AnyState
+    rewards: jax.Array  # float32[B, P]
+    moves: jax.Array  # int32[B]
+    steps: jax.Array  # int32[B]
+    refused: jax.Array  # int32[B]
+
+
 class Rollout:
-    def __init__(
-        self,
-        config: Config,
-        env: pg.Env,
-        network: Network,
-        opponents: Opponents,
-        teacher: Teacher | None,
-    ) -> None:
-        self._config, self.env, self._network = config, env, network
-        self.opponents, self._teacher = opponents, teacher
+    def __init__(self, config: Config, table: Table, origin: Origin) -> None:
+        self._config, self._table, self._origin = config, table, origin
+        self._referee, self._network, self._scheme = table.referee, table.network, Scheme(config)
+        self._num_players = table.referee.num_players
+
+    @property
+    def values_all_seats(self) -> bool:
+        """Otherwise a tick has the observer's value, and the others' only where they are needed."""
+        return self._config.rival_values and self._network.values_rivals
 
     def start(self, key: jax.Array, size: int, chances: jax.Array) -> Games:
         deal_key, length_key, move_key, member_key = jax.random.split(key, 4)
-        batch = pg.BatchEnv(self.env, size).init(deal_key)
+        referee = self._referee
+        batch = BatchEnv(referee, size).init(deal_key)
         if self._config.stagger:
             # Games last hundreds of moves, so without this an update would see only one stage.
-            longest = 150 * self.env.num_players
+            longest = _STAGGER_MOVES * self._num_players
             lengths = jax.random.randint(length_key, (size,), 0, longest)
 
-            def move(number: jax.Array, states: pg.State) -> pg.State:
+            def move(number: jax.Array, states: AnyState) -> AnyState:
                 keys = jax.random.split(jax.random.fold_in(move_key, number), size)
-                actions = jax.vmap(self.env.random_action)(keys, states)
-                return jax.vmap(self.env.step)(states, jnp.where(number < lengths, actions, WAIT))
+                actions = jax.vmap(referee.random_action)(keys, states)
+                return jax.vmap(referee.step)(states, jnp.where(number < lengths, actions, WAIT))
 
             batch = batch.with_states(lax.fori_loop(0, longest, move, batch.states))
         numbers = jnp.arange(size, dtype=jnp.int32)
-        members = _draw_members(jax.random.split(member_key, size), chances)
-        return Games(batch, numbers, members, 0 * numbers)
+        return Games(
+            batch=batch,
+            number=numbers,
+            member=_draw_members(jax.random.split(member_key, size), chances),
+            decisions=jnp.zeros_like(numbers),
+            returns=jnp.zeros(size, jnp.float32),
+            refused=jnp.full_like(numbers, NO_REFUSAL),
+        )
 
-    def collect(self, key: jax.Array, sides: Sides, games: Games) -> tuple[Games, Tick, Counts]:
+    def collect(
+        self, key: jax.Array, players: Players, hyper: Hyperparameters, games: Games
+    ) -> tuple[Games, Tick, Counts]:
         """The ticks lie along a first axis. Nothing moves in the last, which gives only values."""
         length = self._config.rollout_length
-        keys = jax.vmap(jax.random.fold_in, in_axes=(None, 0))(key, games.number)
+        game_keys = jax.vmap(jax.random.fold_in, in_axes=(None, 0))(key, games.number)
+        play = one_kernel(self._play) if self._plays_in_one_kernel(games) else self._play
 
-        def tick(games: Games, number: jax.Array) -> tuple[Games, Any]:
-            return self._tick(_fold_in(keys, number), sides, games, number < length)
+        def tick(games: Games, number: jax.Array) -> tuple[Games, tuple[Tick, Counts]]:
+            keys, plays = _fold_in(game_keys, number), number < length
+            seen, action = self._decide(keys, players.params, hyper, games, plays)
+            return play(keys, players, games, plays, seen, action)
 
-        games, (ticks, counts) = lax.scan(tick, games, jnp.arange(length + 1))
+        games, stacked = lax.scan(tick, games, jnp.arange(length + 1))
+        ticks, counts = stacked
         return games, ticks, jax.tree.map(lambda count: count.sum(axis=0), counts)
 
-    def _tick(
-        self, keys: jax.Array, sides: Sides, games: Games, plays: jax.Array
-    ) -> tuple[Games, tuple[Tick, Counts]]:
-        tick, action = self._look(keys, sides, games)
-        few = self._few(keys) and self.opponents.all_random
-        play = one_kernel(self._play) if few else self._play
-        return play(keys, sides, games, plays, tick, action)
+    def asked(self, games: Games, status: Status) -> jax.Array:
+        """int32[B]: which of the table's opponents has to choose, or a later number, or NOBODY."""
+        place = (status.mover - self._own_seat(games)) % self._num_players
+        number = (place if self._config.scheme == "fixed" else games.member) - 1
+        return jnp.where(~self._learner_moves(status, games) & (status.choices > 1), number, NOBODY)
 
-    def _play(
-        self, keys: jax.Array, sides: Sides, games: Games, plays: jax.Array, tick: Tick, action: Any
-    ) -> tuple[Games, tuple[Tick, Counts]]:
-        last = games.batch.states
-        tick = tick._replace(decided=tick.decided & plays, finished=tick.finished & plays)
-        ended = self._results(last, games, tick.finished, len(sides.chances))
-
-        newcomers = _draw_members(_fold_in(keys, 0), sides.chances)
-        games = games._replace(
-            batch=pg.BatchEnv(self.env, len(keys)).restart(games.batch, tick.finished),
-            member=jnp.where(tick.finished, newcomers, games.member),
-            decisions=jnp.where(tick.finished, 0, games.decisions + tick.decided),
-        )
-        action = jnp.where(tick.decided, action, WAIT)
-        states, rewards, played = self._move_on(keys, sides, games, action, plays)
-        counts = Counts(*(count.sum() for count in played), *ended)
-        games = games._replace(batch=games.batch.with_states(states))
-        return games, (tick._replace(rewards=rewards), counts)
-
-    def _look(self, keys: jax.Array, sides: Sides, games: Games) -> tuple[Tick, jax.Array]:
-        states, alone = games.batch.states, games.member != SELF
-        seat = jnp.where(alone, self._own_seat(games), states.current_player)
-        see = jax.vmap(lambda *game: self._network.see(self.env, *game))
-        few = self._few(keys) and self._config.network == "flat"
-        sight, actions = (one_kernel(see) if few else see)(states, seat)
-        logits, from_observer = self._network.run(sides.params, sight)
+    def _decide(
+        self,
+        keys: jax.Array,
+        params: Params,
+        hyper: Hyperparameters,
+        games: Games,
+        plays: jax.Array,
+    ) -> tuple[Tick, jax.Array]:
+        states, alone, table = games.batch.states, games.member != SELF, self._table
+        status = self._status(states)
+        seat = jnp.where(alone, self._own_seat(games), status.mover)
+        observe = jax.vmap(self._network.observe)
+        few = self._few(games) and self._network.fits_one_kernel
+        observation, actions = (one_kernel(observe) if few else observe)(states, seat)
+        logits, from_observer = self._network.run(params, observation)
         choice = jax.vmap(sample)(keys, logits)
 
         limit = self._config.max_episode_steps
-        finished = states.terminated | states.truncated | (games.decisions >= limit) & (limit > 0)
-        decided = self._needs_network(states, games) & ~finished
-        lesson = jnp.full_like(choice, NO_LESSON)
-        if self._teacher:
-            taught = decided & (sides.dials.imitating > 0)
-            lesson = self._teacher.lessons(keys, states, taught, actions, sight.allowed)
-
+        finished = status.finished | (games.decisions >= limit) & (limit > 0)
+        decided = self._needs_network(status, games) & ~finished & plays
+        taught = decided & (hyper.imitating > 0)
+        teacher_choice = teacher_choices(table, keys, states, taught, actions, observation.allowed)
         policy = distrax.Categorical(logits)
-        surprise = jnp.where(lesson == NO_LESSON, 0, -policy.log_prob(lesson.clip(0)))
-        potential = sides.dials.shaping * shaping.potential(states)
-        values = potential + rotate(from_observer[:, : self.env.num_players], -seat)
-        at_end = sides.dials.margin * shaping.margin(states)
+        imitation = jnp.where(
+            teacher_choice == NO_CHOICE, 0, -policy.log_prob(teacher_choice.clip(0))
+        )
+
+        if self.values_all_seats:
+            values = rotate(from_observer[:, : self._num_players], -seat)
+        else:
+            cut_off = ~plays | (finished & ~status.terminated & ~alone).any()
+            values = self._own_values(params, states, from_observer[:, 0], cut_off)
+        potential = hyper.shaping * jax.vmap(table.kit.potential)(states)
+        at_end = hyper.margin * jax.vmap(table.kit.margin)(states)
         tick = Tick(
-            sight=sight,
+            observation=observation,
             choice=choice,
-            lesson=lesson,
+            teacher_choice=teacher_choice,
             log_prob=policy.log_prob(choice),
-            doubt=decided * jnp.maximum(policy.entropy(), surprise),
+            priority=decided * jnp.maximum(policy.entropy(), imitation),
             seat=seat,
             alone=alone,
             decided=decided,
-            finished=finished,
+            finished=finished & plays,
             potential=potential,
-            values=jnp.where(states.terminated[:, None], at_end, values),
+            values=jnp.where(status.terminated[:, None], at_end, potential + values),
             rewards=jnp.zeros_like(values),
         )
         return tick, jnp.take_along_axis(actions, choice[:, None], axis=1)[:, 0]
 
+    def _own_values(
+        self, params: Params, states: AnyState, observers: jax.Array, cut_off: jax.Array
+    ) -> jax.Array:
+        """float32[B, P]. Only where self-play is cut off does every seat need a pass of its own."""
+        for_all = jnp.broadcast_to(observers[:, None], (len(observers), self._num_players))
+        if self._config.scheme not in ("self", "league"):
+            return for_all
+        each = jax.vmap(functools.partial(self._network.own_values, params))
+        return lax.cond(cut_off, lambda: each(states), lambda: for_all)
+
+    def _play(
+        self,
+        keys: jax.Array,
+        players: Players,
+        games: Games,
+        plays: jax.Array,
+        tick: Tick,
+        action: jax.Array,
+    ) -> tuple[Games, tuple[Tick, Counts]]:
+        last, newcomers = games, _draw_members(_fold_in(keys, 0), players.chances)
+        games = games._replace(
+            batch=BatchEnv(self._referee, len(keys)).restart(games.batch, tick.finished),
+            member=jnp.where(tick.finished, newcomers, games.member),
+            decisions=jnp.where(tick.finished, 0, games.decisions + tick.decided),
+        )
+        played = self._move_on(keys, players, games, jnp.where(tick.decided, action, WAIT), plays)
+        paid = self._of_own_seat(played.rewards, games)
+        games = games._replace(
+            batch=games.batch.with_states(played.states),
+            returns=jnp.where(tick.finished, 0, games.returns) + paid,
+            refused=played.refused,
+        )
+        counts = self._count(last, tick.finished, played)
+        return games, (tick._replace(rewards=played.rewards), counts)
+
     def _move_on(
-        self, keys: jax.Array, sides: Sides, games: Games, decision: jax.Array, plays: jax.Array
-    ) -> tuple[pg.State, jax.Array, tuple[jax.Array, ...]]:
-        """Plays the decision, then what follows it. Also counts moves, steps and illegal moves."""
+        self, keys: jax.Array, players: Players, games: Games, decision: jax.Array, plays: jax.Array
+    ) -> _Moves:
+        """Plays the decision, then what follows it."""
+        opponents = self._table.opponents
 
-        def automatic(states: pg.State) -> jax.Array:
-            over = states.terminated | states.truncated
-            return plays & ~over & ~self._needs_network(states, games)
+        def automatic(so_far: _Moves, status: Status) -> jax.Array:
+            goes_on = plays & ~status.finished & (so_far.refused == NO_REFUSAL)
+            return goes_on & ~self._needs_network(status, games)
 
-        def move(carry: tuple[Any, ...]) -> tuple[Any, ...]:
-            number, states, rewards, counts = carry
-            decides, by_itself = (decision != WAIT) & (number == 0), automatic(states)
-            learner = self._learner_moves(states, games)
-            places = (states.current_player - self._own_seat(games)) % self.env.num_players
-            places = jnp.where(by_itself & ~learner, places, 0)
+        def move(so_far: _Moves) -> _Moves:
+            states, status = so_far.states, self._status(so_far.states)
+            decides, by_itself = (
+                (decision != WAIT) & (so_far.number == 0),
+                automatic(so_far, status),
+            )
+            asked = self.asked(games, status)
             if self._max_wait:  # a search costs as much for one game as for dozens: one a tick
-                waits = (number > 0) & self.opponents.must_search(states, games.member, places)
-                by_itself, places = by_itself & ~waits, places * ~waits
-            move_keys = _fold_in(keys, 1 + number)
-            actions = self.opponents.act(move_keys, states, sides.past, games.member, places)
-            actions = jnp.where(decides, decision, jnp.where(by_itself, actions, WAIT))
-            after, moves = jax.vmap(self.env.step)(states, actions), decides | by_itself
-            new = moves, moves & learner, moves & after.illegal
-            return number + 1, after, rewards + after.rewards, jax.tree.map(jnp.add, counts, new)
+                by_itself &= ~((so_far.number > 0) & opponents.searches(asked))
+            asked = jnp.where(by_itself, asked, NOBODY)
+            replies = self._reply(_fold_in(keys, 1 + so_far.number), states, players.past, asked)
+            actions = jnp.where(decides, decision, jnp.where(by_itself, replies, WAIT))
+            moves = decides | by_itself
+            after, rewards, illegal = jax.vmap(self._referee.play)(states, actions)
+            if reward := self._table.reward:
+                paid = jax.vmap(reward)(states, actions, after).astype(jnp.float32)
+                rewards = jnp.where(moves[:, None], paid, 0)
+            return _Moves(
+                number=so_far.number + 1,
+                states=after,
+                rewards=so_far.rewards + rewards,
+                moves=so_far.moves + moves,
+                steps=so_far.steps + (moves & self._learner_moves(status, games)),
+                refused=jnp.where(moves & illegal, actions, so_far.refused),
+            )
 
-        rewards = jnp.zeros((len(keys), self.env.num_players))
-        carry = jnp.int32(0), games.batch.states, rewards, (jnp.zeros_like(decision),) * 3
+        def unfinished(so_far: _Moves) -> jax.Array:
+            return (so_far.number == 0) | automatic(so_far, self._status(so_far.states)).any()
+
+        rewards, none = jnp.zeros((len(keys), self._num_players)), jnp.zeros_like(decision)
+        start = _Moves(jnp.int32(0), games.batch.states, rewards, none, none, games.refused)
         if wait := self._max_wait:
-            carry = lax.fori_loop(0, 1 + wait, lambda _, carry: move(carry), carry)
-        else:
-            carry = lax.while_loop(lambda c: (c[0] == 0) | automatic(c[1]).any(), move, carry)
-        return carry[1:]
+            return lax.fori_loop(0, 1 + wait, lambda _, so_far: move(so_far), start)
+        return lax.while_loop(unfinished, move, start)
 
-    def _results(
-        self, states: pg.State, games: Games, finished: jax.Array, members: int
-    ) -> tuple[jax.Array, ...]:
-        winners = states.winners
-        won = rotate(winners, self._own_seat(games))[:, 0] / winners.sum(axis=1).clip(min=1)
-        against = finished[:, None] & (games.member[:, None] == jnp.arange(members))
-        return (
-            (finished & ~states.terminated).sum(),
-            (finished * (states.round - states.truncated)).sum(),
-            against.sum(axis=0),
-            (against * won[:, None]).sum(axis=0),
+    def _reply(
+        self, keys: jax.Array, states: AnyState, past: Params, asked: jax.Array
+    ) -> jax.Array:
+        """The actions of the opponents who are `asked`, and elsewhere a random legal one."""
+        at_random = jax.vmap(self._referee.random_action)(keys, states)
+        actions = self._table.opponents.act(keys, states, asked, at_random)
+
+        def by_past_policy(slot: jax.Array, actions: jax.Array) -> jax.Array:
+            params = jax.tree.map(lambda leaf: leaf[slot], past)
+            agent = PolicyAgent(params, self._network, self._origin, sample=True)
+            return act_where(
+                agent, keys, states, asked + 1 == self._scheme.first_past + slot, actions
+            )
+
+        if self._scheme.slots:
+            actions = lax.fori_loop(0, self._scheme.slots, by_past_policy, actions)
+        return actions
+
+    def _count(self, last: Games, finished: jax.Array, played: _Moves) -> Counts:
+        states = last.batch.states
+        won = self._of_own_seat(jax.vmap(self._referee.wins)(states), last)
+        against = finished[:, None] & (last.member[:, None] == jnp.arange(self._scheme.size)[None])
+        return Counts(
+            moves=played.moves.sum(),
+            steps=played.steps.sum(),
+            illegal=(played.refused != last.refused).sum(),
+            truncated=(finished & ~self._status(states).terminated).sum(),
+            rounds=(finished * jax.vmap(self._table.kit.rounds)(states)).sum(),
+            returns=(finished * last.returns).sum(),
+            games=against.sum(axis=0),
+            wins=(against * won[:, None]).sum(axis=0),
         )
 
     @property
     def _max_wait(self) -> int:
         if self._config.max_wait >= 0:
             return self._config.max_wait
-        return 2 if self._config.scheme == "self" else 2 * self.env.num_players
+        return 2 if self._config.scheme == "self" else 2 * self._num_players
 
-    def _few(self, keys: jax.Array) -> bool:
-        return len(keys) * self._config.num_seeds <= FEW_GAMES
+    def _few(self, games: Games) -> bool:
+        return len(games.number) * self._config.num_seeds <= FEW_GAMES
+
+    def _plays_in_one_kernel(self, games: Games) -> bool:
+        """A user's code, or an agent, may hold a scatter or a sort."""
+        all_random = all(agent.traits.random for agent in self._table.opponents.agents)
+        own_code = self._config.custom or not self._referee.packed
+        return self._few(games) and all_random and not self._scheme.slots and not own_code
+
+    def _status(self, states: AnyState) -> Status:
+        return jax.vmap(self._referee.status)(states)
 
     def _own_seat(self, games: Games) -> jax.Array:
-        return games.number % self.env.num_players
+        return games.number % self._num_players
 
-    def _learner_moves(self, states: pg.State, games: Games) -> jax.Array:
-        return (states.current_player == self._own_seat(games)) | (games.member == SELF)
+    def _of_own_seat(self, by_seat: jax.Array, games: Games) -> jax.Array:
+        return jnp.take_along_axis(by_seat, self._own_seat(games)[:, None], axis=1)[:, 0]
 
-    def _needs_network(self, states: pg.State, games: Games) -> jax.Array:
-        has_choice = (states.num_legal_actions > 1) | (not self._config.skip_forced)
-        return self._learner_moves(states, games) & has_choice
+    def _learner_moves(self, status: Status, games: Games) -> jax.Array:
+        return (status.mover == self._own_seat(games)) | (games.member == SELF)
+
+    def _needs_network(self, status: Status, games: Games) -> jax.Array:
+        has_choice = (status.choices > 1) | (not self._config.skip_forced)
+        return self._learner_moves(status, games) & has_choice
 
 
 def _draw_members(keys: jax.Array, chances: jax.Array) -> jax.Array:
@@ -252,4 +353,5 @@ def _draw_members(keys: jax.Array, chances: jax.Array) -> jax.Array:
 def rotate(values: jax.Array, first: jax.Array) -> jax.Array:
     """Reorders the last axis, of seats, to start from `first`."""
     players = values.shape[-1]
-    return jnp.take_along_axis(values, (first[..., None] + jnp.arange(players)) % players, axis=-1)
+    seats = jnp.broadcast_to(jnp.arange(players), values.shape)
+    return jnp.take_along_axis(values, (first[..., None] + seats) % players, axis=-1)

@@ -7,10 +7,12 @@ from typing import Any
 from .config import Config
 
 
-def check_installed(config: Config) -> None:
+def check_possible(config: Config, has_folder: bool) -> None:
+    if config.tensorboard and not has_folder:
+        raise ValueError("`tensorboard` needs `out`, a folder to log to")
     if config.tensorboard and not importlib.util.find_spec("tensorboardX"):
         raise ValueError(
-            '--tensorboard needs the extra: in the clone, pip install ".[tensorboard]"'
+            '`tensorboard` needs the extra: in the clone, pip install ".[tensorboard]"'
         )
 
 

@@ -9,12 +9,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from tqdm import tqdm
 
 import powergrid_jax as pg
 from powergrid_jax.core.files import as_path, write_atomically
 
+from ..commands import flags as game_flags
 from ..core import cli
+from ..core.progress import progress_bar
 from . import knobs, weights
 from .search import Search
 
@@ -36,7 +37,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--games", type=count, default=1024, metavar="N", help="per generation (default: 1024)")
     add("--step-size", type=float, default=25.0, metavar="X", help="at first (default: 25)")
     add("--seed", type=count, default=0, metavar="N", help="of games and noise (default: 0)")
-    cli.add_game_flags(parser)
+    game_flags.add_game_flags(parser)
     return parser
 
 
@@ -47,13 +48,13 @@ def _tune(options: argparse.Namespace) -> int:
     cli.check_range("seed", options.seed, 0, cli.MAX_SEED)
     out = as_path(options.out)
     cli.check_new_file(out)
-    env = pg.make(**cli.game_options(options))
+    env = pg.make(**game_flags.game_options(options))
     family, tuned = weights.family(env), weights.read(options.start)
 
     start = knobs.untuned() if options.untuned else tuned[family]
     steps = np.linspace(1, _LAST_STEP, options.generations) * options.step_size
     done, status = 0, 0
-    bar = tqdm(total=len(steps), unit="generation", leave=False, postfix="compiling")
+    bar = progress_bar(len(steps), "generation", postfix="compiling")
     with bar, cli.on_stop():
         search = Search(env, start, options.games, options.seed)
         try:
@@ -70,7 +71,7 @@ def _tune(options: argparse.Namespace) -> int:
             status = 130
 
     write_atomically(out, weights.encode(tuned | {family: search.weights}), overwrite=False)
-    print(f"wrote {out}: the {family} weights after {done} of {len(steps)} generations")
+    cli.say(f"wrote {out}: the {family} weights after {done} of {len(steps)} generations")
     return status
 
 

@@ -1,1 +1,1 @@
-"""The opponents of the paper, which look ahead by playing moves."""
+"""Agents that look ahead by playing moves, in any game."""

@@ -9,9 +9,13 @@ import jax.numpy as jnp
 import mctx
 from jax import lax
 
-import powergrid_jax as pg
+from powergrid_jax.core.agent import Traits
+from powergrid_jax.core.game import AnyState
+from powergrid_jax.core.referee import WAIT
 
-from ..core.policy import Policy
+from ..core.kit import Kit
+from ..core.network import NOT_ALLOWED
+from ..networks.agent import PolicyAgent
 from .batched import Searcher
 
 MOST_SIMULATIONS = 1024
@@ -25,32 +29,33 @@ _Q = functools.partial(mctx.qtransform_completed_by_mix_value, rescale_values=Fa
 class Node(NamedTuple):
     """K: the network's choices. P: seats."""
 
-    state: Any
+    state: AnyState
+    mover: jax.Array
     actions: jax.Array  # int32[K]
     values: jax.Array  # float32[P]
     searcher: jax.Array  # its seat
 
 
-def guided_search(env: pg.Env, policy: Policy, simulations: int) -> Searcher:
+def guided_search(kit: Kit, policy: PolicyAgent, simulations: int) -> Searcher:
     if not 1 <= simulations <= MOST_SIMULATIONS:
         raise ValueError(f"search takes 1 to {MOST_SIMULATIONS:,} simulations, not {simulations:,}")
 
     # A policy that learned against others rates the observer above or below them. So the same seat
     # observes throughout, or keeping the turn would seem better or worse than it is.
-    weigh = jax.vmap(policy.agent(env).weigh, in_axes=(None, 0))
+    referee, weigh = kit.referee, jax.vmap(policy.weigh, in_axes=(None, 0))
 
-    def evaluate(state: pg.State, searcher: jax.Array) -> tuple[Node, jax.Array, jax.Array]:
-        observers = [state.current_player] + [searcher] * (not policy.self_play)
+    def evaluate(state: AnyState, searcher: jax.Array) -> tuple[Node, jax.Array, jax.Array]:
+        status = referee.status(state)
+        observers = [status.mover] if policy.origin.self_play else [status.mover, searcher]
         (actions, *_), (logits, *_), (*_, values) = weigh(state, jnp.stack(observers))
-        won = state.winners / state.winners.sum().clip(min=1)
-        result = (env.num_players * won - 1) / (env.num_players - 1)
-        values = jnp.where(state.terminated, result, values)
-        return Node(state, actions, values, searcher), logits, values[state.current_player]
+        values = jnp.where(status.terminated, referee.outcome(state), values)
+        return Node(state, status.mover, actions, values, searcher), logits, values[status.mover]
 
     def follow(choice: jax.Array, node: Node) -> tuple[Node, jax.Array, jax.Array]:
-        def move(number: jax.Array, state: pg.State) -> pg.State:
-            forced = jnp.where(state.num_legal_actions == 1, env.nth_legal_action(state, 0), -1)
-            return env.step(state, jnp.where(number == 0, node.actions[choice], forced))
+        def move(number: jax.Array, state: AnyState) -> AnyState:
+            is_forced = referee.status(state).choices == 1
+            forced = jnp.where(is_forced, referee.nth_legal_action(state, 0), WAIT)
+            return referee.step(state, jnp.where(number == 0, node.actions[choice], forced))
 
         return evaluate(lax.fori_loop(0, 1 + _FORCED_MOVES, move, node.state), node.searcher)
 
@@ -62,25 +67,25 @@ def guided_search(env: pg.Env, policy: Policy, simulations: int) -> Searcher:
         )
         return output, nodes
 
-    def search(keys: jax.Array, states: pg.State, _wanted: jax.Array) -> jax.Array:
-        states = jax.vmap(env.resample_hidden)(keys, states)
-        nodes, logits, values = jax.vmap(evaluate)(states, states.current_player)
+    def search(keys: jax.Array, states: AnyState, _wanted: jax.Array) -> jax.Array:
+        states = jax.vmap(referee.resample_hidden)(keys, states)
+        nodes, logits, values = jax.vmap(evaluate)(states, jax.vmap(referee.status)(states).mover)
         found = mctx.gumbel_muzero_policy(
             (),
             keys[0],
             mctx.RootFnOutput(prior_logits=logits, value=values, embedding=nodes),
             expand,
             simulations,
-            invalid_actions=logits < -1e7,
-            loop_fn=functools.partial(by_seat, lambda nodes: nodes.state.current_player),
+            invalid_actions=logits <= NOT_ALLOWED,
+            loop_fn=functools.partial(by_seat, lambda nodes: nodes.mover),
             qtransform=_Q,
             max_num_considered_actions=_CONSIDERED,
             gumbel_scale=0.0,
         )
         return jnp.take_along_axis(nodes.actions, found.action[:, None], axis=1)[:, 0]
 
-    tree_bytes = 4 * (simulations + 1) * (1024 + 8 * env.num_actions + simulations)
-    return Searcher(env, search, _GAMES_AT_ONCE, tree_bytes)
+    tree_bytes = 4 * (simulations + 1) * (1024 + 8 * referee.num_actions + simulations)
+    return Searcher(referee, search, _GAMES_AT_ONCE, tree_bytes, Traits(away=policy.away))
 
 
 def by_seat(

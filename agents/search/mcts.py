@@ -13,18 +13,23 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-import powergrid_jax as pg
+from powergrid_jax.core.agent import Traits
+from powergrid_jax.core.game import AnyState
 from powergrid_jax.core.kernels import one_kernel
+from powergrid_jax.core.referee import WAIT
 
-from ..powergrid.heuristic import leader_heuristic, most_choices, noisy_best, result
+from ..core.kit import Kit
 from .batched import Searcher
 from .sparse import call_if, change_if
+from .ties import noisy_best
 
 MAX_BUDGET = 100_000
 ROLLOUT_MOVES = 1000
 GAMES_AT_ONCE = 64  # on a CPU; about the fewest that fill its vectors well
 _MAX_DEPTH = 256  # of the tree; an iteration that gets there goes on as a rollout
 _NODES_PER_MOVE = 2  # room in the tree, by the budget; likewise
+_MOST_SEATS = 8  # as a path stores them
+_MOST_CHILDREN = 256  # as `_select` stores them; the first so many legal actions are searched
 _ROOT_CHILDREN = 1
 _NO_CHILDREN = 1 << 24
 
@@ -43,7 +48,7 @@ class Tree(NamedTuple):
 class Walk(NamedTuple):
     """The iteration under way."""
 
-    state: pg.State
+    state: AnyState
     node: jax.Array
     depth: jax.Array
     in_tree: jax.Array
@@ -70,28 +75,30 @@ class Search(NamedTuple):
 
 
 class Mcts:
-    def __init__(self, env: pg.Env, budget: int = 4000, peek: bool = True, rollouts: bool = True):
+    def __init__(self, kit: Kit, budget: int = 4000, peek: bool = True, rollouts: bool = True):
         if not 1 <= budget <= MAX_BUDGET:
             raise ValueError(
                 f"the budget of mcts is from 1 to {MAX_BUDGET:,} moves, not {budget:,}"
             )
-        self._env, self._budget, self._peek = env, budget, peek
+        if kit.referee.num_players > _MOST_SEATS:
+            raise ValueError(f"mcts plays games of up to {_MOST_SEATS} players")
+        self._kit, self._referee, self._budget, self._peek = kit, kit.referee, budget, peek
         self._rollout_moves = ROLLOUT_MOVES if rollouts else 0
-        self._width = most_choices(env)
+        self._width = min(kit.most_choices, _MOST_CHILDREN)
 
-    def actions(self, keys: jax.Array, states: pg.State, wanted: jax.Array) -> jax.Array:
+    def actions(self, keys: jax.Array, states: AnyState, wanted: jax.Array) -> jax.Array:
         """For a batch: the action with the best mean. One that was never tried counts as 0."""
         tree = self.search(keys, states, wanted).tree
         root = slice(_ROOT_CHILDREN, _ROOT_CHILDREN + self._width)
         means = tree.total[:, root] / jnp.maximum(tree.visits[:, root], 1)
-        best = jax.vmap(noisy_best)(keys, means, states.num_legal_actions)
-        return jax.vmap(self._env.nth_legal_action)(states, best)
+        best = jax.vmap(noisy_best)(keys, means, jax.vmap(self._referee.status)(states).choices)
+        return jax.vmap(self._referee.nth_legal_action)(states, best)
 
-    def search(self, keys: jax.Array, states: pg.State, wanted: jax.Array) -> Search:
+    def search(self, keys: jax.Array, states: AnyState, wanted: jax.Array) -> Search:
         """For a batch. Each search stops after the iteration that takes it past the budget."""
         keys = jax.vmap(jax.random.split)(keys)
         if not self._peek:
-            states = jax.vmap(self._env.resample_hidden)(keys[:, 0], states)
+            states = jax.vmap(self._referee.resample_hidden)(keys[:, 0], states)
         seeds = jax.vmap(functools.partial(jax.random.bits, dtype=jnp.uint32))(keys[:, 1])
 
         def tick(search: Search) -> Search:
@@ -100,10 +107,13 @@ class Mcts:
         def busy(search: Search) -> jax.Array:
             return (search.goes_on | (search.backup.done < search.backup.depth)).any()
 
-        start = jax.vmap(self._start)(states, wanted)
-        return one_kernel(lambda start: lax.while_loop(busy, tick, start))(start)
+        def run(start: Search) -> Search:
+            return lax.while_loop(busy, tick, start)
 
-    def _start(self, state: pg.State, wanted: jax.Array) -> Search:
+        start = jax.vmap(self._start)(states, wanted)
+        return (one_kernel(run) if self._referee.packed else run)(start)
+
+    def _start(self, state: AnyState, wanted: jax.Array) -> Search:
         zero, nodes = (
             jnp.int32(0),
             jnp.zeros(_NODES_PER_MOVE * self._budget + 2 * self._width + 1, jnp.float32),
@@ -111,30 +121,35 @@ class Mcts:
         bounds = jnp.float32(np.inf), jnp.float32(-np.inf)
         children = jnp.full(len(nodes), _NO_CHILDREN, jnp.int32)
         tree = Tree(nodes, nodes, children, jnp.int32(_ROOT_CHILDREN), *bounds)
-        values = jnp.zeros(self._env.num_players, jnp.float32)
+        values = jnp.zeros(self._referee.num_players, jnp.float32)
         backup = Backup(jnp.zeros(_MAX_DEPTH, jnp.int32), values, zero, zero)
-        goes_on = wanted & ~state.terminated & ~state.truncated
+        goes_on = wanted & ~self._referee.status(state).finished
         return Search(tree, _at_root(state), backup, jnp.bool_(False), goes_on, zero, zero)
 
-    def _move(self, search: Search, root: pg.State, seed: jax.Array) -> Search:
+    def _move(self, search: Search, root: AnyState, seed: jax.Array) -> Search:
         walk = call_if(search.restarts, search.walk, _at_root, root)
         tree, backup = _back_up_one(search.tree, search.backup)
         moves = search.goes_on & ~self._at_end(walk)
-        count, noise = walk.state.num_legal_actions, _scramble(seed, search.moves)
+        mover, count, *_ = self._referee.status(walk.state)
+        noise = _scramble(seed, search.moves)
 
         descends = moves & walk.in_tree
         tree, first = _children(tree, walk.node, descends, jnp.minimum(count, self._width))
         none = jnp.int32(0), jnp.bool_(False)
         child, untried = call_if(descends, none, self._select, tree, first, count, noise)
-        entry = 8 * (first + child) + walk.state.current_player
+        entry = 8 * (first + child) + mover
         path = change_if(descends, "set", backup.path, walk.depth, entry)
-        at_random = ((noise >> 9) * count.astype(jnp.uint32) >> 23).astype(jnp.int32)
-        action = self._env.nth_legal_action(walk.state, jnp.where(walk.in_tree, child, at_random))
+        # The noise keeps as many bits as fit a word when multiplied by the count.
+        spare = max(9, self._kit.most_choices.bit_length())
+        at_random = ((noise >> spare) * count.astype(jnp.uint32) >> 32 - spare).astype(jnp.int32)
+        action = self._referee.nth_legal_action(
+            walk.state, jnp.where(walk.in_tree, child, at_random)
+        )
 
         depth = walk.depth + descends
         has_room = (depth < _MAX_DEPTH) & (tree.size + self._width <= len(tree.visits))
         walk = Walk(
-            state=self._env.step(walk.state, jnp.where(moves, action, -1)),
+            state=self._referee.step(walk.state, jnp.where(moves, action, WAIT)),
             node=jnp.where(descends, first + child, walk.node),
             depth=depth,
             in_tree=descends & ~untried & has_room,
@@ -162,14 +177,14 @@ class Mcts:
 
     def _at_end(self, walk: Walk) -> jax.Array:
         cut_off = ~walk.in_tree & (walk.length - walk.depth >= self._rollout_moves)
-        return walk.state.terminated | walk.state.truncated | cut_off
+        return self._referee.status(walk.state).finished | cut_off
 
     def _finish_iteration(self, search: Search) -> Search:
         tree, walk, backup = search[:3]
         ends = search.goes_on & self._at_end(walk) & (backup.done == backup.depth)
         # Rollouts nearly always reach the end, which spares the heuristic.
-        heuristic = functools.partial(leader_heuristic, self._env)
-        values = call_if(ends & ~walk.state.terminated, result(walk.state), heuristic, walk.state)
+        cut_off = ends & ~self._referee.status(walk.state).terminated
+        values = call_if(cut_off, self._kit.result(walk.state), self._kit.heuristic, walk.state)
 
         def choose(new: Any, old: jax.Array) -> jax.Array:
             return jnp.where(ends, new, old)
@@ -186,12 +201,13 @@ class Mcts:
         )
 
 
-def mcts(env: pg.Env, budget: int = 4000, peek: bool = True, rollouts: bool = True) -> Searcher:
+def mcts(kit: Kit, budget: int = 4000, peek: bool = True, rollouts: bool = True) -> Searcher:
     tree_bytes = 3 * 4 * _NODES_PER_MOVE * budget
-    return Searcher(env, Mcts(env, budget, peek, rollouts).actions, GAMES_AT_ONCE, 2 * tree_bytes)
+    search = Mcts(kit, budget, peek, rollouts).actions
+    return Searcher(kit.referee, search, GAMES_AT_ONCE, 2 * tree_bytes, Traits(peeks=peek))
 
 
-def _at_root(state: pg.State) -> Walk:
+def _at_root(state: AnyState) -> Walk:
     return Walk(state, jnp.int32(0), jnp.int32(0), jnp.bool_(True), jnp.int32(0))
 
 

@@ -1,30 +1,31 @@
 """One-step look-ahead."""
 
-from collections.abc import Callable
-
 import jax
 import jax.numpy as jnp
 
-import powergrid_jax as pg
+from powergrid_jax.core.agent import Agent
+from powergrid_jax.core.game import AnyState
 
-from ..powergrid.heuristic import leader_heuristic, most_choices, noisy_best
+from ..core.kit import Kit
+from .ties import noisy_best
 
 
-def osla(env: pg.Env) -> Callable[[jax.Array, pg.State], jax.Array]:
-    """Plays each legal action on a copy, and takes the best for the leader heuristic."""
+def osla(kit: Kit) -> Agent:
+    """Plays each legal action on a copy, and takes the best for the game's heuristic."""
+    referee = kit.referee
 
     @jax.jit
-    def act(key: jax.Array, state: pg.State) -> jax.Array:
+    def act(key: jax.Array, state: AnyState) -> jax.Array:
         guess_key, tie_key = jax.random.split(key)
-        # The heuristic reads money, but nothing that a single draw from the pile could change.
-        if env.settings["hidden_money"]:
-            state = env.resample_hidden(guess_key, state)
+        if kit.one_move_reveals:
+            state = referee.resample_hidden(guess_key, state)
+        status = referee.status(state)
 
         def value(n: jax.Array) -> jax.Array:
-            after = env.step(state, env.nth_legal_action(state, n))
-            return leader_heuristic(env, after)[state.current_player]
+            after = referee.step(state, referee.nth_legal_action(state, n))
+            return kit.heuristic(after)[status.mover]
 
-        values = jax.vmap(value)(jnp.arange(most_choices(env)))
-        return env.nth_legal_action(state, noisy_best(tie_key, values, state.num_legal_actions))
+        values = jax.vmap(value)(jnp.arange(kit.most_choices))
+        return referee.nth_legal_action(state, noisy_best(tie_key, values, status.choices))
 
     return act

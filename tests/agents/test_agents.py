@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 
 import agents
-from agents.loading import BUILT_IN
+from agents.loading import built_in
+from agents.powergrid.kit import PowerGrid
 from tests.helpers import PRINTED_BOARDS, random_states
 
-HONEST = [name for name in BUILT_IN if name not in ("mcts", "champion", "search")] + [
+HONEST = [name for name in built_in(PowerGrid) if name not in ("mcts", "champion", "search")] + [
     "mcts:budget=30,peek=false,rollouts=false"
 ]
 TOURNAMENT = {"hidden_money": True, "regions": "draft", "bids": "any"}

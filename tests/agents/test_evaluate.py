@@ -6,11 +6,13 @@ import numpy as np
 import pytest
 from scipy import stats
 
+import agents
 import powergrid_jax as pg
-from agents.arena import match
+from agents.arena import match, schedule
 from agents.arena.intervals import wilson
 from agents.evaluate import main
-from agents.loading import BUILT_IN
+from agents.loading import built_in, seat
+from agents.powergrid.kit import PowerGrid
 from tests.agents.ppo.test_training_runs import RUN_V1
 
 
@@ -21,7 +23,7 @@ def test_intervals_are_wilsons(wins, games):
 
 
 def test_every_game_is_finished_and_each_agent_sits_in_every_seat(monkeypatch):
-    monkeypatch.setattr(match, "GAMES_AT_ONCE", 16)
+    monkeypatch.setattr(schedule, "GAMES_AT_ONCE", 16)
     env = pg.make(num_players=3)
 
     def tries_only_in_seat_1(key, state):
@@ -29,18 +31,24 @@ def test_every_game_is_finished_and_each_agent_sits_in_every_seat(monkeypatch):
         return jnp.where(state.current_player == 1, env.random_action(key, state), first)
 
     lineup = [tries_only_in_seat_1, *[lambda _, state: env.nth_legal_action(state, 0)] * 2]
-    results, _ = match.play_lineup(env, lineup, 31, jax.random.key(0))
+    kit = PowerGrid(env)
+    results, _ = match.play_lineup(kit, seat(kit, lineup), 31, jax.random.key(0))
     assert len(results.wins) == 31
     np.testing.assert_array_equal(results.truncated, np.arange(31) % 3 != 1)
     assert (results.rounds[results.truncated] == 200).all()
     np.testing.assert_allclose(results.wins.sum(axis=1), ~results.truncated, atol=1e-6)
 
 
-@pytest.mark.parametrize("action", [5, match.WAIT])
-def test_an_illegal_move_stops_a_match(action):
-    lineup = [lambda *_: jnp.int32(action)] * 3
-    with pytest.raises(ValueError, match="illegal move"):
-        match.play_lineup(pg.make(num_players=3), lineup, 16, jax.random.key(0))
+@pytest.mark.parametrize(("action", "move"), [(5, "'discard_2'"), (-1, "-1")])
+def test_an_illegal_move_names_the_agent_the_move_and_the_position(action, move):
+    def cheat(key, state):
+        return action
+
+    message = (
+        rf"cheat in seat \d played an illegal move, {move}\n.*auction_plant.*\n.*'money': \[50"
+    )
+    with pytest.raises(ValueError, match=message):
+        agents.match(pg.make(num_players=3), [cheat] * 3, 16)
 
 
 def test_the_command_reports_win_rates_as_json(capsys):
@@ -61,7 +69,7 @@ def test_ctrl_c_still_reports_the_finished_batches(monkeypatch, capsys):
             raise KeyboardInterrupt
         return play(env, agents, batch, *rest)
 
-    monkeypatch.setattr(match, "GAMES_AT_ONCE", 40)
+    monkeypatch.setattr(schedule, "GAMES_AT_ONCE", 40)
     monkeypatch.setattr(match, "play", stopping)
     assert main(["random", "random", "random", "--games", "99", "--json"]) == 130
     assert json.loads(capsys.readouterr().out)["games"] == 40
@@ -70,7 +78,10 @@ def test_ctrl_c_still_reports_the_finished_batches(monkeypatch, capsys):
 def test_the_list_describes_every_agent(capsys):
     assert main(["--list"]) == 0
     listed = capsys.readouterr().out
-    assert all(f"{name} " in listed and agent.about in listed for name, agent in BUILT_IN.items())
+    assert all(
+        f"{name} " in listed and agent.about in listed
+        for name, agent in built_in(PowerGrid).items()
+    )
     assert "mcts:budget=4000,peek=true,rollouts=true" in listed
 
 
@@ -88,6 +99,9 @@ def test_the_list_describes_every_agent(capsys):
         ("random random mcts:budget=0", "budget of mcts is from 1"),
         ("random random random --games 0", "--games must be"),
         (f"{RUN_V1} random --rules classic --board usa", "does not fit"),
+        ("random random nowhere:bot", "no module 'nowhere'"),
+        ("random random json:bot", "'json' has no 'bot'"),
+        ("random random operator:add", "take the game and return act(key, state)"),
     ],
 )
 def test_bad_input_gets_a_message(capsys, arguments, message):

@@ -8,8 +8,7 @@ import pytest
 
 import agents
 import powergrid_jax as pg
-from agents.ppo.config import Config
-from agents.ppo.trainer import Trainer
+from agents.recipe import Recipe
 
 
 def lowered(function, *arguments, platform="cuda"):
@@ -37,8 +36,10 @@ def test_the_step_has_no_callback_fence_or_scatter(rules):
 
 
 def test_nor_has_a_whole_training_block():
-    trainer = Trainer(Config(num_envs=64))
-    assert_fit_for_a_gpu(lowered(trainer.update, trainer.shapes(), trainer.config.dials([0])))
+    trainer = Recipe(None, {"num_envs": 64}, None).trainer()
+    assert_fit_for_a_gpu(
+        lowered(trainer.update, trainer.shapes(), trainer.config.hyperparameters([0]))
+    )
 
 
 def test_nor_has_a_search_anything_meant_for_the_cpu():

@@ -1,25 +1,22 @@
 """Ratings, the round robin, and the folder and report that all the arena's commands share."""
 
 import csv
-import functools
 import json
 import re
 import shutil
 from pathlib import Path
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 import pytest
 
 from agents import tournament
-from agents.arena import charts, match, round_robin
-from agents.arena.match import Results
+from agents.arena import charts, match, round_robin, schedule
 from agents.arena.names import labels
 from agents.arena.ratings import rate
 from agents.arena.report import Report, win_rate
+from agents.arena.schedule import Results
 from agents.core import folders
-from agents.loading import BUILT_IN, BuiltIn
+from tests.bots import TIMID
 from tests.paths import FIXTURES
 
 ROUND_ROBIN_V1 = FIXTURES / "round-robin-v1"
@@ -30,27 +27,13 @@ def table(folder, name):
         return list(csv.DictReader(file))
 
 
-def add_agent_timid(monkeypatch):
-    """A weak agent that is quick to compile: half of the time it passes, if it may."""
-
-    def timid(env):
-        def act(key, state):
-            key, coin = jax.random.split(key)
-            passing = env.nth_legal_action(state, 0)
-            return jnp.where(jax.random.bernoulli(coin), passing, env.random_action(key, state))
-
-        return act
-
-    monkeypatch.setitem(BUILT_IN, "timid", BuiltIn("", functools.cache(timid)))
-
-
 def drawn(ratings, deals, seed=0, players=4):
     """A round robin whose winners are drawn by Luce's model."""
     games = round_robin.schedule(len(ratings), players, deals)
     noise = np.random.default_rng(seed).gumbel(size=games.seating.shape)
     form = np.array(ratings)[games.seating] * np.log(10) / 400 + noise
     places, none = np.argsort(np.argsort(-form)), np.zeros(len(form), int)
-    return Results(games.seating, places, places, places, none, none > 0), games
+    return Results(games.seating, places, none, none > 0, {}), games
 
 
 @pytest.mark.parametrize(("agents", "players"), [(2, 6), (5, 3)])
@@ -84,7 +67,9 @@ def test_an_agent_that_never_loses_has_a_finite_rating_and_a_wide_interval():
 def test_games_at_the_round_limit_stay_in_the_report(tmp_path):
     results, games = drawn([0, 0], deals=5)
     report, results = Report(""), results._replace(truncated=games.deals > 0)
-    board = round_robin.add_results(report, ["a", "b"], games, results, seed=0)
+    ratings = rate(results, games.deals)
+    round_robin.add_results(report, ["a", "b"], games, results, ratings)
+    board = round_robin.leaderboard(["a", "b"], results, ratings)
     report.write(tmp_path)
     assert [(row["games"], row["truncated"]) for row in board] == [(40, 32)] * 2
     assert sum(row["wins per seat"] for row in board) == pytest.approx(8 / 80)
@@ -123,10 +108,9 @@ def test_short_names_keep_the_kind_of_agent_and_no_home_folder():
 
 
 def test_a_round_robin_that_is_stopped_and_resumed_ends_the_same(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(match, "GAMES_AT_ONCE", 40)
-    monkeypatch.setattr(match, "_SIZES", (64,))
-    add_agent_timid(monkeypatch)
-    flags = ["round-robin", "random", "timid", "--num-players", "3", "random", "--games", "20"]
+    monkeypatch.setattr(schedule, "GAMES_AT_ONCE", 40)
+    monkeypatch.setattr(schedule, "_SIZES", (64,))
+    flags = ["round-robin", "random", TIMID, "--num-players", "3", "random", "--games", "20"]
     whole, broken, play, batches = tmp_path / "whole", tmp_path / "broken", match.play, []
 
     def stopping(env, agents, batch, *rest):
@@ -139,14 +123,16 @@ def test_a_round_robin_that_is_stopped_and_resumed_ends_the_same(tmp_path, monke
     monkeypatch.setattr(match, "play", stopping)
     assert tournament.main([*flags, "--out", str(broken)]) == 130
     assert "--resume" in capsys.readouterr().err
-    assert tournament.main(["round-robin", "--out", str(broken), "--resume"]) == 0
+    assert tournament.main(["round-robin", "--out", str(broken), "--resume"]) == 2
+    assert "opening a file imports none; name the agents again" in capsys.readouterr().err
+    assert tournament.main([*flags, "--out", str(broken), "--resume"]) == 0
     assert batches == [0, 40, 40, 80, 120]
     assert (whole / "report.html").read_bytes() == (broken / "report.html").read_bytes()
 
     first, second, last = table(whole, "ratings")
     assert ({first["agent"], second["agent"]}, last["agent"]) == (
         {"random #1", "random #2"},
-        "timid",
+        TIMID,
     )
     assert int(last["high"]) < int(second["low"]) <= int(first["low"]) < int(second["high"])
 
@@ -178,7 +164,7 @@ def test_results_are_never_overwritten_changed_or_shared(old, capsys):
     batch.write_bytes(batch.read_bytes()[:-3])
     assert "damaged" in refusal("round-robin --resume")
     saved = json.loads((old / "settings.json").read_text())
-    for text, message in [("[", "damaged"), (json.dumps(saved | {"format_version": 2}), "newer")]:
+    for text, message in [("[", "damaged"), (json.dumps(saved | {"format_version": 3}), "newer")]:
         (old / "settings.json").write_text(text)
         assert message in refusal("round-robin --resume")
 
@@ -192,7 +178,7 @@ def test_results_are_never_overwritten_changed_or_shared(old, capsys):
         ("round-robin random osla --num-players 2", "2 cannot play"),
         ("round-robin --resume", "nothing to resume"),
         ("wbc expert random --copies 9", "20 to 10,000 entrants"),
-        ("wbc random champion --copies 10", "champion cannot play usa with hidden money"),
+        (f"wbc random {FIXTURES / 'run-v1'} --copies 10", "cannot play usa with hidden money"),
         ("wbc random --copies 20 --rules paper", "classic or recharged"),
     ],
 )

@@ -2,7 +2,6 @@
 
 import functools
 import json
-from pathlib import Path
 from typing import NamedTuple
 
 import jax
@@ -13,29 +12,33 @@ import pytest
 
 import agents
 import powergrid_jax as pg
-from agents.arena.match import play_lineup
-from agents.networks import make_network
-from agents.networks.base import Sight
+from agents.core.network import Design, Layers, Observation
+from agents.powergrid.kit import PowerGrid
 from agents.search.guided import by_seat
 from tests.agents.ppo.test_training_runs import RUN_V1
 from tests.agents.test_agents import games
 from tests.helpers import random_states
 
 SCORING_V1 = RUN_V1.parent / "scoring-v1"
-NETWORK = make_network("scoring", hidden=(8,), activation="relu", shared_trunk=True)
+
+
+def scoring(env):
+    return PowerGrid(env).network(Design("scoring", Layers((8,), "relu", shared_trunk=True)))
 
 
 @pytest.mark.parametrize("options", list(games())[1:])
 def test_the_shortlist_is_legal_never_empty_and_blind_to_what_is_hidden(options):
     env, states = random_states(**options)
     keys = jax.random.split(jax.random.key(0), len(states.illegal))
-    see = jax.jit(jax.vmap(lambda state: NETWORK.see(env, state, state.current_player)))
-    sight, actions = seen = jax.device_get(see(states))
+    see = jax.jit(jax.vmap(lambda state: scoring(env).observe(state, state.current_player)))
+    observation, actions = seen = jax.device_get(see(states))
     legal = np.asarray(states.legal_action_mask)
-    assert np.take_along_axis(legal, actions, axis=1)[sight.allowed].all()
-    assert sight.allowed.any(axis=1).all()
-    assert all(len(set(a[ok])) == ok.sum() for a, ok in zip(actions, sight.allowed, strict=True))
-    assert all(np.isfinite(part).all() for part in sight.inputs.values())
+    assert np.take_along_axis(legal, actions, axis=1)[observation.allowed].all()
+    assert observation.allowed.any(axis=1).all()
+    assert all(
+        len(set(a[ok])) == ok.sum() for a, ok in zip(actions, observation.allowed, strict=True)
+    )
+    assert all(np.isfinite(part).all() for part in observation.inputs.values())
     resampled = jax.jit(jax.vmap(env.resample_hidden))(keys, states)
     jax.tree.map(np.testing.assert_array_equal, see(resampled), seen)
 
@@ -46,8 +49,9 @@ def test_the_scoring_network_treats_all_rivals_and_moves_alike_and_ignores_empty
     seats[0] = 1
 
     def run(seats, moves):
-        sight = Sight({"table": table, "seats": seats, "moves": moves}, np.ones(9, bool))
-        return NETWORK.run(NETWORK.init(jax.random.key(0), sight), sight)
+        network, inputs = scoring(pg.make()), {"table": table, "seats": seats, "moves": moves}
+        params = network._module.init(jax.random.key(0), inputs)
+        return network.run(params, Observation(inputs, np.ones(9, bool)))
 
     logits, values = jax.jit(run)(seats, moves)
     turned = np.pad(seats[:, [0, 2, 1]], ((0, 0), (0, 2))), moves[:, ::-1]
@@ -74,21 +78,21 @@ def test_a_scoring_policy_of_format_1_judges_as_it_did():
     "game",
     [
         pytest.param({"num_players": 3}, id="paper", marks=pytest.mark.slow),
-        pytest.param({"rules": "classic"}, id="classic", marks=pytest.mark.exhaustive),
+        pytest.param(
+            {"rules": "classic", "board": "germany"}, id="away", marks=pytest.mark.exhaustive
+        ),
     ],
 )
 def test_the_champion_beats_random_players(game):
     env = pg.make(**game)
-    lineup = [agents.load("champion", env), *[env.random_action] * (env.num_players - 1)]
-    assert play_lineup(env, lineup, 32, jax.random.key(0))[0].wins_of(0).mean() > 0.9
+    lineup = ["champion", *["random"] * (env.num_players - 1)]
+    assert agents.match(env, lineup, 32).win_rates[0] > 0.9
 
 
-def test_the_champions_are_small_and_say_which_games_they_play():
-    files = list((Path(agents.__file__).parent / "powergrid" / "champions").glob("*.safetensors"))
-    assert [file.stat().st_size < 5e6 for file in files] == [True, True]
-    assert callable(agents.load("champion", pg.make("classic", num_players=2)))
-    with pytest.raises(ValueError, match=r"no champion for classic on germany.*classic on usa"):
-        agents.load("champion", pg.make("classic", "germany"))
+def test_the_champion_fits_any_board_and_figures_and_says_when_it_is_away():
+    env = pg.make("classic", "germany", hidden_money=True, figures={"start_money": 80})
+    away = agents.load("champion", env).traits.away
+    assert away == "trained with board=usa, hidden_money=False, figures=unchanged"
 
 
 @pytest.mark.slow

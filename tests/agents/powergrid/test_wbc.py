@@ -4,10 +4,10 @@ import pytest
 
 import powergrid_jax as pg
 from agents import tournament
-from agents.loading import BUILT_IN, BuiltIn
-from agents.powergrid import wbc
+from agents.commands import wbc
 from agents.powergrid import wbc_rules as rules
 from agents.powergrid.wbc_rules import Finish
+from powergrid_jax.core.agent import FunctionAgent, Traits
 from tests.agents.arena.test_tournaments import table
 
 
@@ -97,12 +97,15 @@ def test_who_goes_through(size, semifinal):
     assert laurels[5] == max(tables, key=lambda t: (500 - t[1]) / (500 - t[0]))[1]
 
 
+def spy(env):
+    return FunctionAgent(env.random_action, Traits(random=True, peeks=True))
+
+
 @pytest.mark.slow
 def test_a_whole_tournament_is_played_on_its_boards_and_adjudicates_at_the_round_limit(
-    tmp_path, monkeypatch, capsys
+    tmp_path, capsys
 ):
-    monkeypatch.setitem(BUILT_IN, "spy", BuiltIn("", lambda env, peek=True: env.random_action))
-    flags = ["wbc", "spy", "--copies", "25", "--board", "germany", "--max-rounds", "3"]
+    flags = ["wbc", f"{__name__}:spy", "--copies", "25", "--board", "germany", "--max-rounds", "3"]
     assert tournament.main([*flags, "--out", str(tmp_path)]) == 0
     assert "spy saw the hidden money" in capsys.readouterr().out
     final, laurels = table(tmp_path, "final"), table(tmp_path, "laurels")

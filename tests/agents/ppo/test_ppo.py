@@ -6,15 +6,15 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from agents.networks.base import Sight
+from agents.core.network import Observation
 from agents.networks.sampling import sample
 from agents.ppo import minibatches
-from agents.ppo.advantages import advantages
-from agents.ppo.config import PRESETS, Config
-from agents.ppo.imitation import NO_LESSON
+from agents.ppo.advantages import advantages, filled_values
+from agents.ppo.config import Config
+from agents.ppo.imitation import NO_CHOICE
 from agents.ppo.loss import Samples, ppo_loss
-from agents.ppo.rollout import Sides, rotate
-from agents.ppo.trainer import Trainer
+from agents.ppo.rollout import Players, rotate
+from agents.recipe import Recipe
 
 
 def estimate(rewards, values, movers, finished=(), **settings):
@@ -51,11 +51,19 @@ def test_advantages_bootstrap_through_a_truncation():
     assert found[:2, 0].tolist() == [0.5 * 4 - 1, 0]
 
 
-def loss(logits, weight=1.0, lesson=NO_LESSON, steps=0, **settings):
+def test_a_network_that_values_only_the_mover_gives_each_seat_the_usual_advantages():
+    movers, rewards = [0, 1, 1, 0], jnp.array([[1, 0], [2, 0], [0, 0], [0, 0]], jnp.float32)
+    values = jnp.array([[0.5, 99], [99, 0], [99, 0], [4, 99], [8, 0]])
+    filled = filled_values(rewards, values, jnp.array(movers)[:, None] == jnp.arange(2))
+    found = estimate(rewards, filled, movers, gamma=1, gae_lambda=0.5)
+    assert found[[0, 3], 0].tolist() == [(3 + 4 - 0.5) + 0.5 * (8 - 4), 8 - 4]
+
+
+def loss(logits, weight=1.0, teacher_choice=NO_CHOICE, steps=0, **settings):
     samples = Samples(
-        sight=Sight({}, jnp.array([[True, True, False]])),
+        observation=Observation({}, jnp.array([[True, True, False]])),
         choice=jnp.array([0]),
-        lesson=jnp.array([lesson]),
+        teacher_choice=jnp.array([teacher_choice]),
         log_prob=jnp.log(jnp.array([0.25])),
         advantage=jnp.array([2.0]),
         weight=jnp.array([weight]),
@@ -63,8 +71,8 @@ def loss(logits, weight=1.0, lesson=NO_LESSON, steps=0, **settings):
         target_weights=jnp.array([[1.0, 0.0]]),
     )
     config = Config(**{"value_coef": 0.5, "entropy_coef": 0.01, "imitate": ""} | settings)
-    dials = jax.tree.map(lambda dial: dial[0], config.dials([steps]))
-    return ppo_loss(dials, jnp.array([logits]), jnp.array([[3.0, 99.0]]), samples)
+    hyper = jax.tree.map(lambda x: x[0], config.hyperparameters([steps]))
+    return ppo_loss(hyper, jnp.array([logits]), jnp.array([[3.0, 99.0]]), samples)
 
 
 def test_the_loss_clips_the_ratio_and_a_game_that_sat_out_teaches_only_values():
@@ -79,7 +87,7 @@ def test_the_loss_clips_the_ratio_and_a_game_that_sat_out_teaches_only_values():
 def test_the_teacher_takes_the_place_of_the_advantages_until_its_steps_are_over():
     def total(steps):
         settings = {"imitate": "expert", "imitation_steps": 10, "entropy_coef": 0, "value_coef": 0}
-        return loss([0.0, np.log(3), -1e8], lesson=1, steps=steps, **settings)[0]
+        return loss([0.0, np.log(3), -1e8], teacher_choice=1, steps=steps, **settings)[0]
 
     assert (total(9), total(10)) == pytest.approx((-np.log(0.75), -2))
 
@@ -96,11 +104,11 @@ def test_sampling_follows_the_softmax_and_never_picks_an_illegal_action(places):
 
 @pytest.mark.parametrize("size", [4, 36])
 def test_an_epoch_visits_every_sample_once_in_the_same_minibatches_on_any_devices(size):
-    plan = minibatches.plan(Config(num_envs=12, rollout_length=6, minibatch_size=size, keep=1), 4)
+    plan = minibatches.plan(Config(num_envs=12, rollout_length=6, minibatch_size=size, keep=1), [1])
 
     def samples(numbers):
-        doubt = np.zeros((6, len(numbers)))
-        rows = np.array(minibatches.draw_rows(jax.random.key(0), plan, doubt, numbers))
+        priority = np.zeros((6, len(numbers)))
+        rows = np.array(minibatches.draw_rows(jax.random.key(0), plan, priority, numbers))
         return rows // len(numbers) * 12 + numbers[rows % len(numbers)]
 
     whole = samples(np.arange(12))
@@ -110,17 +118,17 @@ def test_an_epoch_visits_every_sample_once_in_the_same_minibatches_on_any_device
     np.testing.assert_array_equal(np.sort(halves), np.sort(whole))
 
 
-def test_the_decisions_most_in_doubt_are_kept_most_often():
-    plan = minibatches.plan(Config(num_envs=512, rollout_length=4, keep=0.5), 4)
-    doubt = np.tile([[0.0], [1.0], [0.0], [1.0]], 512)
-    rows = np.ravel(minibatches.draw_rows(jax.random.key(0), plan, doubt, np.arange(512)))
+def test_the_decisions_of_most_entropy_are_kept_most_often():
+    plan = minibatches.plan(Config(num_envs=512, rollout_length=4, keep=0.5), [1])
+    priority = np.tile([[0.0], [1.0], [0.0], [1.0]], 512)
+    rows = np.ravel(minibatches.draw_rows(jax.random.key(0), plan, priority, np.arange(512)))
     assert len(set(rows)) == len(rows) == 1024
     assert 0.85 < (rows // 512 % 2).mean() < 0.97
 
 
 def test_the_numbers_of_players_share_the_games():
-    assert minibatches.plan(Config(also_players=(3, 4, 6)), 4).games == {4: 2048, 3: 1024, 6: 1024}
-    assert minibatches.plan(Config(also_players=(3, 5)), 4).games == dict.fromkeys([4, 3, 5], 1344)
+    assert minibatches.plan(Config(), [2, 1, 1]).games == [2048, 1024, 1024]
+    assert minibatches.plan(Config(), [1, 1, 1]).games == [1344] * 3
 
 
 def test_values_are_turned_between_seats_and_the_observers_view():
@@ -133,19 +141,19 @@ def test_values_are_turned_between_seats_and_the_observers_view():
 def test_against_opponents_only_the_learner_decides_and_every_game_is_settled():
     settings = {"opponents": ["random"], "network": "flat", "hidden": [4], "imitate": ""}
     settings |= {"rollout_length": 400, "stagger": False, "max_wait": 0, "margin": 0}
-    trainer = Trainer(config := Config({"num_players": 3}, num_envs=3, **settings))
-    rollout, env, chances = trainer._rollouts[0], trainer.env, jnp.array([0.0, 1.0])
-    dials = jax.tree.map(lambda dial: dial[0], config.dials([0]))
+    trainer = Recipe(None, settings | {"num_players": 3, "num_envs": 3}, None).trainer()
+    rollout, env, chances = trainer._rollouts[0], trainer.tables[0].kit.game, jnp.array([0.0, 1.0])
+    hyper = jax.tree.map(lambda x: x[0], trainer.config.hyperparameters([0]))
 
     @jax.jit
     def collect(key):
-        sides = Sides(trainer.network.initial_params(env, key), None, chances, dials)
-        return rollout.collect(key, sides, rollout.start(key, 3, chances))
+        players = Players(trainer.network.init(key), None, chances)
+        return rollout.collect(key, players, hyper, rollout.start(key, 3, chances))
 
     _, ticks, counts = jax.device_get(collect(jax.random.key(0)))
-    to_move = ticks.sight.inputs["observation"][..., env.observation_names.index("seat_0.to_move")]
+    to_move = ticks.observation.inputs[..., env.observation_names.index("seat_0.to_move")]
     assert (ticks.seat == np.arange(3)).all()
-    assert (ticks.sight.allowed.sum(axis=-1) > 1)[ticks.decided].all()
+    assert (ticks.observation.allowed.sum(axis=-1) > 1)[ticks.decided].all()
     assert (to_move == 1)[ticks.decided].all()
     assert (counts.illegal, counts.games.tolist()) == (0, [0, ticks.finished.sum()])
     assert counts.games[1] >= 6
@@ -158,10 +166,9 @@ def test_against_opponents_only_the_learner_decides_and_every_game_is_settled():
 
 
 def test_the_papers_preset_has_the_papers_network():
-    trainer = Trainer(Config(**PRESETS["paper"]))
-    weights = {
-        name: layer["kernel"].shape[1:] for name, layer in trainer.shapes().params["params"].items()
-    }
+    trainer = Recipe(None, {"preset": "paper"}, None).trainer()
+    layers = trainer.network.param_shapes["params"]
+    weights = {name: layer["kernel"].shape for name, layer in layers.items()}
     assert weights["trunk_0"] == weights["value_trunk_0"] == (671, 256)
     assert (weights["trunk_1"], weights["logits"]) == ((256, 256), (256, 178))
     assert trainer.config.num_envs * trainer.config.rollout_length == 4096

@@ -13,6 +13,7 @@ import pytest
 from tensorboardX.proto.event_pb2 import Event
 
 from agents.core import tensorfiles
+from agents.core.formats import CHECKPOINT, POLICY
 from agents.core.policy import Policy
 from agents.ppo.__main__ import main
 from tests.agents.ppo.test_training_runs import RUN_V1, rows
@@ -38,8 +39,8 @@ def finish(process):
     return process.returncode
 
 
-def arrays(run, name="checkpoint"):
-    return tensorfiles.read(run / f"{name}.safetensors", name, 1).arrays
+def arrays(run):
+    return tensorfiles.read(run / "checkpoint.safetensors", CHECKPOINT).arrays
 
 
 @pytest.mark.parametrize("devices", [1, pytest.param(2, marks=pytest.mark.exhaustive)])
@@ -48,7 +49,7 @@ def test_a_run_ends_the_same_after_sigterm_and_kill(tmp_path, devices):
     whole, broken = tmp_path / "whole", tmp_path / "broken"
     metrics = broken / "metrics.jsonl"
     for sign, after, status in [(signal.SIGTERM, 3, 130), (signal.SIGKILL, 10, -signal.SIGKILL)]:
-        run = start(broken, flags + " --resume" * broken.exists(), devices)
+        run = start(broken, f"{flags} --resume" if broken.exists() else flags, devices)
         while run.poll() is None and not (
             metrics.exists() and metrics.read_text().count("\n") > after
         ):
@@ -105,13 +106,13 @@ def test_seeds_player_counts_a_teacher_a_search_and_tensorboard_in_one_run(tmp_p
         assert logged[-2]["steps"] < 2000 <= logged[-1]["steps"] < logged[-1]["moves"] / 2
         assert logged[0]["imitation_loss"] > 0 == logged[-1]["imitation_loss"]
         assert sum(row["illegal"] for row in logged) == 0
-        best = tensorfiles.read(tmp_path / f"seed-{seed}" / "best.safetensors", "policy", 1)
+        best = tensorfiles.read(tmp_path / f"seed-{seed}" / "best.safetensors", POLICY)
         assert best.about["training"]["win_rate"] == max(row.get("win_rate", 0) for row in logged)
         (events,) = (tmp_path / "tensorboard" / f"seed-{seed}").iterdir()
         assert scalars(events.read_bytes(), "entropy") == [row["entropy"] for row in logged]
 
     def kernel(folder):
-        return Policy.read(folder / "policy.safetensors").params["params"]["trunk_0"]["kernel"]
+        return Policy.read(folder / "policy.safetensors").weights["params/trunk_0/kernel"]
 
     np.testing.assert_array_equal(kernel(tmp_path), kernel(tmp_path / "seed-7"))
     assert 0 < np.abs(kernel(tmp_path / "seed-7") - kernel(tmp_path / "seed-8")).max()

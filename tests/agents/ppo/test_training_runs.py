@@ -14,9 +14,10 @@ import safetensors.numpy
 
 import agents
 import powergrid_jax as pg
+from agents import copies
 from agents.core import folders
 from agents.core.policy import Policy
-from agents.loading import policy_file
+from agents.powergrid.kit import PowerGrid
 from agents.ppo import plot
 from agents.ppo.__main__ import main
 from agents.ppo.config import SETTINGS, Config
@@ -47,12 +48,13 @@ def test_a_run_of_format_1_resumes_on_other_devices_and_leaves_all_its_files(old
     assert after[: len(before)] == before
     assert [row["update"] for row in after] == list(range(1, len(after) + 1))
     assert sum(row["illegal"] for row in after) == 0
-    assert 0 <= after[-1]["win_rate"] <= 1
+    assert ["win_rates" in row for row in after[len(before) :]][-2:] == [False, True]
     assert (old_run / "learning_curve.png").read_bytes().startswith(b"\x89PNG")
-    weights = (
-        Policy.read(run / "policy.safetensors").params["params"] for run in (RUN_V1, old_run)
+    old, new = (
+        Policy.read(run / "policy.safetensors").weights["params/logits/kernel"]
+        for run in (RUN_V1, old_run)
     )
-    assert not np.array_equal(*(layers["logits"]["kernel"] for layers in weights))
+    assert 0 < np.abs(new - old).max() < 0.1, "it goes on from those weights"
 
 
 def test_a_policy_of_format_1_plays_as_it_did_and_with_any_number_of_players():
@@ -71,25 +73,25 @@ def test_a_policy_of_format_1_plays_as_it_did_and_with_any_number_of_players():
     )
 
 
-@pytest.mark.parametrize(
-    ("options", "reason"),
-    [
-        ({"rules": "classic"}, "trained with rules='paper'.*rules='classic'"),
-        ({"hidden_money": True}, "hidden_money=False.*hidden_money=True"),
-        ({"regions": "draft"}, "regions='draft'"),
-    ],
-)
-def test_a_policy_is_refused_in_a_game_that_it_does_not_fit(options, reason):
-    with pytest.raises(ValueError, match=reason):
+@pytest.mark.parametrize("options", [{"rules": "classic"}, {"regions": "draft"}])
+def test_a_flat_policy_is_refused_in_a_game_with_other_actions(options):
+    with pytest.raises(
+        ValueError, match=r"does not fit .* needs the same actions, and only one has"
+    ):
         agents.load(RUN_V1, pg.make(**options))
 
 
-def test_a_policy_is_refused_on_a_board_of_the_same_name_with_other_rules():
-    board = tomllib.loads((RUN_V1.parent / "board-v1.toml").read_text(encoding="utf-8"))
-    policy = Policy(pg.make("classic", board, 2), network=None, params={})
-    assert callable(policy.agent(pg.make("classic", board, 3)))
-    with pytest.raises(ValueError, match="another version of the board 'Three Valleys'"):
-        policy.agent(pg.make("classic", board | {"end_cities": 5}, 2))
+def test_a_flat_policy_plays_any_game_with_its_features_and_actions_and_says_if_it_is_away():
+    assert agents.load(RUN_V1, pg.make(num_players=3, reward="paper")).traits.away == ""
+    away = agents.load(RUN_V1, pg.make(num_players=3, hidden_money=True)).traits.away
+    assert away == "trained with hidden_money=False"
+
+
+def test_a_board_of_the_same_name_with_other_figures_is_away_from_home():
+    board = tomllib.loads((FIXTURES / "board-v1.toml").read_text(encoding="utf-8"))
+    home, changed = pg.make("classic", board, 2), pg.make("classic", board | {"end_cities": 5}, 2)
+    assert PowerGrid(home).differences(home.settings) == {}
+    assert PowerGrid(changed).differences(home.settings) == {"board": "another Three Valleys"}
 
 
 @pytest.mark.parametrize(
@@ -110,8 +112,8 @@ def test_a_run_named_like_a_built_in_agent_is_not_mistaken_for_it(old_run, monke
     monkeypatch.chdir(old_run.rename(old_run.with_name("expert")).parent)
     with pytest.raises(ValueError, match="both a run here and a built-in agent"):
         agents.load("expert", pg.make())
-    assert policy_file("./expert").is_file()
-    assert policy_file("expert:") is None
+    assert copies.policy_file(PowerGrid, "./expert").is_file()
+    assert copies.policy_file(PowerGrid, "expert:") is None
 
 
 def test_a_run_keeps_its_own_copy_of_its_opponents(old_run, tmp_path):
@@ -119,9 +121,9 @@ def test_a_run_keeps_its_own_copy_of_its_opponents(old_run, tmp_path):
     names = [f"{old_run}:sample=true", f"expert:weights={weights}", "osla"]
     names.append(f"search:simulations=2,policy={old_run}")
     (folder := tmp_path / "with, a comma").mkdir()
-    folders.keep_agents(folder, names)
+    copies.keep_agents(PowerGrid, folder, names)
     shutil.rmtree(old_run)
-    kept = [folders.kept_agent(folder, names, name) for name in names]
+    kept = [copies.kept_agent(PowerGrid, folder, names, name) for name in names]
     assert (kept[0].endswith(":sample=true"), kept[2]) == (True, "osla")
     assert all(callable(agents.load(name, pg.make())) for name in kept)
 
@@ -129,8 +131,11 @@ def test_a_run_keeps_its_own_copy_of_its_opponents(old_run, tmp_path):
 def test_a_kept_agent_is_found_in_a_folder_named_after_its_settings(tmp_path):
     folder, names = tmp_path / "lr=0.1,seed=1", [f"search:simulations=4,policy={RUN_V1}"]
     folder.mkdir()
-    folders.keep_agents(folder, names)
-    assert policy_file(folders.kept_agent(folder, names, names[0])) == folder / "opponent-0"
+    copies.keep_agents(PowerGrid, folder, names)
+    assert (
+        copies.policy_file(PowerGrid, copies.kept_agent(PowerGrid, folder, names, names[0]))
+        == folder / "opponent-0"
+    )
 
 
 def test_a_run_does_not_move_into_the_folder_of_a_tournament(tmp_path, capsys):
@@ -149,7 +154,7 @@ def test_a_damaged_or_foreign_policy_is_refused(old_run):
         (b"", "damaged"),
         (safetensors.numpy.save({"x": np.zeros(1)}), "not a policy"),
         ((old_run / "checkpoint.safetensors").read_bytes(), "not a policy"),
-        (good.replace(b'"format_version":"1"', b'"format_version":"2"'), "needs a newer"),
+        (good.replace(b'"format_version":"1"', b'"format_version":"9"'), "needs a newer"),
     ]:
         path.write_bytes(content)
         with pytest.raises(ValueError, match=message):
@@ -158,10 +163,10 @@ def test_a_damaged_or_foreign_policy_is_refused(old_run):
 
 def test_weights_that_are_not_in_c_order_are_saved_rightly(tmp_path):
     policy = Policy.read(RUN_V1 / "policy.safetensors")
-    turned = Policy(policy.env, policy.network, jax.tree.map(np.asfortranarray, policy.params))
+    turned = policy._replace(weights=jax.tree.map(np.asfortranarray, policy.weights))
     turned.write(tmp_path / "policy", {})
     jax.tree.map(
-        np.testing.assert_array_equal, Policy.read(tmp_path / "policy").params, policy.params
+        np.testing.assert_array_equal, Policy.read(tmp_path / "policy").weights, policy.weights
     )
 
 
@@ -181,6 +186,8 @@ def test_weights_that_are_not_in_c_order_are_saved_rightly(tmp_path):
         ("--scheme knockout", "valid choices: self, fixed, ensemble, generations, league"),
         ("--also-players 7", "7"),
         ("--observation paper", "needs --network flat"),
+        ("--network gnn", "valid choices: scoring, flat, or your own as module:Name"),
+        ("--network json:loads", "needs s, and can be given only env, num_actions"),
         ("--alpha 0.5", "need --reward paper"),
         ("--init-from expert", "no trained policy"),
         (f"--init-from {RUN_V1} --hidden 64", "has --hidden (2,), which cannot change"),
@@ -230,9 +237,9 @@ def test_help_explains_every_flag(capsys):
 def test_a_loss_that_is_not_finite_stops_the_run_and_keeps_the_checkpoint(
     old_run, capsys, monkeypatch
 ):
-    dials = Config.dials
+    usual, nan = Config.hyperparameters, np.float32([np.nan])
     monkeypatch.setattr(
-        Config, "dials", lambda *given: dials(*given)._replace(value_coef=np.float32([np.nan]))
+        Config, "hyperparameters", lambda *given: usual(*given)._replace(value_coef=nan)
     )
     assert main(["--out", str(old_run), "--resume", "--total-steps", "1e6"]) == 1
     assert "not finite" in capsys.readouterr().err

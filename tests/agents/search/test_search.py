@@ -8,10 +8,12 @@ import numpy as np
 import pytest
 
 import agents
-from agents.powergrid.heuristic import leader_heuristic, noisy_best
+from agents.powergrid.heuristic import leader_heuristic
+from agents.powergrid.kit import PowerGrid
 from agents.search import mcts
 from agents.search.mcts import Mcts
 from agents.search.sparse import call_if, change_if
+from agents.search.ties import noisy_best
 from powergrid_jax.core.kernels import one_kernel
 from tests.helpers import Game, random_states
 
@@ -77,7 +79,7 @@ def test_a_search_keeps_to_its_budget_and_its_tree_adds_up(rollouts):
     states = jax.tree.map(lambda leaf: leaf[:512:8], states)
     wanted = (np.arange(64) % 4 > 0) & ~np.asarray(states.terminated)
     search = jax.device_get(
-        jax.jit(Mcts(env, 900, rollouts=rollouts).search)(keys(64), states, wanted)
+        jax.jit(Mcts(PowerGrid(env), 900, rollouts=rollouts).search)(keys(64), states, wanted)
     )
     assert not search.moves[~wanted].any()
     assert (900 < search.moves[wanted]).all()

@@ -7,17 +7,20 @@ import numpy as np
 import pytest
 
 import powergrid_jax as pg
-from agents import analyze, reproduce
+from agents import analyze, loading, reproduce
 from agents.arena import charts, match
-from agents.arena.folder import write_games
+from agents.arena.schedule import Schedule
+from agents.arena.series import write_batch
+from agents.commands.ppo import _parser
+from agents.powergrid.kit import PowerGrid
 from agents.powergrid.strategy import Seats, Strategy, chi_square
-from agents.powergrid.study import game_data, workers
-from agents.powergrid.study.findings import Findings
-from agents.powergrid.study.paper import PRINTED
-from agents.powergrid.study.plan import Plan, Run
-from agents.ppo.__main__ import _given, _parser
-from agents.ppo.config import PRESETS, Config
-from tests.agents.arena.test_tournaments import add_agent_timid, table
+from agents.recipe import Recipe
+from agents.study import game_data, workers
+from agents.study.findings import Findings
+from agents.study.paper import PRINTED
+from agents.study.plan import Plan, Training
+from tests.agents.arena.test_tournaments import table
+from tests.bots import TIMID
 
 ENVS = [pg.make(num_players=players) for players in (3, 4, 5, 6)]
 SETTINGS = {"steps": 99, "mcts_steps": 9, "games": 40, "mcts_games": 40, "mcts_budget": 7}
@@ -25,8 +28,9 @@ SETTINGS |= {"quick": True, "players": [3], "seed": 0}
 
 
 def at_random(env, games=40, keep=()):
-    schedule = match.Schedule.rotating([0, 1, 2], games)
-    return match.play(env, [env.random_action] * 3, schedule, jax.random.key(0), keep=keep)
+    kit, schedule = PowerGrid(env), Schedule.rotating([0, 1, 2], games)
+    lineup = loading.seat(kit, ["random"] * 3)
+    return match.play(kit, lineup, schedule, jax.random.key(0), keep=keep, with_ledger=True)
 
 
 @pytest.mark.parametrize(
@@ -80,7 +84,10 @@ def test_the_ledger_agrees_with_a_replay(options):
                 paid[seat][plant] = before["money"][seat] - after["money"][seat]
     for row in env.standings(state):
         seat = row["seat"]
-        assert [field[7, seat] for field in results[1:4]] == [
+        assert [
+            field[7, seat]
+            for field in (results.places, *map(results.details.get, ("scores", "money")))
+        ] == [
             row["place"] - 1,
             row["powered"],
             row["money"],
@@ -119,9 +126,8 @@ def test_runs_are_counted_by_the_kind_of_plant():
     assert strategy.deck.tolist() == PRINTED["deck"]
 
 
-def test_analyze_reports_on_each_agent(tmp_path, capsys, monkeypatch):
-    add_agent_timid(monkeypatch)
-    flags = ["timid", "random", "--num-players", "3", "--games", "30", "--out", str(tmp_path)]
+def test_analyze_reports_on_each_agent(tmp_path, capsys):
+    flags = [TIMID, "random", "--num-players", "3", "--games", "30", "--out", str(tmp_path)]
     assert analyze.main(flags) == 0
     timid, random = table(tmp_path, "agents")
     assert (timid["seats"], random["seats"]) == ("1", "2")
@@ -134,13 +140,19 @@ def test_analyze_reports_on_each_agent(tmp_path, capsys, monkeypatch):
 
 def test_the_runs_use_the_papers_preset(tmp_path):
     def config(run):
-        return Config(**_given(_parser().parse_args(Plan(tmp_path, SETTINGS).flags(run))))
+        given = vars(_parser().parse_args(Plan(tmp_path, SETTINGS).flags(run)))
+        return Recipe(
+            None,
+            {k: v for k, v in given.items() if v not in (None, False) or k == "evaluations"},
+            None,
+        ).config
 
-    game = PRESETS["paper"]["game"] | {"num_players": 5}
-    preset = PRESETS["paper"] | {"game": game, "total_steps": 99, "evaluations": 0}
-    assert config(Run("random", 5)) == Config(**preset)
-    assert config(Run("full", 5)) == Config(**preset | {"game": game | {"observation": "full"}})
-    assert config(Run("mcts", 4)).opponents == ("mcts:budget=7", "random", "random")
+    preset = {"preset": "paper", "num_players": 5, "total_steps": 99, "evaluations": 0}
+    assert config(Training("random", 5)) == Recipe(None, preset, None).config
+    assert (
+        config(Training("full", 5)) == Recipe(None, preset | {"observation": "full"}, None).config
+    )
+    assert config(Training("mcts", 4)).opponents == ("mcts:budget=7", "random", "random")
 
 
 def test_the_report_has_our_figures_beside_the_papers(tmp_path, monkeypatch):
@@ -148,7 +160,7 @@ def test_the_report_has_our_figures_beside_the_papers(tmp_path, monkeypatch):
     plan, (results, ledger, _) = Plan(tmp_path, SETTINGS), at_random(ENVS[0])
     for series in map(plan.series, plan.matches(3)):
         seated = results._replace(seating=series.schedule.seating)
-        write_games(series.files()[0], {"results": seated, "ledger": ledger})
+        write_batch(series.files()[0], seated, ledger)
     page = Findings(plan).write_up().write(tmp_path).read_text(encoding="utf-8")
     assert "smoke run" in page
     mcts, _, random = table(tmp_path, "table-iv")
@@ -171,7 +183,9 @@ def test_a_budget_can_be_lowered_as_far_as_the_policies_have_trained(tmp_path, m
 
 @pytest.mark.exhaustive
 def test_a_job_stops_when_its_study_is_gone(tmp_path):
-    process, _ = workers._start(Plan(tmp_path, SETTINGS | {"steps": 10**9}), Run("random", 3), 0, 1)
+    process, _ = workers._start(
+        Plan(tmp_path, SETTINGS | {"steps": 10**9}), Training("random", 3), 0, 1
+    )
     process.stdin.close()
     assert process.wait(120) == -signal.SIGTERM
 

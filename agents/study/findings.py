@@ -9,13 +9,14 @@ from scipy import stats
 
 import powergrid_jax as pg
 
-from ...arena import charts
-from ...arena.report import Exact, Report, Row, Share, win_rate
-from .. import strategy_report as sections
-from ..strategy import Seats, Strategy
+from ..arena import charts
+from ..arena.report import Exact, Report, Row, Share, win_rate
+from ..powergrid import strategy_report as sections
+from ..powergrid.ledger import Ledger
+from ..powergrid.strategy import Seats, Strategy
 from . import game_data
 from .paper import PLAYERS, PRINTED
-from .plan import Entrant, Match, Plan, Run
+from .plan import Entrant, Match, Plan, Training
 
 _KINDS = {"random": "PPO against random", "mcts": "PPO against MCTS"}
 _EPISODE_LIMIT = 300  # in the paper's training
@@ -42,11 +43,12 @@ class Findings:
 
     def _seats(self, players: int, *entrants: Entrant, of: int = 0) -> Seats:
         series = self._plan.series(Match(players, entrants))
-        return Seats.of(series.results(), series.ledger(), of)
+        return Seats.of(series.results(), Ledger(**series.read("ledger")), of)
 
     def _own(self, kind: str, trained: int, players: int, of: int = 0) -> Seats:
         """In the games of a policy against the kind of opponents that it learned with."""
-        return self._seats(players, Run(kind, trained), *["mcts"] * (kind == "mcts"), of=of)
+        rivals = ["mcts"] if kind == "mcts" else []
+        return self._seats(players, Training(kind, trained), *rivals, of=of)
 
     def _budget(self) -> None:
         plan, report, settings = self._plan, self.report, self._plan.settings
@@ -80,7 +82,7 @@ class Findings:
         for players in self._plan.players:
             entrants: dict[str, Entrant] = {"mcts": "mcts", "osla": "osla"}
             if name == "table-vii":
-                entrants = {_KINDS[kind]: Run(kind, players) for kind in ("mcts", "random")}
+                entrants = {_KINDS[kind]: Training(kind, players) for kind in ("mcts", "random")}
             results = self._plan.series(Match(players, (*entrants.values(),))).results()
             for agent, label in enumerate([*entrants, "random, each"]):
                 ours = win_rate(results.wins_of(agent), seats=1 if agent < 2 else players - 2)
@@ -117,8 +119,8 @@ class Findings:
         )
         rows = [
             {"policy": label, "players": players}
-            | win_rate(self._seats(players, Run(kind, players), "mcts").wins, "PPO")
-            | win_rate(self._seats(players, Run(kind, players), "mcts", of=1).wins, "MCTS")
+            | win_rate(self._seats(players, Training(kind, players), "mcts").wins, "PPO")
+            | win_rate(self._seats(players, Training(kind, players), "mcts", of=1).wins, "MCTS")
             for kind, label in _KINDS.items()
             for players in counts
         ]
@@ -159,7 +161,7 @@ class Findings:
         rows = []
         for players in counts:
             for kind, meets in (("random", ()), ("random", ("mcts",)), ("mcts", ("mcts",))):
-                seats = self._seats(players, Run(kind, players), *meets)
+                seats = self._seats(players, Training(kind, players), *meets)
                 rows.append(
                     {
                         "players": players,
@@ -214,7 +216,7 @@ class Findings:
 
     def _observation(self) -> None:
         full, rows = self._plan.full, []
-        blind, players = Run("random", full.players), full.players
+        blind, players = Training("random", full.players), full.players
         for place, (label, run) in enumerate((("full", full), ("paper", blind))):
             alone = self._seats(players, run)
             row: dict[str, Any] = {"observation": label} | win_rate(alone.wins, "against random")

@@ -4,7 +4,6 @@ A run of eight games makes poor use of two cores, and compiling uses only one.
 """
 
 import contextlib
-import functools
 import json
 import os
 import signal
@@ -16,16 +15,14 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-import powergrid_jax as pg
+from ..core import cli
+from ..core.compiling import start_quickly
+from ..core.progress import progress_bar
+from ..loading import seat
+from ..ppo.folder import RunFolder
+from .plan import Plan, Training
 
-from ...arena.series import progress_bar
-from ...core import cli
-from ...core.compiling import start_quickly
-from ...loading import load
-from ...ppo.folder import RunFolder
-from .plan import Plan, Run
-
-Job = Run | int  # a run to train, or a table size whose matches to play
+Job = Training | int  # a run to train, or a table size whose matches to play
 _POLL_SECONDS = 0.5
 
 
@@ -72,16 +69,18 @@ def _work(plan: Plan, jobs: Sequence[Job], workers: int, show: Callable[[], Any]
             if process.stdin:
                 process.stdin.close()  # which stops it
         if running:
-            print("\nWaiting for the jobs to save...", file=sys.stderr)
+            cli.say("\nWaiting for the jobs to save...", sys.stderr)
         for process, _ in running.values():
             process.wait()
 
 
 def _start(plan: Plan, job: Job, slot: int, workers: int) -> tuple["subprocess.Popen[bytes]", Path]:
-    log = plan.folder / "logs" / f"{job.name if isinstance(job, Run) else f'matches-{job}p'}.log"
+    log = (
+        plan.folder / "logs" / f"{job.name if isinstance(job, Training) else f'matches-{job}p'}.log"
+    )
     log.parent.mkdir(exist_ok=True)
     order = json.dumps([str(plan.folder), plan.settings, job, slot, workers])
-    command = [sys.executable, "-m", "agents.powergrid.study.workers", order]
+    command = [sys.executable, "-m", __name__, order]
     with log.open("ab") as file:
         # Out of the terminal's reach: a trainer that is signalled twice stops without saving.
         process = subprocess.Popen(
@@ -107,19 +106,18 @@ def _logged_steps(run: Path) -> int:
     return 0
 
 
-def _train(plan: Plan, run: Run) -> int:
-    from ...ppo.__main__ import main
+def _train(plan: Plan, run: Training) -> int:
+    from ..commands.ppo import main
 
     # On one device, so that the weights do not depend on how many jobs share the cores.
-    resume = ["--resume"] * RunFolder(plan.path(run)).checkpoint.exists()
+    resume = ["--resume"] if RunFolder(plan.path(run)).checkpoint.exists() else []
     return main([*plan.flags(run), "--out", str(plan.path(run)), *resume])
 
 
 def _play(plan: Plan, players: int) -> int:
-    agent = functools.cache(functools.partial(load, env=pg.make(num_players=players)))
     for match in plan.matches(players):
         series, sources = plan.series(match), [*map(plan.source, match.entrants), "random"]
-        series.play(sources, list(map(agent, sources)), plan.key(match))
+        series.play(seat(series.kit, sources), plan.key(match))
     return 0
 
 
@@ -130,7 +128,7 @@ def _main(folder: str, settings: dict[str, Any], job: Any, slot: int, workers: i
         os.sched_setaffinity(0, cores[slot % len(cores) :: workers])
     start_quickly()
     plan = Plan(Path(folder), settings)
-    return _play(plan, job) if isinstance(job, int) else _train(plan, Run(*job))
+    return _play(plan, job) if isinstance(job, int) else _train(plan, Training(*job))
 
 
 if __name__ == "__main__":

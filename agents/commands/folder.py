@@ -10,14 +10,13 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
-import jax
-import numpy as np
-
 from powergrid_jax.core.files import as_path, read_text, write_atomically
 
-from ..core import cli, folders, tensorfiles
+from .. import copies
+from ..core import cli, folders
+from ..powergrid.kit import PowerGrid
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _MAX_SETTINGS_BYTES = 16 << 20
 
 
@@ -58,6 +57,8 @@ class Folder:
                     what = "the agents" if name == "agents" else cli.flag(name)
                     before = "its default" if defaults[name] is None else defaults[name]
                     raise ValueError(f"--resume cannot change {what} from {before}")
+            if "agents" not in given:
+                copies.check_no_code(PowerGrid, defaults.get("agents", ()), "name the agents again")
         else:
             self._check_unused()
         self.before, self.settings = defaults, defaults | given
@@ -67,14 +68,16 @@ class Folder:
     def agents(self) -> list[str]:
         """What to load for `settings["agents"]`: after a resume, the folder's own copies."""
         names = self.settings["agents"]
-        return [folders.kept_agent(self.path, names, n) if self.resumed else n for n in names]
+        return [
+            copies.kept_agent(PowerGrid, self.path, names, n) if self.resumed else n for n in names
+        ]
 
     @contextlib.contextmanager
     def in_use(self) -> Iterator[None]:
         with folders.locked(self.path), cli.on_stop():
             if not self.resumed:
                 self._check_unused()
-                folders.keep_agents(self.path, self.settings.get("agents", []))
+                copies.keep_agents(PowerGrid, self.path, self.settings.get("agents", []))
             about = {"format_version": FORMAT_VERSION, "command": self.command}
             text = json.dumps(about | {"settings": self.settings}, indent=1)
             write_atomically(self.path / folders.SETTINGS, text.encode(), overwrite=self.resumed)
@@ -82,7 +85,7 @@ class Folder:
                 yield
             except KeyboardInterrupt:
                 again = f"--out {shlex.quote(str(self.path))} --resume"
-                print(f"\nFinished work is kept. To go on, run it with {again}", file=sys.stderr)
+                cli.say(f"\nFinished work is kept. To go on, run it with {again}", sys.stderr)
                 raise
 
     def _check_unused(self) -> None:
@@ -104,8 +107,10 @@ class Folder:
             version, command, settings = (
                 saved[k] for k in ("format_version", "command", "settings")
             )
-            if version != FORMAT_VERSION:
+            if version not in (1, FORMAT_VERSION):
                 raise ValueError(f"{path}: format {version!r} needs a newer powergrid-jax")
+            if version == 1 and "figures" in defaults:  # which came with format 2
+                settings["figures"] = None
             if command != self.command:
                 raise ValueError(f"{self.path} holds the results of {command}, not {self.command}")
             for name, default in defaults.items():
@@ -114,26 +119,3 @@ class Folder:
         except (json.JSONDecodeError, KeyError, TypeError) as error:
             raise ValueError(f"{path}: damaged ({error})") from None
         return dict(settings)
-
-
-def write_games(path: Path, parts: dict[str, Any]) -> None:
-    """`parts` are named tuples of arrays."""
-
-    def narrowed(array: np.ndarray) -> np.ndarray:
-        fits = array.dtype.kind == "i" and array.min() >= 0
-        return array.astype(np.min_scalar_type(array.max())) if fits else array
-
-    path.parent.mkdir(exist_ok=True)
-    tensorfiles.write(path, "batch of games", FORMAT_VERSION, jax.tree.map(narrowed, parts), {})
-
-
-def read_games(path: Path, kinds: dict[str, Any]) -> dict[str, Any]:
-    arrays = tensorfiles.read(path, "batch of games", FORMAT_VERSION).arrays
-    arrays = {name: a if a.dtype == bool else a.astype(np.int32) for name, a in arrays.items()}
-    try:
-        return {
-            part: kind(*(arrays[f"{part}/{field}"] for field in kind._fields))
-            for part, kind in kinds.items()
-        }
-    except KeyError as error:
-        raise ValueError(f"{path}: it comes from another command, and lacks {error}") from None

@@ -8,8 +8,8 @@ from scipy.sparse.csgraph import connected_components
 
 import powergrid_jax as pg
 
-from ...arena.report import Exact, Report, Row, Share
-from ..ledger import NONE, numbered
+from ..arena.report import Exact, Report, Row, Share
+from ..powergrid.ledger import NONE, numbered
 from .paper import PLAYERS, PRINTED
 
 
@@ -76,7 +76,7 @@ def state_space(env: pg.Env) -> list[Row]:
     players, figures, plants = (
         env.num_players,
         env.figures,
-        (numbered(env, "auction_plant_") != NONE).sum(),
+        (numbered(env, "auction") != NONE).sum(),
     )
     cities = int(np.bincount(_regions(env))[1:].min()) * figures["regions_used"]
     holdings = sum(math.comb(plants, owned) for owned in range(figures["max_plants"] + 1))

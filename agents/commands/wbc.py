@@ -8,16 +8,19 @@ import jax
 import numpy as np
 
 import powergrid_jax as pg
+from powergrid_jax.core.seating import Seating
 
 from ..arena import charts
-from ..arena.folder import Folder
-from ..arena.match import Schedule
-from ..arena.names import labels
+from ..arena.names import labels, player_name
 from ..arena.report import Exact, Report, Row, as_text, win_rate
+from ..arena.schedule import Schedule
 from ..arena.series import Series
+from ..arena.summary import away_notes
 from ..core import cli
-from ..loading import Agent, load, peeks
-from . import wbc_rules as rules
+from ..loading import seat
+from ..powergrid import wbc_rules as rules
+from ..powergrid.kit import PowerGrid
+from .folder import Folder
 
 DEFAULTS = {"agents": [], "copies": 1, "rules": "classic", "board": "usa", "max_rounds": 200}
 MAX_ENTRANTS = 10_000
@@ -67,36 +70,53 @@ class Hall:
         needed = [("heats", heat_board, size) for size in set(rules.table_sizes(self.size))]
         needed += [("semifinal", SEMIFINAL_BOARD, semifinal), ("final", FINAL_BOARD, 5)]
         self._games = {(stage, size): self._game(board, size) for stage, board, size in needed}
-        self.heat_env = self._games["heats", 5][0]
+        self.heat_env = self._games["heats", 5][0].game
         settings["heat_board"] = self.heat_env.settings["board"]  # a user's board in full
 
-    def _game(self, board: str, players: int) -> tuple[pg.Env, list[Agent]]:
-        settings, agents = self._folder.settings, {}
+    def _game(self, board: str, players: int) -> tuple[PowerGrid, Seating]:
+        settings = self._folder.settings
         options = {"hidden_money": True, "regions": "draft", "max_rounds": settings["max_rounds"]}
-        env = pg.make(settings["rules"], board, players, **options)
+        kit = PowerGrid(pg.make(settings["rules"], board, players, **options))
+        agents = {}
         for name, source in dict(zip(settings["agents"], self._folder.agents, strict=True)).items():
             try:
-                agents[name] = load(source, env)
+                (agents[name],) = seat(kit, [source]).agents
             except ValueError as error:
-                where = f"{env.board_name} with hidden money and drafted regions"
+                where = f"{kit.game.board_name} with hidden money and drafted regions"
                 raise ValueError(f"{name} cannot play {where}: {error}") from None
-        return env, [agents[name] for name in self.entered]
+        return kit, Seating([agents[name] for name in self.entered], self.names)
+
+    def notes(self) -> list[str]:
+        """On agents that see more than a player may, and policies that play away from home."""
+        heats = self._games["heats", 5][1]
+        by_name = zip(self.entered, heats.agents, strict=True)
+        peeking = " and ".join(dict.fromkeys(name for name, agent in by_name if agent.traits.peeks))
+        away = [
+            f"In the heats, {n}" for n in away_notes(heats, list(map(player_name, self.entered)))
+        ]
+        peeked = [f"{peeking} saw the hidden money; peek=false prevents that."] if peeking else []
+        return [*peeked, *away]
 
     def play(self, stage: str, tables: Sequence[Sequence[int]]) -> list[Sheet]:
         sheets: dict[int, Sheet] = {}
         for size in sorted(set(map(len, tables))):
             numbers = [number for number, table in enumerate(tables) if len(table) == size]
-            env, agents = self._games[stage, size]
+            kit, agents = self._games[stage, size]
             schedule = Schedule.of(np.array([tables[number] for number in numbers]))
-            series = Series(self._folder.path, f"{stage}-of-{size}", env, schedule)
+            series = Series(self._folder.path, f"{stage}-of-{size}", kit, schedule)
             key = jax.random.key(self._folder.settings["seed"])
             key = jax.random.fold_in(key, sorted(self._games).index((stage, size)))
-            series.play(self.names, agents, key, () if stage == "heats" else range(len(numbers)))
-            for number, *game in zip(numbers, *series.results(), strict=True):
-                seating, places, powered, money, rounds, truncated = game
-                order = np.argsort(places, kind="stable")
-                columns = seating[order], order, powered[order], money[order], rounds, truncated
-                sheets[number] = Sheet(*(column.tolist() for column in columns))
+            results = series.play(agents, key, () if stage == "heats" else range(len(numbers)))
+            for game, number in enumerate(numbers):
+                order = np.argsort(results.places[game], kind="stable")
+                sheets[number] = Sheet(
+                    entrants=results.seating[game, order].tolist(),
+                    seats=order.tolist(),
+                    powered=results.details["scores"][game, order].tolist(),
+                    money=results.details["money"][game, order].tolist(),
+                    rounds=int(results.rounds[game]),
+                    truncated=bool(results.truncated[game]),
+                )
         return [sheets[number] for number in range(len(tables))]
 
 
@@ -134,8 +154,7 @@ def run(folder: Folder) -> int:
             f"{sum(sheet.truncated for sheet in sheets):,} hit the round limit, and were "
             "adjudicated as they stood."
         )
-        if peeking := list(filter(peeks, dict.fromkeys(hall.entered))):
-            summary += f" {' and '.join(peeking)} saw the hidden money; peek=false prevents that."
+        summary = " ".join([summary, *hall.notes()])
         laurels = [
             {"place": n, "entrant": hall.names[e]} for n, e in enumerate(tournament.laurels, 1)
         ]
@@ -143,7 +162,7 @@ def run(folder: Folder) -> int:
         report.text(summary)
         report.table("laurels", laurels)
         _add_stages(report, hall, tournament)
-        print(summary, as_text(laurels), f"Report: {report.write(folder.path)}", sep="\n")
+        cli.say(f"{summary}\n{as_text(laurels)}\nReport: {report.write(folder.path)}")
     return 0
 
 

@@ -7,11 +7,12 @@ import jax
 
 import powergrid_jax as pg
 
-from ...arena.match import Schedule
-from ...arena.series import Series
-from ...core import cli, tensorfiles
-from ...core.policy import FORMAT_VERSION
-from ...loading import POLICY_FILE
+from ..arena.schedule import Schedule
+from ..arena.series import Series
+from ..core import cli, tensorfiles
+from ..core.formats import POLICY
+from ..core.policy import POLICY_FILE
+from ..powergrid.kit import PowerGrid
 
 FULL_PLAYERS = 4  # with whom the two observations are compared
 # The paper's 8 games would search one at a time. These make about as many steps and gradient steps
@@ -19,7 +20,7 @@ FULL_PLAYERS = 4  # with whom the two observations are compared
 _AGAINST_MCTS = "--num-envs 128 --rollout-length 56 --max-wait 12 --minibatch-size 1792"
 
 
-class Run(NamedTuple):
+class Training(NamedTuple):
     kind: str  # whom it meets: random or mcts. Or full: random, with the full observation
     players: int
 
@@ -33,7 +34,7 @@ class Run(NamedTuple):
         return f"{self.kind}-{self.players}p"
 
 
-Entrant = Run | str
+Entrant = Training | str
 
 
 class Match(NamedTuple):
@@ -52,26 +53,28 @@ class Plan(NamedTuple):
         return sorted(set(self.settings["players"]))
 
     @property
-    def full(self) -> Run:
-        return Run("full", FULL_PLAYERS if FULL_PLAYERS in self.players else self.players[0])
+    def full(self) -> Training:
+        return Training("full", FULL_PLAYERS if FULL_PLAYERS in self.players else self.players[0])
 
     @property
-    def runs(self) -> list[Run]:
-        return [Run(kind, n) for kind in ("mcts", "random") for n in self.players] + [self.full]
+    def runs(self) -> list[Training]:
+        return [Training(kind, n) for kind in ("mcts", "random") for n in self.players] + [
+            self.full
+        ]
 
     def matches(self, players: int) -> list[Match]:
-        own = Run("random", players)
-        lineups: list[tuple[Entrant, ...]] = [(Run("random", n),) for n in self.players]
-        lineups += [(Run("mcts", players), own), ("mcts", "osla"), (own, "mcts")]
-        lineups += [(Run("mcts", n), "mcts") for n in self.players]
+        own = Training("random", players)
+        lineups: list[tuple[Entrant, ...]] = [(Training("random", n),) for n in self.players]
+        lineups += [(Training("mcts", players), own), ("mcts", "osla"), (own, "mcts")]
+        lineups += [(Training("mcts", n), "mcts") for n in self.players]
         if players == self.full.players:
             lineups += [(self.full,), (self.full, "mcts"), (self.full, own)]
         return [Match(players, entrants) for entrants in lineups]
 
-    def path(self, run: Run) -> Path:
+    def path(self, run: Training) -> Path:
         return self.folder.absolute() / "runs" / run.name
 
-    def steps_wanted(self, run: Run) -> int:
+    def steps_wanted(self, run: Training) -> int:
         return int(self.settings[run.budget])
 
     def check_budgets(self, before: dict[str, Any]) -> None:
@@ -84,24 +87,26 @@ class Plan(NamedTuple):
                     f"{run.name} has had {done:,} steps"
                 )
 
-    def progress(self, run: Run) -> dict[str, Any]:
+    def progress(self, run: Training) -> dict[str, Any]:
         """Of its saved policy."""
         file = self.path(run) / POLICY_FILE
         if not file.exists():
             return {"steps": [0], "seconds": 0.0}
-        return dict(tensorfiles.read(file, "policy", FORMAT_VERSION).about["training"]["progress"])
+        return dict(tensorfiles.read(file, POLICY).about["training"]["progress"])
 
-    def flags(self, run: Run) -> list[str]:
+    def flags(self, run: Training) -> list[str]:
         """For `python -m agents.ppo`."""
         flags = f"--preset paper --num-players {run.players} --seed {self.settings['seed']}"
         flags += f" --total-steps {self.steps_wanted(run)} --evaluations 0"
         if run.kind == "mcts":
             flags += f" {_AGAINST_MCTS} --opponents {self.source('mcts')}"
             flags += " random" * (run.players - 2)
-        return [*flags.split(), *["--observation", "full"] * (run.kind == "full")]
+        if run.kind == "full":
+            flags += " --observation full"
+        return flags.split()
 
     def source(self, entrant: Entrant) -> str:
-        if isinstance(entrant, Run):
+        if isinstance(entrant, Training):
             return str(self.path(entrant))
         return f"mcts:budget={self.settings['mcts_budget']}" if entrant == "mcts" else entrant
 
@@ -112,12 +117,13 @@ class Plan(NamedTuple):
         """
         games = self.settings["mcts_games" if "mcts" in match.entrants else "games"]
         names = (
-            f"{e.name}-{self.steps_wanted(e)}" if isinstance(e, Run) else e for e in match.entrants
+            f"{e.name}-{self.steps_wanted(e)}" if isinstance(e, Training) else e
+            for e in match.entrants
         )
         lineup = [min(seat, len(match.entrants)) for seat in range(match.players)]
         name = f"{match.players}p_{'_'.join(names)}_{games}"
-        env = pg.make(num_players=match.players)
-        return Series(self.folder, name, env, Schedule.rotating(lineup, games), with_ledger=True)
+        kit = PowerGrid(pg.make(num_players=match.players))
+        return Series(self.folder, name, kit, Schedule.rotating(lineup, games), with_ledger=True)
 
     def key(self, match: Match) -> jax.Array:
         """The same deals for all matches at a table size, and none of those in training."""

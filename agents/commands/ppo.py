@@ -1,0 +1,128 @@
+"""The trainer's command line."""
+
+import argparse
+import contextlib
+import os
+import shlex
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from powergrid_jax.core.files import as_path
+
+from ..core import cli
+from ..core.network import is_users
+from ..loading import built_in
+from ..powergrid.kit import PowerGrid
+from ..ppo import cluster
+from ..ppo.config import SETTINGS
+from ..ppo.loop import Loop
+from ..training import prepare
+from . import flags
+
+
+def main(arguments: list[str] | None = None) -> int:
+    options = _parser().parse_args(arguments)
+    return cli.run(lambda: _train(options))
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="python -m agents.ppo",
+        description="Trains a Power Grid policy with masked PPO, on a GPU if there is one, and "
+        "otherwise on the CPU's cores. Ctrl-C saves the run and stops.",
+    )
+    add = parser.add_argument
+    about = "the run's folder (default: runs/ppo-DATE-TIME)"
+    add("--out", type=as_path, metavar="FOLDER", help=about)
+    add("--resume", action="store_true", help="go on with the run in --out, with its settings")
+    about = "start from the paper's settings; other flags override them"
+    add("--preset", choices=PowerGrid.presets, help=about)
+    flags.add_game_flags(parser, flags.TABLE_FLAGS + flags.LEARNING_FLAGS)
+
+    number = {"type": cli.whole_number, "metavar": "N"}
+    readers: dict[Any, dict[str, Any]] = {
+        bool: {"action": argparse.BooleanOptionalAction},
+        int: number,
+        float: {"type": float, "metavar": "X"},
+        str: {"metavar": "NAME"},
+        tuple[int, ...]: {"nargs": "*", **number},
+        tuple[str, ...]: {"nargs": "*", "metavar": "AGENT"},
+    }
+    training = parser.add_argument_group("training")
+    for field in SETTINGS:
+        about, default = field.metadata["help"], field.default
+        if isinstance(default, tuple):
+            default = " ".join(map(str, default))
+        if default != "":
+            about += f" (default: {default})"
+        training.add_argument(cli.flag(field.name), help=about, **readers[field.type])
+
+    add = parser.add_argument_group("several machines, which share the run's folder").add_argument
+    add("--distributed", action="store_true", help="join the processes of this Slurm or MPI job")
+    add("--coordinator", metavar="HOST:PORT", help="or join by hand: the address of process 0")
+    add("--num-processes", help="with --coordinator: how many there are", **readers[int])
+    add("--process-id", help="with --coordinator: which one this is, from 0", **readers[int])
+    return parser
+
+
+def _train(options: argparse.Namespace) -> int:
+    keywords = vars(options) | flags.game_options(options)
+    if not (options.out or options.resume or cluster.is_asked_for(keywords)):
+        keywords["out"] = Path("runs", time.strftime("ppo-%Y%m%d-%H%M%S"))
+    with prepare(None, **keywords) as loop:
+        trainer, path = loop.trainer, shlex.quote(str(keywords["out"]))
+        path = f"./{path}" if path in built_in(PowerGrid) else path
+        devices = trainer.devices
+        cli.say(
+            f"Training on {sum(trainer.plan.games):,} games of {trainer.tables[0].kit.describe()}, "
+            f"on {len(devices)} x {devices[0].device_kind}, into {path}\n"
+            "Compiling, which takes up to a minute the first time..."
+        )
+        loop.compile()
+        with _stop_requests() as stop:
+            loop.run(stop)
+    _say_what_next(loop, path, options)
+    return 0 if loop.complete else 130
+
+
+def _say_what_next(loop: Loop, path: str, options: argparse.Namespace) -> None:
+    # As it was typed, since `make train` activates no environment.
+    python, config = shlex.quote(sys.orig_argv[0]), loop.trainer.config
+    code = {part: getattr(options, part) or "" for part in ("network", "observe")}
+    code = {part: name for part, name in code.items() if is_users(name)}
+    if loop.complete:
+        parts = ",".join(f"{part}={name}" for part, name in code.items())
+        agent = f"{path}:{parts}" if parts else path
+        others = ["expert"] * (config.game["num_players"] - 1)
+        assert loop.folder
+        cli.say(f"Saved the policy and {loop.folder.plot}. To evaluate it:")
+        cli.say(f"  {python} -m agents.evaluate {agent} {' '.join(others)}")
+        return
+    again = [f"--{part} {name}" for part, name in code.items()]
+    for setting in ("opponents", "eval_opponents", "imitate"):
+        given = getattr(options, setting) or []
+        names = [given] if isinstance(given, str) else given
+        if any(map(is_users, names)):
+            again.append(f"{cli.flag(setting)} {shlex.join(names)}")
+    command = " ".join([f"{python} -m agents.ppo --out {path} --resume", *again])
+    cli.say(f"Stopped and saved. To go on:\n  {command}")
+
+
+@contextlib.contextmanager
+def _stop_requests() -> Iterator[threading.Event]:
+    """A signal to stop lets the update finish and the run be saved. A second one stops at once."""
+    stop = threading.Event()
+
+    def request(*_: Any) -> None:
+        if stop.is_set():
+            raise KeyboardInterrupt
+        stop.set()
+        with contextlib.suppress(OSError):  # the terminal may be gone
+            os.write(2, b"\nSaving after this update. Ctrl-C again stops without saving.\n")
+
+    with cli.on_stop(request):
+        yield stop

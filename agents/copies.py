@@ -1,0 +1,86 @@
+"""A folder keeps copies of its agents' files, so that work resumes whatever becomes of those."""
+
+import functools
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+from powergrid_jax.core.files import as_path, write_atomically
+
+from .core import names
+from .core.kit import Kit, Option
+from .core.names import Kind
+from .core.network import is_users
+from .core.policy import POLICY_FILE
+from .loading import FILE_OPTIONS, POLICY_OPTIONS, built_in, find_policy
+
+AnyKit = Kit | type[Kit]
+
+
+def keep_agents(kit: AnyKit, folder: Path, agents: Sequence[str]) -> None:
+    def copy(agent: str, original: Path) -> Path:
+        write_atomically(_copy(folder, agents, agent), original.read_bytes(), overwrite=True)
+        return original
+
+    for agent in dict.fromkeys(agents):
+        _with_file(kit, agent, functools.partial(copy, agent))
+
+
+def kept_agent(kit: AnyKit, folder: Path, agents: Sequence[str], agent: str) -> str:
+    return _with_file(kit, agent, lambda _: _copy(folder, agents, agent))
+
+
+def policy_file(kit: AnyKit, agent: str) -> Path | None:
+    """The user's policy behind an agent, if there is one."""
+    kind, name, options = _read(kit, agent)
+    if kind is Kind.FILE:
+        return find_policy(name, kit)
+    policy = str(options.get("policy", "champion"))
+    return None if policy == "champion" else find_policy(policy, kit)
+
+
+def check_no_code(kit: AnyKit, agents: Iterable[str], how: str) -> None:
+    """For names from a file, which must never import anything. `how` says how to give them."""
+    for agent in agents:
+        kind, _, options = _read(kit, agent)
+        parts = (str(options.get(part, "")) for part in ("network", "observe"))
+        if kind is Kind.MODULE or any(map(is_users, parts)) or _stands_for_function(agent):
+            raise ValueError(f"{agent} is your own code, and opening a file imports none; {how}")
+
+
+def function_name(name: str) -> str:
+    """What stands in a folder's settings for an agent that was given as a function."""
+    return f"<{name}>"
+
+
+def _stands_for_function(agent: str) -> bool:
+    return agent == function_name(agent[1:-1])
+
+
+def _read(kit: AnyKit, agent: str) -> tuple[Kind, str, dict[str, Option]]:
+    known = built_in(kit)
+    kind, name, text = names.split(agent, known)
+    if kind is Kind.MODULE or _stands_for_function(agent):
+        return Kind.MODULE, name, {}
+    defaults = known[name].options if kind is Kind.BUILT_IN else POLICY_OPTIONS
+    return kind, name, names.read_options(name, text, defaults)
+
+
+def _with_file(kit: AnyKit, agent: str, replace: Callable[[Path], Path]) -> str:
+    """The same agent, with the user's file that it reads, if any, replaced by another."""
+
+    def replaced(name: str) -> str:
+        path = as_path(name)
+        return str(replace(path / POLICY_FILE if path.is_dir() else path))
+
+    kind, name, options = _read(kit, agent)
+    if kind is Kind.FILE:
+        return replaced(name) + agent.removeprefix(name)
+    files = [key for key in FILE_OPTIONS if options.get(key, "") not in ("", "champion")]
+    if not files:
+        return agent
+    options |= {key: replaced(str(options[key])) for key in files}
+    return f"{name}:{','.join(f'{key}={value}' for key, value in options.items())}"
+
+
+def _copy(folder: Path, agents: Sequence[str], agent: str) -> Path:
+    return folder.absolute() / f"opponent-{agents.index(agent)}"

@@ -1,0 +1,37 @@
+"""The formats of the files that the agents write, each with the steps from its older versions.
+
+To change a format, add a step, and a file of the new version to tests/fixtures.
+"""
+
+import numpy as np
+
+from .tensorfiles import Format, TensorFile
+
+NO_REFUSAL = np.iinfo(np.int32).min  # in a checkpoint: no illegal move was tried in this game
+_ONLY_GAME_OF_FORMAT_1 = "power-grid"
+
+
+def _policy_2(file: TensorFile) -> TensorFile:
+    """Format 2 names its game and any more that it learned, and what was the user's."""
+    about, config = file.about, file.about["training"].get("config", {})
+    more = [about["game"] | {"num_players": count} for count in config.get("also_players", ())]
+    new = {"game_name": _ONLY_GAME_OF_FORMAT_1, "also_games": more, "observe": "", "custom": []}
+    return file._replace(about=about | new | {"self_play": config.get("scheme", "self") == "self"})
+
+
+def _checkpoint_2(file: TensorFile) -> TensorFile:
+    """Format 2 has the same, keeps each game's return and refused move, and has nested houses."""
+    arrays = {}
+    for name, array in file.arrays.items():
+        arrays[f"{name}/cells" if name.endswith("/_table/houses") else name] = array
+        if name.startswith("games/") and name.endswith("/decisions"):
+            games = name.removesuffix("/decisions")
+            arrays[f"{games}/returns"] = np.zeros(array.shape, np.float32)
+            arrays[f"{games}/refused"] = np.full(array.shape, NO_REFUSAL, np.int32)
+    config = file.about["config"] | {"game_name": _ONLY_GAME_OF_FORMAT_1}
+    return file._replace(arrays=arrays, about=file.about | {"config": config})
+
+
+POLICY = Format("policy", (_policy_2,))
+CHECKPOINT = Format("checkpoint", (_checkpoint_2,))
+BATCH_OF_GAMES = Format("batch of games")

@@ -1,0 +1,169 @@
+"""All that the trainer, the arena and the searches know of a game beyond its protocol."""
+
+import inspect
+import json
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple, Protocol
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from powergrid_jax.core.entries import listing, plain
+from powergrid_jax.core.game import AnyState, Game
+from powergrid_jax.core.referee import Referee
+
+from .imports import qualified_name
+from .network import Design, Network
+
+Option = bool | int | float | str
+
+
+class BuiltIn(NamedTuple):
+    about: str
+    make: Callable[..., Any]  # takes the game, then options with defaults, and returns an agent
+
+    @property
+    def options(self) -> dict[str, Option]:
+        parameters = list(inspect.signature(self.make).parameters.values())[1:]
+        return {p.name: p.default for p in parameters if isinstance(p.default, Option)}
+
+
+class Scribe(Protocol):
+    """Follows a batch of games, for an analysis of how they were played."""
+
+    def note(self, before: AnyState, actions: np.ndarray, after: AnyState) -> None: ...
+
+    def ledger(self, last_states: AnyState) -> Any:
+        """A named tuple of arrays, by game."""
+
+
+class Kit:
+    """This class serves any game. A game's own folder supplies a subclass that knows more.
+
+    Methods that take a state are pure functions of one game. P: seats.
+    """
+
+    agents: ClassVar[Mapping[str, BuiltIn]] = {}  # beside those that play any game
+    networks: ClassVar[Sequence[str]] = ("flat",)  # the first is the default
+    options: ClassVar[Sequence[str]] = ()  # that `variant` takes
+    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}  # of the trainer's settings
+    has_rounds: ClassVar[bool] = False
+    has_shaping: ClassVar[bool] = False
+
+    def __init__(self, game: Game) -> None:
+        self.game: Any = game
+        self.referee = Referee(game)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Kit) and self.referee == other.referee
+
+    def __hash__(self) -> int:
+        return hash(self.referee)
+
+    # Which game it is
+
+    @property
+    def name(self) -> str:
+        return qualified_name(self.game)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """For files, in the types of JSON."""
+        settings = plain(getattr(self.game, "settings", {}))
+        return json.loads(json.dumps(settings, default=repr)) if isinstance(settings, dict) else {}
+
+    @property
+    def most_players(self) -> int:
+        """For whom a network may give values."""
+        return self.referee.num_players
+
+    def describe(self) -> str:
+        return f"{type(self.game).__name__}, with {self.referee.num_players} players"
+
+    def variant(self, **changes: Any) -> Game:
+        raise ValueError(f"{self.name} has no {listing(changes)} to change; pass a list of games")
+
+    def differences(self, home: Mapping[str, Any]) -> dict[str, Any]:
+        """Those of the settings `home` that make it another game to play than this."""
+        return {key: value for key, value in home.items() if self.settings.get(key) != value}
+
+    def observed_as(self, home: Mapping[str, Any]) -> "Kit":
+        """This game, with the kind of observation that the settings `home` give."""
+        return self
+
+    # Training
+
+    def training_defaults(self, num_envs: int) -> dict[str, Any]:
+        """Those that differ from the flags'. They suit short games and short runs."""
+        return {
+            "rollout_length": 16,
+            "keep": 1.0,
+            "epochs": 4,
+            "minibatch_size": min(max(num_envs, 64), 2048),
+            "learning_rate": 3e-3,
+            "gae_lambda": 0.8,
+            "entropy_coef": 0.03,
+        }
+
+    def network(self, design: Design) -> Network:
+        """One of `networks` that only this game has."""
+        raise ValueError(
+            f"unknown `network` {design.kind!r} for {self.describe()}; "
+            f"valid choices: {listing(self.networks)}, or your own as module:Name"
+        )
+
+    def champion(self) -> Path:
+        raise ValueError(f"there is no champion for {self.name}; name a policy")
+
+    def potential(self, state: AnyState) -> jax.Array:
+        """float32[P]: a first guess at the values, for shaping."""
+        return jnp.zeros(self.referee.num_players)
+
+    def margin(self, state: AnyState) -> jax.Array:
+        """float32[P], for a terminated game: by how much each seat won or lost."""
+        return jnp.zeros(self.referee.num_players)
+
+    def first_steps(self) -> np.ndarray:
+        """int[actions]: what begins each action, for a network that cannot play it whole."""
+        return np.arange(self.referee.num_actions)
+
+    # Search
+
+    def result(self, state: AnyState) -> jax.Array:
+        """float32[P], from -1 to 1: what a terminated game is worth to a search."""
+        return self.referee.outcome(state)
+
+    def heuristic(self, state: AnyState) -> jax.Array:
+        """The same for any state."""
+        return jnp.where(state.terminated, self.result(state), 0.0)
+
+    @property
+    def most_choices(self) -> int:
+        """The most legal actions that a search need look at."""
+        return self.referee.num_actions
+
+    @property
+    def one_move_reveals(self) -> bool:
+        """Whether the heuristic, one move on, can depend on something hidden."""
+        return True
+
+    # The arena
+
+    def rounds(self, state: AnyState) -> jax.Array:
+        """int32: those begun, and not cut off by a truncation."""
+        return jnp.int32(0)
+
+    def details(self, state: AnyState) -> dict[str, jax.Array]:
+        """int32[P] each: what to keep of a finished game, beside the places."""
+        return {}
+
+    def scribe(self, first_states: AnyState, count: int) -> Scribe:
+        """For the first `count` games of a batch."""
+        raise ValueError(f"the games of {self.name} cannot be analysed")
+
+    @property
+    def save_game(self) -> Callable[..., None]:
+        """A function like `powergrid_jax.save_game`."""
+        raise ValueError(f"the games of {self.name} cannot be saved")

@@ -1,0 +1,154 @@
+"""What every network does: observe a game, weigh its choices, and value the seats."""
+
+import dataclasses
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
+
+import jax
+import jax.numpy as jnp
+
+from powergrid_jax.core.entries import shown
+from powergrid_jax.core.game import AnyState
+from powergrid_jax.core.referee import Referee
+
+from .imports import imported, qualified_name
+
+Params: TypeAlias = Any  # a tree of arrays, in a form that the network chooses
+Observe: TypeAlias = Callable[[AnyState, jax.Array], Any]
+
+NOT_ALLOWED = -1e8  # finite, so that entropies and gradients stay finite too
+
+
+class Observation(NamedTuple):
+    """K: the choices that the network weighs."""
+
+    inputs: Any  # a tree of arrays
+    allowed: jax.Array  # bool[K]
+
+
+class Layers(NamedTuple):
+    """Of a built-in network."""
+
+    hidden: tuple[int, ...]
+    activation: str
+    shared_trunk: bool
+
+
+@dataclasses.dataclass(frozen=True)
+class Design:
+    """A network before it meets a game."""
+
+    kind: str  # a built-in network, or the user's as module:Name
+    layers: Layers | None = None
+    module: Any = None  # the user's, or what makes it
+    observe: Observe | str = ""  # a function, or a method of the game by name; "" for `observe`
+
+    @property
+    def observe_name(self) -> str:
+        return self.observe if isinstance(self.observe, str) else qualified_name(self.observe)
+
+
+def is_users(name: str) -> bool:
+    """Whether a network or an observation, as files name it, is the user's code."""
+    return ":" in name
+
+
+def read_observe(observe: Any, games: list[Any]) -> Observe | str:
+    """A method of a game is kept by name, so that it serves other games, and a file can hold it."""
+    if isinstance(observe, str):
+        observe = imported(observe) if is_users(observe) else observe
+    elif not callable(observe):
+        raise ValueError(f"`observe` must be a function (state, seat), not {shown(observe)}")
+    elif getattr(observe, "__self__", None) in games and observe.__name__.startswith("observe"):
+        observe = observe.__name__
+    return "" if observe == "observe" else observe
+
+
+class Network:
+    """A design, in one game. Its methods are pure."""
+
+    fits_one_kernel = False  # whether `observe` does
+
+    def __init__(self, referee: Referee, design: Design) -> None:
+        self.referee, self.design = referee, design
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Network) and self._identity == other._identity
+
+    def __hash__(self) -> int:
+        return hash(self._identity)
+
+    @property
+    def _identity(self) -> Any:
+        """A user's code may change between calls, so what was compiled for it is not shared."""
+        design = self.design
+        own = is_users(design.kind) or is_users(design.observe_name)
+        return id(self) if own else (self.referee, design)
+
+    def observe(self, state: AnyState, seat: jax.Array) -> tuple[Observation, jax.Array]:
+        """What `seat` sees, and int32[K]: the action that each choice stands for."""
+        actions = jnp.arange(self.referee.num_actions, dtype=jnp.int32)
+        return Observation(self._observer(state, seat), state.legal_action_mask), actions
+
+    def init(self, key: jax.Array) -> Params:
+        raise NotImplementedError
+
+    def apply(self, params: Params, observation: Observation) -> tuple[jax.Array, jax.Array]:
+        """Logits [..., K], and values [..., 1 or at least the seats], from the observer on."""
+        raise NotImplementedError
+
+    def run(self, params: Params, observation: Observation) -> tuple[jax.Array, jax.Array]:
+        """The same, with the logits masked."""
+        logits, values = self.apply(params, observation)
+        return jnp.where(observation.allowed, logits, NOT_ALLOWED), values
+
+    def own_values(self, params: Params, state: AnyState) -> jax.Array:
+        """float32[seats]: the value of one game to each seat, as that seat sees it."""
+
+        def value(seat: jax.Array) -> jax.Array:
+            return self.apply(params, self.observe(state, seat)[0])[1][0]
+
+        return jax.vmap(value)(jnp.arange(self.referee.num_players))
+
+    @property
+    def values_rivals(self) -> bool:
+        return True
+
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        """Empty if they have none."""
+        if self.design.observe:
+            return ()
+        return tuple(getattr(self.referee.game, "observation_names", ()))
+
+    def misfit(self, feature_names: tuple[str, ...], action_names: tuple[str, ...]) -> str:
+        """Why weights of the right shapes that learned these names are useless here, if so."""
+        return ""
+
+    @functools.cached_property
+    def observation_shapes(self) -> Observation:
+        def first() -> Observation:
+            return self.observe(self.referee.init(jax.random.key(0)), jnp.int32(0))[0]
+
+        return jax.eval_shape(first)
+
+    @functools.cached_property
+    def param_shapes(self) -> Params:
+        return jax.eval_shape(lambda: self.init(jax.random.key(0)))
+
+    @property
+    def _blank(self) -> Observation:
+        return jax.tree.map(jnp.zeros_like, self.observation_shapes)
+
+    def _observer(self, state: AnyState, seat: jax.Array) -> Any:
+        observe, game = self.design.observe or "observe", self.referee.game
+        if isinstance(observe, str):
+            if not (observe.startswith("observe") and hasattr(game, observe)):
+                raise ValueError(f"`observe`: the game offers no observation {observe!r}")
+            observe = getattr(game, observe)
+        seen = observe(state, seat)
+        leaves = jax.tree.leaves(seen)
+        if not leaves or any(isinstance(leaf, str | bytes) for leaf in leaves):
+            raise ValueError(f"observe must return arrays, or a tree of them, not {shown(seen)}")
+        return jax.tree.map(jnp.asarray, seen)

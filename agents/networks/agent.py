@@ -1,0 +1,136 @@
+"""A trained policy as an agent, in any game whose inputs fit its weights."""
+
+import dataclasses
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from powergrid_jax.core.agent import BaseAgent, Traits, check_one_game
+from powergrid_jax.core.game import AnyState
+
+from ..core import tensorfiles
+from ..core.imports import imported
+from ..core.kit import Kit
+from ..core.network import Design, Network, Params, is_users, read_observe
+from ..core.policy import Origin, Policy
+from . import make_network
+from .sampling import sample
+
+_STATIC = {"static": True}
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class PolicyAgent(BaseAgent):
+    """It can also say what it thinks. Its leaves are its weights, so policies share a program."""
+
+    params: Params
+    network: Network = dataclasses.field(metadata=_STATIC)
+    origin: Origin = dataclasses.field(metadata=_STATIC)
+    sample: bool = dataclasses.field(default=False, metadata=_STATIC)
+    away: str = dataclasses.field(default="", metadata=_STATIC)
+
+    __name__ = "policy"
+
+    def __repr__(self) -> str:
+        return f"<policy with the network {self.network.design.kind}>"
+
+    def __hash__(self) -> int:
+        return hash((self.network, self.sample))
+
+    def __eq__(self, other: object) -> bool:
+        def equal(mine: jax.Array, theirs: jax.Array) -> bool:
+            traced = isinstance(mine, jax.core.Tracer) or isinstance(theirs, jax.core.Tracer)
+            return mine is theirs or (not traced and np.array_equal(mine, theirs))
+
+        if not isinstance(other, PolicyAgent):
+            return False
+        alike = (self.network, self.sample) == (other.network, other.sample)
+        return alike and all(map(equal, jax.tree.leaves(self), jax.tree.leaves(other)))
+
+    @property
+    def traits(self) -> Traits:
+        return Traits(judges=True, away=self.away)
+
+    @property
+    def policy(self) -> Policy:
+        weights = tensorfiles.by_name(self.params)
+        return Policy("the policy", self.origin, self.network.design, weights)
+
+    def act(self, key: jax.Array, state: AnyState, to_move: Any) -> jax.Array:
+        actions, logits, _ = self.weigh(state)
+        return actions[sample(key, logits) if self.sample else jnp.argmax(logits)]
+
+    def judge(self, state: AnyState) -> tuple[jax.Array, jax.Array]:
+        check_one_game(state)
+        actions, logits, values = self.weigh(state)
+        chances = jnp.zeros(self.network.referee.num_actions)
+        return chances.at[actions].add(jax.nn.softmax(logits)), values
+
+    @jax.jit
+    def weigh(self, state: AnyState, seat: jax.Array | None = None) -> tuple[jax.Array, ...]:
+        """The network's choices as actions, their logits, and the values by seat.
+
+        With a `seat` other than the mover's, only the values mean anything.
+        """
+        network, referee = self.network, self.network.referee
+        seat = referee.status(state).mover if seat is None else seat
+        observation, actions = network.observe(state, seat)
+        logits, values = network.run(self.params, observation)
+        if not network.values_rivals:
+            return actions, logits, network.own_values(self.params, state)
+        return actions, logits, jnp.roll(values[: referee.num_players], seat)
+
+
+def seat_policy(
+    policy: Policy, kit: Kit, *, sample: bool = False, network: Any = "", observe: Any = ""
+) -> PolicyAgent:
+    """`network` and `observe` supply the user's parts, of which a file holds only the names."""
+    origin, design = policy.origin, with_users_parts(policy, kit, network, observe)
+    try:
+        made = make_network(kit.observed_as(origin.settings[0]), design)
+        reason = made.misfit(origin.feature_names, origin.action_names)
+        reason = reason or tensorfiles.misfit(policy.weights, made.param_shapes)
+    except ValueError as error:
+        reason = str(error)
+    if reason:
+        raise ValueError(f"{policy.source} does not fit {kit.describe()}: {reason}")
+    _ = made.values_rivals  # which checks the outputs of a user's network
+    params = jax.tree.map(jnp.asarray, tensorfiles.as_tree(policy.weights, made.param_shapes))
+    return PolicyAgent(params, made, origin, sample, _away(origin, kit))
+
+
+def with_users_parts(policy: Policy, kit: Kit, network: Any, observe: Any) -> Design:
+    design = policy.design
+    if network != "":
+        if not is_users(design.kind):
+            raise ValueError(f"{policy.source} has the network {design.kind}, and takes no other")
+        module = imported(network) if isinstance(network, str) else network
+        design = dataclasses.replace(design, module=module)
+    if observe != "":
+        design = dataclasses.replace(design, observe=read_observe(observe, [kit.game]))
+
+    missing = {}
+    if is_users(design.kind) and design.module is None:
+        missing["network"] = design.kind
+    if isinstance(design.observe, str) and is_users(design.observe):
+        missing["observe"] = design.observe
+    if missing:
+        options = ",".join(f"{part}={name}" for part, name in missing.items())
+        raise ValueError(
+            f"{policy.source} was trained with your own {' and '.join(missing)}, and opening a "
+            f"file imports no code; add :{options} to the agent's name, or pass "
+            f"{' and '.join(f'{part}=' for part in missing)} to agents.load"
+        )
+    return design
+
+
+def _away(origin: Origin, kit: Kit) -> str:
+    """How the nearest of the games that the policy learned differs from this one."""
+    if origin.game_name.rpartition(":")[2] != kit.name.rpartition(":")[2]:
+        return f"trained on {origin.game_name}"
+    nearest = min(map(kit.differences, origin.settings), key=len)
+    listed = ", ".join(f"{key}={value}" for key, value in nearest.items())
+    return f"trained with {listed}" if nearest else ""

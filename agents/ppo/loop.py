@@ -1,0 +1,181 @@
+"""The Python loop around the compiled updates. It only reports and saves."""
+
+import contextlib
+import dataclasses
+import threading
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from powergrid_jax.core.seating import Seating
+
+from ..core.compiling import compiler_options
+from ..core.network import Params
+from ..core.progress import Interrupted
+from ..networks.agent import PolicyAgent
+from . import cluster
+from .folder import Checkpoint, Progress, RunFolder
+from .journal import Journal, Row
+from .trainer import Trainer, TrainState
+
+_MOST_SECONDS_UNSAVED = 600
+
+
+@dataclasses.dataclass(frozen=True)
+class Run:
+    """What `train` returns."""
+
+    policies: list[PolicyAgent]  # by seed
+    metrics: list[Row] = dataclasses.field(repr=False)  # as in metrics.jsonl
+    out: Path | None
+
+    @property
+    def policy(self) -> PolicyAgent:
+        """That of the first seed."""
+        return self.policies[0]
+
+
+class Loop:
+    """It starts from the checkpoint, or else afresh, with `params` if there are any."""
+
+    def __init__(
+        self,
+        trainer: Trainer,
+        examiners: Mapping[str, Seating],
+        folder: RunFolder | None,
+        checkpoint: Checkpoint | None,
+        params: Params,
+    ) -> None:
+        self.trainer, self.folder, self._config = trainer, folder, trainer.config
+        self._examiners, self._checkpoint, self._params = examiners, checkpoint, params
+
+    @property
+    def complete(self) -> bool:
+        return min(self._progress.steps) >= self._config.total_steps
+
+    def compile(self) -> None:
+        trainer, hyper = self.trainer, self._config.hyperparameters([0] * self._config.num_seeds)
+        lowered = trainer.update.lower(trainer.shapes(), hyper)
+        with ThreadPoolExecutor() as pool:
+            # Meanwhile this thread compiles the set-up of the games, and runs it.
+            compiling = pool.submit(lowered.compile, compiler_options())
+            self._state, self._progress = self._restore() if self._checkpoint else self._begin()
+        self._update = compiling.result()
+        if not self._checkpoint:
+            self._save()
+
+    def run(
+        self,
+        stop: threading.Event,
+        on_update: Callable[[Row], Any] = lambda _: None,
+        progress: bool = True,
+    ) -> Run:
+        """After `compile`: trains until `total_steps`, or until `stop` is set."""
+        journal = Journal(self.trainer, self._examiners, self.folder, self._progress, progress)
+        self._saved = time.monotonic()
+        with contextlib.closing(journal), ThreadPoolExecutor(1) as pool:
+            stopped = False
+            try:
+                while not (self.complete or stopped):
+                    stopped = self._one_update(pool, journal, stop, on_update)
+            except KeyboardInterrupt:
+                if stop.is_set():  # the second time
+                    raise
+                self._save()
+                raise Interrupted(self._result(journal)) from None
+            # Also without an update, as a crash may have come between checkpoint and policy.
+            self._save()
+            journal.plot()
+        return self._result(journal)
+
+    def _one_update(
+        self,
+        pool: ThreadPoolExecutor,
+        journal: Journal,
+        stop: threading.Event,
+        on_update: Callable[[Row], Any],
+    ) -> bool:
+        """Returns whether to stop."""
+        # The update uses the state up. In a thread of its own, Ctrl-C cannot lose the new one.
+        before, update = self._progress, pool.submit(self._compute)
+        try:
+            self._accept(update, before)
+            with cluster.together():
+                rows = journal.record(before, self._progress, *update.result()[:2], stop.is_set())
+        except KeyboardInterrupt:
+            if not stop.is_set():
+                self._accept(update, before)
+                journal.record(before, self._progress, *update.result()[:2], hurry=True)
+            raise
+        try:
+            for row in rows:
+                on_update(row)
+        except Exception:
+            self._save()
+            raise
+
+        overdue = time.monotonic() - self._saved > _MOST_SECONDS_UNSAVED
+        stopped, overdue = cluster.anywhere(stop.is_set(), overdue)
+        due = overdue or self._progress.update % self._config.checkpoint_every == 0
+        if due and not (stopped or self.complete):
+            self._save()
+        return stopped
+
+    def _compute(self) -> tuple[TrainState, dict[str, np.ndarray], float]:
+        started = time.perf_counter()
+        state, metrics = self._update(
+            self._state, self._config.hyperparameters(self._progress.steps)
+        )
+        on_host = {name: np.asarray(value) for name, value in metrics.items()}
+        return state, on_host, time.perf_counter() - started
+
+    def _accept(self, update: "Future[tuple[TrainState, Any, float]]", before: Progress) -> None:
+        state, metrics, seconds = update.result()
+        self.trainer.raise_failure()
+        if not (metrics["finite"].all() and all(np.isfinite(x).all() for x in metrics.values())):
+            advice = "Look for a reward or an observation that is not, or lower `learning_rate`"
+            kept = (
+                f"; the last good checkpoint is kept in {self.folder.path}" if self.folder else ""
+            )
+            raise FloatingPointError(
+                f"the loss of update {before.update + 1} is not finite{kept}. {advice}"
+            )
+        if metrics["illegal"].any():
+            raise self.trainer.illegal_move(cluster.to_host(state))
+        going = np.array(before.steps) < self._config.total_steps  # other seeds wait unchanged
+        steps, moves = (
+            (np.array(getattr(before, name), np.int64) + going * metrics[name]).tolist()
+            for name in ("steps", "moves")
+        )
+        after = Progress(before.update + 1, steps, moves, before.seconds + seconds)
+        self._state, self._progress = state, after
+
+    def _begin(self) -> tuple[TrainState, Progress]:
+        none = [0] * self._config.num_seeds
+        return self.trainer.init(self._params), Progress(0, none, none, 0.0)
+
+    def _restore(self) -> tuple[TrainState, Progress]:
+        assert self._checkpoint
+        assert self.folder
+        with cluster.together():
+            state = self.trainer.place(self._checkpoint.file.restore(self.trainer.shapes()))
+            if cluster.is_first():
+                self.folder.roll_back(self._checkpoint.progress)
+        return state, self._checkpoint.progress
+
+    def _save(self) -> None:
+        if self.folder:
+            whole = cluster.to_host(self._state)
+            with cluster.together():
+                if cluster.is_first():
+                    self.folder.save(self.trainer, whole, self._progress)
+        self._saved = time.monotonic()
+
+    def _result(self, journal: Journal) -> Run:
+        seeds = range(self._config.num_seeds)
+        policies = [self.trainer.agent(self._state.params, index) for index in seeds]
+        return Run(policies, journal.rows(), self.folder.path if self.folder else None)

@@ -1,0 +1,267 @@
+"""From the keywords of `train` to what the trainer takes: settings, games, networks and agents."""
+
+import collections
+import dataclasses
+import difflib
+import functools
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import powergrid_jax as pg
+from powergrid_jax.core.entries import Entry, shown
+from powergrid_jax.core.referee import Referee
+from powergrid_jax.core.seating import Seating
+
+from . import copies
+from .core import tensorfiles
+from .core.imports import imported, qualified_name
+from .core.kit import Kit
+from .core.network import Design, Layers, Params, is_users, read_observe
+from .core.policy import Policy
+from .games import POWER_GRID, kit_for
+from .loading import AgentLike, label, read_policy, seat
+from .networks import make_network
+from .networks.agent import seat_policy
+from .ppo.config import SETTINGS, Config
+from .ppo.folder import Checkpoint
+from .ppo.table import Table
+from .ppo.trainer import Trainer
+
+_AGENT_SETTINGS = ("opponents", "eval_opponents", "imitate")
+_LAYER_SETTINGS = Layers._fields
+
+
+class Recipe:
+    """`given` holds only the keywords that have a value. With a checkpoint, they must agree."""
+
+    def __init__(self, env: Any, given: Mapping[str, Any], checkpoint: Checkpoint | None) -> None:
+        self._checkpoint, self._saved = checkpoint, checkpoint.config if checkpoint else None
+        self._given = dict(given)
+        self._reward = self._given.pop("reward") if callable(given.get("reward")) else None
+        self._start = self._given.pop("start", None)
+        self._kits = self._read_games(env)
+        self.kit = self._kits[0]
+        self._check_keywords()
+        self._functions: dict[str, AgentLike] = {}  # agents, by the name that stands for each
+        self._initial = self._read_initial_policy()
+        self._design = self._read_design()
+        self.config = self._read_config()
+        if is_users(self._design.kind):
+            self._design = dataclasses.replace(self._design, layers=None)
+        else:
+            layers = Layers(*(getattr(self.config, name) for name in _LAYER_SETTINGS))
+            self._design = dataclasses.replace(self._design, layers=layers)
+
+    def trainer(self) -> Trainer:
+        return Trainer(self.config, self._tables)
+
+    def examiners(self) -> dict[str, Seating]:
+        """Those who take the other seats when the run is evaluated, by name."""
+        config, seats = self.config, self.kit.referee.num_players - 1
+        if config.scheme == "fixed" and not config.eval_opponents:
+            return {config.lineup_name: self._tables[0].opponents}
+        names = config.eval_opponents or config.opponents or ("random",)
+        return {name: self._seat(self.kit, [name] * seats) for name in names}
+
+    def first_params(self) -> Params:
+        if not self._initial:
+            return None
+        policy = self._initial._replace(design=self._design)
+        seat_policy(policy, self.kit)  # which says why, if it does not fit
+        return tensorfiles.as_tree(policy.weights, self._tables[0].network.param_shapes)
+
+    def _read_games(self, env: Any) -> list[Kit]:
+        """With the game's options applied, and those of any preset."""
+        if env is None:
+            if self._saved and self._saved.game_name != POWER_GRID:
+                raise ValueError(
+                    f"this run learns {self._saved.game_name}; give it to agents.train"
+                )
+            homes = [self._saved.game, *self._saved.also_games] if self._saved else [{}]
+        elif isinstance(env, list | tuple) and not env:
+            raise ValueError("the list of games is empty")
+        listed = [pg.make()] if env is None else list(env) if type(env) in (list, tuple) else [env]
+        kits = list(map(kit_for, listed))
+        if len({kit.name for kit in kits}) > 1:
+            raise ValueError(f"one policy cannot learn {' and '.join(kit.name for kit in kits)}")
+
+        if "preset" in self._given:
+            presets = kits[0].presets
+            name = Entry(self._given.pop("preset")).choice("preset", list(presets))
+            self._given = dict(presets[name]) | self._given
+        changes = {key: self._given.pop(key) for key in kits[0].options if key in self._given}
+        if env is None:
+            kits = [kit_for(pg.make(**home | changes)) for home in homes]
+        elif changes:
+            kits = [kit_for(kit.variant(**changes)) for kit in kits]
+        if changes.keys() & {"alpha", "beta"} and kits[0].settings["reward"] != "paper":
+            raise ValueError("`alpha` and `beta` need `reward` paper")
+        self._listed = listed
+        return kits
+
+    def _check_keywords(self) -> None:
+        valid = [field.name for field in SETTINGS]
+        for name in self._given.keys() - valid:
+            if name == "reward":
+                raise ValueError("`reward` must be a function (state, action, after) in this game")
+            close = difflib.get_close_matches(name, [*valid, *self.kit.options], n=1)
+            hint = f"did you mean {close[0]!r}?" if close else "python -m agents.ppo --help has all"
+            raise ValueError(f"unknown setting {name!r}; {hint}")
+
+    def _read_initial_policy(self) -> Policy | None:
+        source = self._given.get("init_from", "")
+        if source != "":
+            self._given["init_from"] = self._name_of(source)
+        return None if source == "" or self._saved else read_policy(source, self.kit)
+
+    def _read_design(self) -> Design:
+        """The network and its observation: as given, or else as the run or its first policy has."""
+        network, observe = self._given.pop("network", ""), self._given.pop("observe", "")
+        observe = read_observe(observe, self._listed)
+        kind, module = network, None
+        if not isinstance(network, str):
+            kind, module = qualified_name(network), network
+        elif is_users(network):
+            module = imported(network)
+
+        if self._saved:
+            source, before = "this run", Design(self._saved.network, observe=self._saved.observe)
+        elif self._initial:
+            source, before = "`init_from`", self._initial.design
+        else:
+            return Design(
+                kind or ("flat" if observe else self.kit.networks[0]), None, module, observe
+            )
+
+        # A user's code may have moved since, so it need only be the user's again.
+        now = Design(kind or before.kind, None, module or before.module, observe or before.observe)
+        for part, old, new, named_only in (
+            ("network", before.kind, now.kind, now.module is None),
+            ("observe", before.observe_name, now.observe_name, now.observe == before.observe_name),
+        ):
+            if is_users(old) and named_only and not (part == "observe" and observe):
+                raise ValueError(
+                    f"{source} has your own {part}, and opening a file imports no code; "
+                    f"give {old} as `{part}`"
+                )
+            if old != new and not (is_users(old) and is_users(new)):
+                raise ValueError(f"{source} has `{part}` {old or 'unset'}, which cannot change")
+        return now
+
+    def _read_config(self) -> Config:
+        given, design = self._given, self._design
+        for setting in _AGENT_SETTINGS:
+            if setting in given:
+                given[setting] = self._names_of(setting, given[setting])
+        parts = {"reward": self._reward, "start": self._start}
+        given |= {
+            "network": design.kind,
+            "observe": design.observe_name,
+            "custom": tuple(part for part, function in parts.items() if function is not None),
+            "game_name": self.kit.name,
+            "game": self.kit.settings,
+            "also_games": tuple(kit.settings for kit in self._kits[1:]),
+        }
+        config = self._resumed(self._saved) if self._saved else self._fresh()
+        if (config.shaping or config.margin) and not self.kit.has_shaping:
+            raise ValueError(f"{self.kit.name} has no `shaping` or `margin`; put yours in `reward`")
+        if design.kind == "scoring" and config.game.get("observation", "full") != "full":
+            raise ValueError("`observation` needs `network` flat; scoring has its own features")
+        return config
+
+    def _fresh(self) -> Config:
+        given = self._given
+        defaults = self.kit.training_defaults(Config(**given).num_envs)
+        if is_users(self._design.kind) or self._reward or not self.kit.has_shaping:
+            defaults |= {"shaping": 0.0, "margin": 0.0}
+        if self._start:  # random play would lead away from the user's positions
+            defaults["stagger"] = False
+        if is_users(self._design.kind) and (named := [n for n in _LAYER_SETTINGS if n in given]):
+            raise ValueError(f"`{named[0]}` is for the built-in networks, not for your own")
+        layers = self._initial.design.layers if self._initial else None
+        inherited = layers._asdict() if layers else {}
+        config = Config(**defaults | inherited | given)
+        for name, value in inherited.items():
+            if getattr(config, name) != value:
+                raise ValueError(f"`init_from` has `{name}` {value}, which cannot change")
+        return config
+
+    def _resumed(self, saved: Config) -> Config:
+        for setting in _AGENT_SETTINGS:
+            if setting not in self._given:
+                names = [saved.imitate] if setting == "imitate" else getattr(saved, setting)
+                copies.check_no_code(self.kit, filter(None, names), f"give `{setting}` again")
+        for part in set(saved.custom) - set(self._given["custom"]):
+            raise ValueError(f"this run has your own {part}; give it to agents.train again")
+        same = {name: getattr(saved, name) for name in ("network", "observe", "game_name")}
+        config = dataclasses.replace(saved, **self._given | same)
+        saved.check_resume(config)
+        return config
+
+    def _names_of(self, setting: str, value: Any) -> Any:
+        if setting == "imitate":
+            return self._name_of(value)
+        return tuple(map(self._name_of, value if isinstance(value, list | tuple) else [value]))
+
+    def _name_of(self, agent: AgentLike) -> str:
+        """A run's settings hold names alone. Different functions get different ones."""
+        if not callable(agent):
+            return label(agent) if hasattr(agent, "__fspath__") else _checked_name(agent)
+        name, number = copies.function_name(label(agent)), 1
+        while self._functions.setdefault(name, agent) is not agent:
+            number += 1
+            name = copies.function_name(f"{label(agent)} #{number}")
+        return name
+
+    def _seat(self, kit: Kit, names: Sequence[str]) -> Seating:
+        """After a resume, the folder's own copies play."""
+
+        def source(name: str) -> AgentLike:
+            if name in self._functions or not self._checkpoint or name not in self.config.agents:
+                return self._functions.get(name, name)
+            return copies.kept_agent(
+                kit, self._checkpoint.file.path.parent, self.config.agents, name
+            )
+
+        return seat(kit, list(map(source, names)), names)
+
+    @functools.cached_property
+    def _tables(self) -> list[Table]:
+        starts = self._start
+        if not isinstance(starts, list | tuple):
+            starts = [starts for _ in self._kits]
+        if len(starts) != len(self._kits) or not all(s is None or callable(s) for s in starts):
+            wanted = "a function of a key, or one for each game"
+            raise ValueError(f"`start` must be {wanted}, not {shown(self._start)}")
+        tables = []
+        for kit, start in zip(self._kits, starts, strict=True):
+            own = kit.referee.num_players
+            for players, share in collections.Counter([own, *self.config.also_players]).items():
+                sized = kit if players == own else kit_for(kit.variant(num_players=players))
+                tables.append(self._table(sized, start, share))
+        return tables
+
+    def _table(self, kit: Kit, start: Any, share: int) -> Table:
+        config, names, seats = self.config, self.config.opponents, kit.referee.num_players - 1
+        if config.scheme == "fixed":
+            if len(names) not in (1, seats):
+                raise ValueError(
+                    f"`opponents` takes one agent or {seats} in a game of {seats + 1} players, "
+                    f"not {len(names)}"
+                )
+            names *= seats // len(names)
+        return Table(
+            kit=kit,
+            referee=Referee(kit.game, start) if start else kit.referee,
+            network=make_network(kit, self._design),
+            opponents=self._seat(kit, names),
+            teacher=self._seat(kit, [config.imitate]).agents[0] if config.imitate else None,
+            reward=self._reward,
+            share=share,
+        )
+
+
+def _checked_name(agent: Any) -> str:
+    if not isinstance(agent, str):
+        raise ValueError(f"an agent is a name, a path or a function, not {shown(agent)}")
+    return agent

@@ -1,0 +1,96 @@
+"""`agents.train`, and the folder of its run."""
+
+import contextlib
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from powergrid_jax.core.entries import shown
+from powergrid_jax.core.files import as_path
+from powergrid_jax.core.game import Game, Start
+
+from .copies import keep_agents
+from .core import folders
+from .core.network import Observe
+from .loading import AgentLike
+from .ppo import cluster, tensorboard
+from .ppo.folder import RunFolder
+from .ppo.journal import Row
+from .ppo.loop import Loop, Run
+from .ppo.table import Reward
+from .recipe import Recipe
+
+
+def train(
+    env: Game | Sequence[Game] | None = None,
+    *,
+    network: Any = None,
+    observe: Observe | str | None = None,
+    reward: Reward | str | None = None,
+    start: Start | Sequence[Start] | None = None,
+    opponents: AgentLike | Sequence[AgentLike] | None = None,
+    on_update: Callable[[Row], Any] | None = None,
+    out: str | os.PathLike[str] | None = None,
+    progress: bool = True,
+    **settings: Any,
+) -> Run:
+    """Trains a policy with masked PPO. A mistake raises a ValueError before anything compiles.
+
+    Args:
+        env: any game, or a list of games for one policy over all. By default, Power Grid.
+        network: "scoring", "flat", or a flax module for one game, from what `observe` returns to
+            a logit for each action, and the observer's value or one for each seat from it on.
+        observe: `(state, seat)` to any tree of arrays. By default `env.observe`.
+        reward: `(state, action, after)` to float32[seats]. By default `after.rewards`.
+        start: from a key to a first state, or one such for each game. By default `env.init`.
+        opponents: names or functions. By default the policy plays itself.
+        on_update: gets each row of the metrics.
+        out: the run's folder. With None, nothing is written.
+        progress: whether to show a bar.
+        settings: any flag of `python -m agents.ppo`, such as `num_envs` or `resume`.
+
+    Ctrl-C saves the run, and raises `Interrupted` with the run so far as its `result`.
+    """
+    if on_update is not None and not callable(on_update):
+        raise ValueError(f"`on_update` must be a function of one row, not {shown(on_update)}")
+    own = {"network": network, "observe": observe, "reward": reward, "start": start}
+    with prepare(env, opponents=opponents, out=out, **own, **settings) as loop:
+        loop.compile()
+        return loop.run(threading.Event(), on_update or (lambda _: None), progress)
+
+
+@contextlib.contextmanager
+def prepare(
+    env: Any, out: str | os.PathLike[str] | None = None, resume: bool = False, **keywords: Any
+) -> Iterator[Loop]:
+    """Checks all, and holds the folder's lock. Bad settings leave no folder behind."""
+    if resume and out is None:
+        raise ValueError("`resume` needs `out`, the folder of the run")
+    cluster.join(keywords, out)
+    given = {k: v for k, v in keywords.items() if v is not None and k not in cluster.OPTIONS}
+    folder = None if out is None else RunFolder(as_path(out))
+    checkpoint = None
+    with contextlib.ExitStack() as stack:
+
+        def lock(folder: RunFolder) -> None:
+            if cluster.is_first():
+                stack.enter_context(folders.locked(folder.path))
+
+        with cluster.together():
+            if folder and resume:
+                if not folder.checkpoint.is_file():
+                    raise ValueError(f"{folder.path} holds no checkpoint to resume from")
+                lock(folder)
+                checkpoint = folder.read_checkpoint()
+            elif folder:
+                folder.check_unused()
+            recipe = Recipe(env, given, checkpoint)
+            trainer, examiners, params = recipe.trainer(), recipe.examiners(), recipe.first_params()
+            tensorboard.check_possible(recipe.config, folder is not None)
+            if folder and not resume:
+                lock(folder)
+                folder.check_unused()
+                if cluster.is_first():
+                    keep_agents(recipe.kit, folder.path, recipe.config.agents)
+        yield Loop(trainer, examiners, folder, checkpoint, params)
