@@ -13,6 +13,7 @@ from powergrid_jax import engine, observations, positions
 from powergrid_jax.boards.load import BoardSource, open_board
 from powergrid_jax.core.entries import Entry, fold, plain, shown
 from powergrid_jax.core.packed import lookup
+from powergrid_jax.observations import parts
 from powergrid_jax.render import picture, scene, text
 from powergrid_jax.rewards import REWARDS, Reward
 from powergrid_jax.rules.actions import Meaning
@@ -219,12 +220,33 @@ class Env:
 
     @functools.cached_property
     def observation_names(self) -> tuple[str, ...]:
-        first = jax.eval_shape(lambda: self.init(jax.random.key(0)))
-        return observations.feature_names(self._settings["observation"], self._rules, first._table)
+        return observations.feature_names(self._settings["observation"], self._rules, self._shapes)
 
     @property
     def observation_size(self) -> int:
         return len(self.observation_names)
+
+    @property
+    def part_names(self) -> dict[str, tuple[str, ...]]:
+        """The features of each part of `observe_parts` but the connections."""
+        return dict(self._part_names)
+
+    @functools.cached_property
+    def _part_names(self) -> dict[str, tuple[str, ...]]:
+        return parts.part_names(self._rules, self._shapes)
+
+    @property
+    def part_actions(self) -> dict[str, np.ndarray]:
+        """For each row of the parts "cities" and "plants", the action that builds or chooses it."""
+        groups = {"cities": self._rules.actions.build, "plants": self._rules.actions.auction}
+        return {
+            part: np.arange(group.start, group.start + len(group.names), dtype=np.int32)
+            for part, group in groups.items()
+        }
+
+    @functools.cached_property
+    def _shapes(self) -> Table:
+        return jax.eval_shape(lambda: self.init(jax.random.key(0)))._table
 
     def init(self, key: jax.Array) -> State:
         """A new game. All chance is drawn here, so `step` needs no key."""
@@ -241,6 +263,15 @@ class Env:
         name, table = self._settings["observation"], self._one_game(state)._table
         observer = _index_below("seat", seat, self.num_players)
         return observations.observe(name, self._rules, table, observer)
+
+    def observe_parts(self, state: State, seat: jax.Array | int) -> dict[str, jax.Array]:
+        """All of the observation "full", as float32 arrays from 0 to 1, by kind of thing.
+
+        They are `table` [F], `seats` [6, F], `cities` [C, F], `plants` [K, F] and `connections`
+        [C, C]. Each part has its own F, which is the same in every game.
+        """
+        observer = _index_below("seat", seat, self.num_players)
+        return parts.observe_parts(self._rules, self._one_game(state)._table, observer)
 
     def random_action(self, key: jax.Array, state: State) -> jax.Array:
         """Uniform over the legal actions."""
