@@ -1,4 +1,4 @@
-"""Adapters for Gymnasium and PettingZoo, each an extra. docs/interop.md describes them."""
+"""Adapters for Gymnasium, PettingZoo and Pgx, each an extra. See docs/interop.md and pgx.md."""
 
 import contextlib
 from collections.abc import Iterator
