@@ -8,17 +8,22 @@ pay on scalars; code that works on arrays places its own. On other devices they 
 
 import dataclasses
 import functools
+import os
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, TypeVar
 
 import jax
+import numpy as np
 from jax import lax
-from jax.experimental.xla_metadata import set_xla_metadata
 from jax.extend import core
-from jax.interpreters import batching, mlir
+from jax.interpreters import ad, batching, mlir
 
 T = TypeVar("T")
+
+# Fences and `one_kernel` rest on attributes of XLA that may go. Without them a game is only slower.
+SWITCH = "POWERGRID_XLA_HINTS"
+HINTS_ARE_ON = os.environ.get(SWITCH, "1").strip().lower() not in ("0", "false", "no", "off")
 
 # What a kernel pays to read a value, to store one and to look one up, in arithmetic operations.
 LOAD_COST = 3
@@ -26,10 +31,18 @@ STORE_COST = 30
 LOOKUP_COST = 30
 
 
+def with_attributes(tree: T, **attributes: str) -> T:
+    """Gives XLA these attributes for the operation that made `tree`."""
+    # Imported here, so that the switch also serves a JAX that has dropped it.
+    from jax.experimental.xla_metadata import set_xla_metadata
+
+    return set_xla_metadata(tree, **attributes)
+
+
 def _stop_fusion(*values: jax.Array) -> list[jax.Array]:
     # A barrier is removed before fusion. A call that is not inlined stays, and copies nothing.
     called = jax.jit(lax.optimization_barrier)(list(values))
-    kept: list[jax.Array] = lax.optimization_barrier(set_xla_metadata(called, inlineable="false"))
+    kept: list[jax.Array] = lax.optimization_barrier(with_attributes(called, inlineable="false"))
     return kept
 
 
@@ -38,19 +51,37 @@ _fence_p.multiple_results = True
 _fence_p.def_impl(lambda *values: values)
 _fence_p.def_abstract_eval(lambda *shapes: shapes)
 batching.primitive_batchers[_fence_p] = lambda values, axes: (_fence_p.bind(*values), axes)
+# A fence is the identity, and so is its derivative.
+ad.primitive_jvps[_fence_p] = lambda values, tangents: (_fence_p.bind(*values), tangents)
+ad.primitive_transposes[_fence_p] = lambda cotangents, *values: [
+    cotangent if ad.is_undefined_primal(value) else None
+    for cotangent, value in zip(cotangents, values, strict=True)
+]
 mlir.register_lowering(_fence_p, lambda _, *values: values)
 mlir.register_lowering(_fence_p, mlir.lower_fun(_stop_fusion), platform="cpu")
 
 
 def fence(tree: T) -> T:
-    """Returns `tree`, which the CPU computes once and stores."""
+    """Returns `tree`, whose arrays of numbers the CPU computes once and stores."""
     leaves, structure = jax.tree.flatten(tree)
-    stored: T = jax.tree.unflatten(structure, _fence_p.bind(*leaves))
-    return stored
+    numbers = [leaf for leaf in leaves if _holds_numbers(leaf)]
+    if not HINTS_ARE_ON or not numbers:
+        return tree
+    stored = iter(_fence_p.bind(*numbers))
+    leaves = [next(stored) if _holds_numbers(leaf) else leaf for leaf in leaves]
+    return jax.tree.unflatten(structure, leaves)
+
+
+def _holds_numbers(leaf: Any) -> bool:
+    """A user's state may also hold PRNG keys and Python's own values, which stay as they are."""
+    is_array = isinstance(leaf, jax.Array | np.ndarray | np.generic)
+    return is_array and isinstance(leaf.dtype, np.dtype)
 
 
 def fenced(function: Callable[..., T]) -> Callable[..., T]:
     """`function`, with fences on the scalars that are cheaper to store than to compute again."""
+    if not HINTS_ARE_ON:
+        return function
 
     @functools.wraps(function)
     def with_fences(*arguments: Any) -> T:
@@ -106,13 +137,14 @@ def _read(program: Any, arguments: Sequence[Any]) -> tuple[list[_Operation], lis
         varies = any(value.varies for value in inputs)
         outputs = [_Value(variable.aval.size == 1, varies) for variable in equation.outvars]
         signature = (equation.primitive, tuple(equation.params.items()), tuple(inputs))
-        operation = distinct.setdefault(signature, _Operation(equation, inputs, outputs))
+        operation = _Operation(equation, inputs, outputs)
+        operation = distinct.setdefault(operation if equation.effects else signature, operation)
         values.update(zip(equation.outvars, operation.outputs, strict=True))
 
     results = [value_of(atom) for atom in jaxpr.outvars]
     needed, operations = set(results), []
     for operation in reversed(distinct.values()):
-        if needed.intersection(operation.outputs):
+        if needed.intersection(operation.outputs) or operation.equation.effects:
             needed.update(operation.inputs)
             operations.append(operation)
     return operations[::-1], results
@@ -141,9 +173,9 @@ def _choose_fences(operations: list[_Operation], results: list[_Value]) -> set[_
     kernels: list[_Kernel] = []
     readers: dict[_Value, set[_Kernel]] = defaultdict(set)
     for operation in reversed(operations):
-        result = operation.outputs[0]
-        if not (operation.fusible and result.varies):
+        if not (operation.fusible and operation.outputs[0].varies):
             continue
+        (result,) = operation.outputs
         if len(readers[result]) == 1 and result not in required:
             (kernel,) = readers[result]
         else:
@@ -183,7 +215,8 @@ def _run(operations: list[_Operation], results: list[_Value], fences: set[_Value
     for stage in sorted(stages):
         stored = []
         for operation in stages[stage]:
-            primitive, parameters = operation.equation.primitive, operation.equation.params
+            primitive = operation.equation.primitive
+            parameters = primitive.get_bind_params(operation.equation.params)
             contents = primitive.bind(*(value.content for value in operation.inputs), **parameters)
             contents = contents if primitive.multiple_results else [contents]
             for value, content in zip(operation.outputs, contents, strict=True):

@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 
 import jax
 from jax import lax
-from jax.experimental.xla_metadata import set_xla_metadata
+
+from powergrid_jax.core.fences import HINTS_ARE_ON, with_attributes
 
 T = TypeVar("T")
 
@@ -19,6 +20,8 @@ FEW_GAMES = 32  # with more, XLA may hand a sum to a library, which no such kern
 
 def one_kernel(function: Callable[..., T]) -> Callable[..., T]:
     """`function` must hold no scatter, sort or matrix product, also after `vmap`."""
+    if not HINTS_ARE_ON:
+        return function
 
     @functools.wraps(function)
     def joined(*arguments: Any) -> T:
@@ -32,7 +35,7 @@ def one_kernel(function: Callable[..., T]) -> Callable[..., T]:
         def marked(inputs: dict[int, Any]) -> list[jax.Array]:
             # XLA aborts on such a kernel if it has an unused input, so all are handed back.
             both = jax.jit(lambda inputs: lax.optimization_barrier((run(inputs), inputs)))(inputs)
-            both = set_xla_metadata(both, xla_cpu_small_call="true", inlineable="false")
+            both = with_attributes(both, xla_cpu_small_call="true", inlineable="false")
             return lax.optimization_barrier(both)[0]
 
         results = lax.platform_dependent(traced, cpu=marked, default=run)
