@@ -10,6 +10,7 @@ import numpy as np
 
 from powergrid_jax.core.fences import fenced
 from powergrid_jax.core.packed import Bits, Bool, Int, lookup
+from powergrid_jax.core.serializing import serializable
 from powergrid_jax.rewards import Reward
 from powergrid_jax.rules import auction, building, scoring
 from powergrid_jax.rules.fuel import price_list
@@ -31,6 +32,7 @@ def _derived(of_one_game: Callable[["State"], jax.Array]) -> Callable[["State"],
     return jax.jit(of_batch)
 
 
+@serializable
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, repr=False, eq=False)
 class State:

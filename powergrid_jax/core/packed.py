@@ -148,7 +148,7 @@ class Bits:
         if dtype is bool:  # XLA is slow to shift words and narrow them in one kernel
             masks = np.array([Bits.of([i], self.size).words for i in range(self.size)])
             return union(words[i] & masks[:, i] for i in range(len(self.words))) != 0
-        flags = words[:, None] >> np.arange(WORD, dtype=np.int32) & 1
+        flags = words[:, None] >> np.arange(WORD, dtype=np.int32)[None] & 1
         return flags.astype(dtype).reshape(-1)[: self.size]
 
     def members(self) -> list[int]:

@@ -112,7 +112,7 @@ def _shuffle(rules: Rules, noise: _Noise, pile: Pile, keeps_back: Bool) -> Pile:
     cards, plants = rules.stack.cards, rules.figures.plant_numbers
     # The unseen cards of the pile always fill the last slots of the ring.
     unseen, ring = pile.unseen.unpack()[np.array(cards)], pile.ring.unpack()
-    hidden = (unseen & (ring[:, None] == np.array(cards))).any(axis=1)
+    hidden = (unseen[None] & (ring[:, None] == np.array([cards]))).any(axis=1)
     size = hidden.sum(dtype=jnp.int32)
     sections = _sort_into_sections(rules, noise, unseen, size)
     order, reshuffle = noise.take(len(cards)), noise.take(len(plants))

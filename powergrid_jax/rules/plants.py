@@ -66,7 +66,8 @@ class Cards:
         self._regional = [(p.region, p.number) for p in plants if p.region is not None]
         cards = [_card(Plant(NO_PLANT, (), 0, 0), runs)] * 2 * CARDS
         for plant in plants:
-            cards[plant.number + CARDS * (plant.region is not None)] = _card(plant, runs)
+            place = plant.number if plant.region is None else plant.number + CARDS
+            cards[place] = _card(plant, runs)
         self._catalogue = Catalogue(cards)
 
     def card(self, regions: Bits, plant: Int) -> Card:

@@ -38,7 +38,7 @@ def affordable(prices: jax.Array, money: Int) -> jax.Array:
 def extend(rules: Rules, table: Table, city: Int, only_if: Bool) -> jax.Array:
     """`table.routes` once the mover's network holds `city`."""
     seats = np.arange(rules.num_players, dtype=np.int32)[:, None]
-    from_city = lookup_row(rules.routes, rules.region_set(table), city)
+    from_city = lookup_row(rules.routes, rules.region_set(table), city)[None]
     is_first = table.num_cities[table.mover] == 0
     shortest = when(is_first, from_city, jnp.minimum(table.routes, from_city))
     return jnp.where(seats == when(only_if, table.mover, NOBODY), shortest, table.routes)

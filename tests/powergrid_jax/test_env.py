@@ -7,6 +7,7 @@ import sys
 from collections import Counter
 
 import chex
+import flax.serialization
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -174,11 +175,48 @@ def test_importing_starts_no_back_end_and_needs_none_of_the_trainers_libraries()
         import powergrid_jax
         powergrid_jax.make("classic")
         assert not {"flax", "optax", "distrax", "agents"} & set(sys.modules)
+        import flax.serialization
+        first = powergrid_jax.State(*range(7))
+        assert "illegal" in flax.serialization.to_state_dict(first)
         import agents
         assert not jax._src.xla_bridge.backends_are_initialized()
         assert all(jax.config.values[name] == value for name, value in before.items())
     """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_flax_stores_a_state():
+    game = Game("paper")
+    first, later = game.state, game.play("auction_plant_4").state
+    stored = flax.serialization.to_bytes({"state": later})
+    restored = flax.serialization.from_bytes({"state": first}, stored)["state"]
+    chex.assert_trees_all_equal(game.env.step(restored, 1), game.env.step(later, 1))
+    with pytest.raises(ValueError, match="of another game"):
+        flax.serialization.from_bytes({"state": Game("recharged").state}, stored)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"rules": "recharged", "board": "northern-europe", "hidden_money": True},
+        pytest.param({"observation": "paper", "reward": "pytag"}, marks=pytest.mark.exhaustive),
+        pytest.param(
+            {"rules": "classic", "board": "baden-wurttemberg", "regions": "draft"},
+            marks=pytest.mark.exhaustive,
+        ),
+    ],
+)
+def test_it_traces_without_rank_promotion(options):
+    env = pg.make(**options, num_players=2 if "rules" in options else 3)
+    properties = [name for name, member in vars(pg.State).items() if isinstance(member, property)]
+
+    def use_all(key):
+        state = env.resample_hidden(key, env.step(env.init(key), 0))
+        seen = env.observe(state, 0), env.observe_parts(state, 0), env.plant_cards(state)
+        return seen, [getattr(state, name) for name in properties]
+
+    with jax.numpy_rank_promotion("raise"):
+        assert jax.eval_shape(lambda: use_all(jax.random.key(0)))[0][0].ndim == 1
 
 
 def test_the_docs_list_every_public_name():
