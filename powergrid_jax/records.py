@@ -1,6 +1,7 @@
 """Saved games. docs/interface.md gives the format."""
 
 import dataclasses
+import gzip
 import inspect
 import json
 import os
@@ -23,6 +24,10 @@ from powergrid_jax.state import State
 FORMAT_VERSION = 2
 MAX_FILE_BYTES = 1 << 28
 MAX_MOVES = 1_000_000
+MAX_GAMES = 100_000
+# Parsed, each takes many times its bytes. A file of real games meets MAX_FILE_BYTES first.
+MAX_BRACKETS = 8_000_000
+MAX_COMMAS = 24_000_000
 TOP_CHOICES = 5
 _GAME_KEYS = ("rules", "board", "num_players")
 _SPACE = re.compile(r"\s*")
@@ -58,8 +63,9 @@ def save_game(
     judgements: Mapping[int, tuple[Any, Any]] | None = None,
     overwrite: bool = False,
 ) -> None:
-    """Writes a game, finished or not, as JSON. `actions` are legal, as names or indices.
+    """Writes a game, finished or not, as JSON, which is gzipped if `path` ends in .gz.
 
+    `actions` are legal, as names or indices.
     `players` names the seats. `judgements` holds, by index into `actions`, what a policy thought
     before that move: a probability for every action, and a value for every seat.
     """
@@ -85,7 +91,10 @@ def save_game(
     game["result"] = {"position": env.position(replay.state), "winners": env.winners(replay.state)}
     fields = (f" {json.dumps(k)}: {json.dumps(v, ensure_ascii=False)}" for k, v in game.items())
     text = "{\n" + ",\n".join(fields) + "\n}\n"
-    write_atomically(as_path(path), text.encode(), overwrite=overwrite)
+    file, data = as_path(path), text.encode()
+    if file.suffix.lower() == ".gz":
+        data = gzip.compress(data, mtime=0)
+    write_atomically(file, data, overwrite=overwrite)
 
 
 def _oldest_format(settings: Mapping[str, Any]) -> int:
@@ -121,13 +130,20 @@ def load_game(path: str | os.PathLike[str], index: int = 0) -> SavedGame:
 def read_games(path: Path) -> list[Entry]:
     """The games of a file, not yet checked."""
     text, decoder = read_text(path, MAX_FILE_BYTES).rstrip(), json.JSONDecoder()
+    if text.count("{") + text.count("[") > MAX_BRACKETS or text.count(",") > MAX_COMMAS:
+        raise ValueError(
+            f"{path}: more than the limit of {MAX_BRACKETS:,} lists and objects, "
+            f"or of {MAX_COMMAS:,} values"
+        )
     games: list[Any] = []
     end = 0
     while end < len(text) or not games:
+        if len(games) == MAX_GAMES:
+            raise ValueError(f"{path}: more than the limit of {MAX_GAMES:,} games")
         space = _SPACE.match(text, end)
         try:
             game, end = decoder.raw_decode(text, space.end() if space else end)
-        except (json.JSONDecodeError, RecursionError) as error:
+        except (ValueError, RecursionError) as error:
             raise ValueError(f"{path}: not valid JSON: {error}") from None
         games.append(game)
     if len(games) == 1:

@@ -3,6 +3,7 @@
 import dataclasses
 import difflib
 import numbers
+import re
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NoReturn, TypeVar
@@ -15,17 +16,31 @@ T = TypeVar("T")
 MAX_NAME_LENGTH = 80
 # Letters whose mark Unicode does not treat as an accent.
 _PLAIN_LETTERS = str.maketrans({"ł": "l", "ø": "o", "đ": "d", "æ": "ae", "œ": "oe", "\u2019": "'"})
+_MARKS = re.compile(r"[\u0300-\u036f]+")
+_LATIN_ACCENTS = re.compile(r"(?<![\u0300-\U0010ffff])[\u0300-\u036f]+")
+# They would steer a terminal, turn the text after them round, or fail to print.
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def fold(name: str) -> str:
-    """The form in which names are compared: without case, accents or stray spaces."""
+    """The form in which names are compared: without case, stray spaces or Latin letters' accents.
+
+    In other scripts a mark can make another letter, as in Йорк.
+    """
     letters = unicodedata.normalize("NFKD", name.casefold()).translate(_PLAIN_LETTERS)
-    kept = (c for c in letters if not "\u0300" <= c <= "\u036f" and unicodedata.category(c) != "Cf")
-    return " ".join("".join(kept).split())
+    kept = "".join(letter for letter in letters if unicodedata.category(letter) != "Cf")
+    return " ".join(_LATIN_ACCENTS.sub("", kept).split())
+
+
+def _without_marks(name: str) -> str:
+    return _MARKS.sub("", fold(name))
 
 
 def shown(value: object) -> str:
-    text = repr(value)
+    try:
+        text = repr(value)
+    except RecursionError:
+        return "a value that is nested too deeply"
     return text if len(text) <= 100 else text[:97] + "..."
 
 
@@ -95,7 +110,10 @@ class Entry:
     def text(self, limit: int = MAX_NAME_LENGTH) -> str:
         if not isinstance(self.value, str) or not fold(self.value) or len(self.value) > limit:
             self._expected(f"a text of 1 to {limit} characters")
-        return " ".join(unicodedata.normalize("NFC", self.value).split())
+        text = " ".join(unicodedata.normalize("NFC", self.value).split())
+        if _CONTROLS.search(text):
+            self._expected("a text without control characters")
+        return text
 
     def texts(self, count: int) -> tuple[str, ...]:
         return tuple(item.text() for item in self.items(count, count))
@@ -106,10 +124,12 @@ class Entry:
             self.fail(f"unknown {kind} {shown(self.value)}; valid choices: {listing(names)}")
         if self.value in names:
             return names.index(self.value)
-        folded = [fold(name) for name in names]
-        if fold(self.value) not in folded:
-            self._unknown(kind, self.value, names)
-        return folded.index(fold(self.value))
+        for form in (fold, _without_marks):
+            wanted = form(self.value)
+            places = [place for place, name in enumerate(names) if form(name) == wanted]
+            if len(places) == 1:
+                return places[0]
+        return self._unknown(kind, self.value, names)
 
     def choice(self, kind: str, names: Sequence[str]) -> str:
         return names[self.index(kind, names)]

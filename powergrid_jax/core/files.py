@@ -58,8 +58,17 @@ def _claim(draft: Path, path: Path) -> bool:
     """Gives `draft` the name `path`, unless that is taken: of two writers, only one can link."""
     try:
         os.link(draft, path)
+    except FileExistsError:
+        return False
     except OSError:
-        if os.path.lexists(path):
+        # Some file systems have no links. There, only one writer can create an empty file.
+        try:
+            path.touch(exist_ok=False)
+        except FileExistsError:
             return False
-        draft.replace(path)  # some file systems have no links
+        try:
+            draft.replace(path)
+        except OSError:
+            path.unlink()
+            raise
     return True

@@ -6,7 +6,7 @@ import jax
 import numpy as np
 
 from powergrid_jax.boards.regions import RegionSet
-from powergrid_jax.core.entries import Entry, distinct, listing
+from powergrid_jax.core.entries import Entry, distinct, listing, shown
 from powergrid_jax.core.packed import Bits
 from powergrid_jax.positions.fields import write_cards
 from powergrid_jax.rules import pile as piles
@@ -70,7 +70,7 @@ def _read_regions(rules: Rules, entry: Entry) -> Bits:
     size = len(rules.board.regions)
     if rules.draft:
         if entry.items():
-            entry.fail(f"must be empty when the players draft them, not {entry.value}")
+            entry.fail(f"must be empty when the players draft them, not {shown(entry.value)}")
         return Bits.of((), size)
     return Bits.of(read_regions_in_play(rules, entry), size)
 

@@ -5,7 +5,7 @@ import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
-from powergrid_jax.core.entries import Entry, distinct, listing
+from powergrid_jax.core.entries import Entry, distinct, listing, shown
 from powergrid_jax.rules.plants import Plant, Run
 
 T = TypeVar("T")
@@ -74,7 +74,7 @@ def by_players(entry: Entry, num_players: int, read: Callable[[Entry], T]) -> T 
 
 def read_plant_number(entry: Entry, numbers: Sequence[int]) -> int:
     if isinstance(entry.value, bool | float) or entry.value not in numbers:
-        entry.fail(f"unknown plant {entry.value!r}; valid choices: {listing(numbers)}")
+        entry.fail(f"unknown plant {shown(entry.value)}; valid choices: {listing(numbers)}")
     return int(entry.value)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from powergrid_jax.boards.board import Board
 from powergrid_jax.boards.load import FORMAT_VERSION, built_in, open_board, read_map, read_toml
 from powergrid_jax.boards.regions import RegionSet, chances, contiguous_sets
-from powergrid_jax.core.entries import Entry, fold, listing, plain
+from powergrid_jax.core.entries import Entry, fold, listing, plain, shown
 from powergrid_jax.rules import layers
 from powergrid_jax.rules.figures import Figures
 from powergrid_jax.rules.layers import FIGURE_KEYS, Layer
@@ -47,7 +47,7 @@ def load_rules(
     fewest, most = _rule_set(name)[-1]["players"].value
     if num_players.value not in range(fewest, most + 1):
         num_players.fail(
-            f"{num_players.value!r} cannot play the {name} rules; "
+            f"{shown(num_players.value)} cannot play the {name} rules; "
             f"valid choices: {listing(range(fewest, most + 1))}"
         )
     players = num_players.integer(fewest, most)

@@ -93,6 +93,28 @@ def test_replay_refuses_what_is_not_a_game(tmp_path, capsys, text):
     assert output.startswith(f"error: {tmp_path}")
 
 
+@pytest.mark.parametrize(
+    ("text", "times", "message"),
+    [
+        ("{}\n", 8_000_001, "8,000,000 lists and objects"),
+        ("0,", 24_000_001, "24,000,000 values"),
+        ("0\n", 100_001, "100,000 games"),
+        ("1", 5000, "not valid JSON"),
+    ],
+)
+def test_a_file_that_would_fill_the_memory_is_refused(tmp_path, text, times, message):
+    path = tmp_path / "games.jsonl.gz"
+    path.write_bytes(gzip.compress(text.encode() * times, compresslevel=1))
+    with pytest.raises(ValueError, match=f"games.jsonl.gz: .*{message}"):
+        pg.load_game(path)
+
+
+def test_a_name_that_ends_in_gz_is_gzipped(tmp_path):
+    game, path = pg.load_game(GAME), tmp_path / "game.json.gz"
+    pg.save_game(path, game.env, next(game.states()), game.actions[:5])
+    assert json.loads(gzip.decompress(path.read_bytes()))["moves"] == list(game.actions[:5])
+
+
 def test_replay_reads_several_games_from_a_gzipped_file(tmp_path, capsys):
     path, line = tmp_path / "games.jsonl.gz", json.dumps(json.loads(GAME.read_text()))
     path.write_bytes(gzip.compress(f"\ufeff{line}\r\n\r\n{line}\r\n".encode()))

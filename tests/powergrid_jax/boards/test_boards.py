@@ -117,14 +117,41 @@ def test_a_file_as_people_save_it_loads_the_same(tmp_path, saved):
         ("version = 1", "Version = 3", "format 3 needs a newer"),
         ("discount = false", "removed = 3", "under the recharged rules.*with `removed`"),
         ("version = 1", "version = 3\nnew_key = 1", "format 3 needs a newer"),
+        ("Three Valleys", "Three \\u001b[2J", r"name: .*without control characters.*\\x1b"),
+        ('"Isle", region', '"Is\\u202ele", region', r"cities\[8\].name: .*without control"),
+        (
+            "end_cities = 6",
+            "end_cities = 6\nremoved" + '. "a".b' * 15_000 + " = 1",
+            "line 9 .*32 parts",
+        ),
+        ("end_cities = 6", "end_cities = " + "1" * 5000, "not valid TOML"),
         ('name = "Three Valleys"', "", "'name' is missing"),
         ("end_cities = 6", "end_cities = = 6", "not valid TOML.*line 8"),
     ],
+    ids=lambda text: text[:40],
 )
 def test_a_mistake_is_named_with_its_file_and_entry(tmp_path, old, new, message):
     assert old in TEXT
     with pytest.raises(ValueError, match=f"my-board.toml: .*{message}"):
         load(tmp_path, TEXT.replace(old, new))
+
+
+def test_a_deeply_nested_value_is_refused(tmp_path):
+    nested = ("{" + ".".join("a" * 30) + " = ") * 100 + "1" + "}" * 100
+    with pytest.raises(ValueError, match="name: expected a text"):
+        load(tmp_path, TEXT.replace('"Three Valleys"', nested))
+
+
+def test_marks_tell_names_apart_in_other_scripts_and_may_be_left_out_where_they_do_not(tmp_path):
+    text = (
+        TEXT.replace("Berg", "Йорк")
+        .replace("Holm", "Иорк")
+        .replace('name = "Eng"', 'name = "Орёл"')
+    )
+    env = load(tmp_path, text.replace('"Eng"', '"орел"'))
+    assert env.connections == pg.make("classic", BOARD, 2).connections
+    with pytest.raises(ValueError, match="duplicate city 'Cote Sud'"):
+        load(tmp_path, TEXT.replace("Holm", "Cote Sud"))
 
 
 def test_files_that_cannot_be_read_are_named(tmp_path):

@@ -10,6 +10,27 @@ import pytest
 from powergrid_jax.core.files import write_atomically
 
 
+def refuse(*_):
+    raise OSError(errno.EPERM, "no links here")
+
+
+def test_without_links_a_second_writer_is_refused_while_the_first_renames(tmp_path, monkeypatch):
+    path, replace, errors = tmp_path / "file", os.replace, []
+
+    def after_a_rival(*paths):
+        monkeypatch.setattr(os, "replace", replace)
+        try:
+            write_atomically(path, b"rival", overwrite=False)
+        except FileExistsError as error:
+            errors.append(error)
+        replace(*paths)
+
+    monkeypatch.setattr(os, "link", refuse)
+    monkeypatch.setattr(os, "replace", after_a_rival)
+    write_atomically(path, b"first", overwrite=False)
+    assert (path.read_bytes(), len(errors)) == (b"first", 1)
+
+
 def test_of_writers_that_race_for_a_name_only_one_gets_it(tmp_path, monkeypatch):
     together = threading.Barrier(2)
 
@@ -27,9 +48,6 @@ def test_of_writers_that_race_for_a_name_only_one_gets_it(tmp_path, monkeypatch)
 
 
 def test_a_file_system_without_links_is_written_to_and_keeps_its_files(tmp_path, monkeypatch):
-    def refuse(*_):
-        raise OSError(errno.EPERM, "no links here")
-
     monkeypatch.setattr(os, "link", refuse)
     write_atomically(tmp_path / "file", b"first", overwrite=False)
     with pytest.raises(FileExistsError):
