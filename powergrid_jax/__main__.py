@@ -28,7 +28,7 @@ def main(arguments: list[str] | None = None) -> int:
     add("--move", type=int, metavar="N",
         help="the position after N moves (default: a page's first, a picture's last)")  # fmt: skip
     add("--out", type=as_path, metavar="FILE",
-        help="a new .html, .svg or .txt file (default: the game's name, with .html)")  # fmt: skip
+        help="a new .html, .svg or .txt file (default: NAME.html or NAME-game-N.html)")  # fmt: skip
     add("--overwrite", action="store_true", help="replace that file if it exists")
     options = parser.parse_args(arguments)
     try:
@@ -59,7 +59,10 @@ def _replay(path: Path, only: int | None) -> int:
 
 def _view(options: argparse.Namespace) -> int:
     games, stem = read_games(options.file), Path(options.file.name.removesuffix(".gz")).stem
-    out = options.out or options.file.with_name(f"{stem}.html")
+    index = Entry(options.game, "--game").integer(0, len(games) - 1)
+    out = options.out or options.file.with_name(
+        f"{stem}-game-{index}.html" if index else f"{stem}.html"
+    )
     suffix = Entry(out.suffix.lower(), "--out").choice("kind of file", [".html", *_FORMS])
     if out.exists() and (out.samefile(options.file) or out.is_dir()):
         raise ValueError(f"{out} is a folder or the game itself; name another file with --out")
@@ -68,7 +71,7 @@ def _view(options: argparse.Namespace) -> int:
     if not out.parent.is_dir():
         raise ValueError(f"--out: the folder {out.parent} does not exist")
 
-    game = check_game(games[Entry(options.game, "--game").integer(0, len(games) - 1)])
+    game = check_game(games[index])
     last = len(game.actions)
     usual = last if suffix in _FORMS else 0
     move = Entry(usual if options.move is None else options.move, "--move").integer(0, last)

@@ -368,7 +368,7 @@ class Env:
         With a `seat`, it shows only the money that this seat may see. `players` names the seats.
         """
         form = Entry(form, "form").choice("choice", ["svg", "text"])
-        seen = scene.look(self._one_game(state), seat, players)
+        seen = scene.look(self._one_game(state), seat, players, self.changed_figures)
         return picture.draw(seen) if form == "svg" else text.write(seen)
 
     def _one_game(self, state: State) -> State:

@@ -18,6 +18,7 @@ import jax
 
 import powergrid_jax as pg
 from powergrid_jax.core.files import as_path
+from powergrid_jax.render.words import PERSON
 
 from .. import copies, loading
 from ..arena.names import player_name
@@ -28,7 +29,6 @@ from ..core.compiling import start_quickly
 from ..powergrid.kit import PowerGrid
 from .game import Game
 
-PERSON = "You"
 _ADVISER = "expert"
 
 
@@ -73,21 +73,26 @@ def _play(options: argparse.Namespace) -> int:
 
     with listener:
         game, adviser = _set_up(options)
-        print("Compiling the game and the agents...", flush=True)
+        cli.say("Compiling the game and the agents...")
         game.warm_up()
         server, port = Server(game, file, adviser), listener.getsockname()[1]
         logging.getLogger("werkzeug").setLevel(logging.ERROR)
         http = make_server(HOST, port, server.app, threaded=True, fd=listener.fileno())
         address = f"http://{HOST}:{port}/"
-        with contextlib.suppress(KeyboardInterrupt), cli.on_stop():
-            print(f"Play at {address} (Ctrl-C saves and stops)", flush=True)
-            if options.browser:
-                threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
-            http.serve_forever()
+        try:
+            with contextlib.suppress(KeyboardInterrupt), cli.on_stop():
+                cli.say(f"Play at {address} (Ctrl-C saves and stops)")
+                if options.browser:
+                    threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+                http.serve_forever()
+        finally:
+            with cli.on_stop(lambda *_: None):  # a second Ctrl-C must not cut the save short
+                saved = server.keep()
 
-    if saved := server.save_if_changed():
+    if saved:
         command = "powergrid_jax view" if game.over else "agents.play --resume"
-        print(f"Saved. To open it: python -m {command} {shlex.quote(str(saved))}")
+        done = "Saved" if saved == file else f"Saved as {saved}, since {file} could not be used"
+        cli.say(f"{done}. To open it: python -m {command} {shlex.quote(str(saved))}")
     return 0
 
 

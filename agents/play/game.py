@@ -12,8 +12,11 @@ from powergrid_jax import render
 from powergrid_jax.core.agent import Agent
 from powergrid_jax.core.referee import Referee
 from powergrid_jax.core.seating import as_agent
+from powergrid_jax.render import table
+from powergrid_jax.render.scene import look
 
 from ..arena.saving import Opinion, judge
+from .running import best_plan
 
 _HINTED_CHOICES = 5
 
@@ -26,9 +29,10 @@ class Move(NamedTuple):
     before: pg.State
     seat: int
     action: str
+    piece: table.Piece | None
     text: str
     round: int
-    chosen: bool  # by the person, among several
+    chosen: bool  # by the person, with a click of its own
     judgement: Opinion | None
 
 
@@ -47,6 +51,7 @@ class Game:
         self.env, self.names, self.seat = env, tuple(names), list(agents).index(None)
         self.state = self._first_state = first_state
         self.moves: list[Move] = []
+        self.bid_limit = 0  # up to this, the person's bids in the present sale are made for them
         # Equal agents are compiled once.
         self._referee = Referee(env)
         seated = {agent: as_agent(agent, self._referee) for agent in (*agents, adviser) if agent}
@@ -60,9 +65,11 @@ class Game:
 
     @property
     def persons_turn(self) -> bool:
-        """Whether the person has a choice. Their forced moves are played for them."""
+        """Whether the person has a choice. Their forced moves and raises are played for them."""
         state = self.state
-        return int(state.current_player) == self.seat and int(state.num_legal_actions) > 1
+        if int(state.current_player) != self.seat or int(state.auction_bid) < self.bid_limit:
+            return False
+        return int(state.num_legal_actions) > 1
 
     @property
     def can_undo(self) -> bool:
@@ -77,6 +84,7 @@ class Game:
         self.env.step(self.state, 0)
         self.env.resample_hidden(self._key, self.state)
         self.env.render(self.state)
+        best_plan(self.env, self.state)
 
     def choose(self, action: str) -> None:
         self._need_persons_turn()
@@ -84,10 +92,32 @@ class Game:
             raise Refused("That move is not legal.")
         self.record(action)
 
+    def keep_raising(self, most: int) -> None:
+        """Raises now, and again whenever the person is outbid below `most`."""
+        if not int(self.state.auction_bid) < most <= np.asarray(self.state.money)[self.seat]:
+            raise Refused("The limit must be above the bid, and within your money.")
+        self.choose("increase_bid")
+        self.bid_limit = most if self.state.auction_plant else 0
+
+    def run_best(self) -> None:
+        """Runs the best set of plants, and finishes the turn."""
+        self._need_persons_turn()
+        if pg.TASKS[self.state.task] != "run":
+            raise Refused("No plants can be run now.")
+        runs = [self.env.action_names[run] for run in best_plan(self.env, self.state).runs]
+        first, *others = *runs, "pass_round"
+        self.record(first)
+        for action in others:
+            self.record(action)
+            self.moves[-1] = self.moves[-1]._replace(chosen=False)
+
     def advance(self) -> None:
         """Plays one move that is not the person's to choose."""
         if self.over or self.persons_turn:
             raise Refused("No agent is to move.")
+        if int(self.state.current_player) == self.seat and self.state.num_legal_actions > 1:
+            self.record("increase_bid")  # or it would be the person's turn
+            return
         agent = self._agents[int(self.state.current_player)]
         if agent is None or self.state.num_legal_actions == 1:
             action = int(np.asarray(self.state.legal_action_mask).argmax())
@@ -103,16 +133,21 @@ class Game:
         state, seat = self.state, int(self.state.current_player)
         agent, text = self._agents[seat], render.narrate(state, action, self.names)
         judgement = judge(agent, state) if agent else None
-        move = Move(state, seat, action, text, int(state.round), self.persons_turn, judgement)
-        self.state = self.env.step(state, self.env.action_names.index(action))
-        self.moves.append(move)
+        index, chosen = self.env.action_names.index(action), self.persons_turn
+        piece = table.piece(look(state), self.env.action_meanings[index])
+        self.state = self.env.step(state, index)
+        self.moves.append(
+            Move(state, seat, action, piece, text, int(state.round), chosen, judgement)
+        )
+        if not self.state.auction_plant:
+            self.bid_limit = 0
 
     def undo(self) -> None:
         """Takes back the person's last choice, and all that came after it."""
         if not self.can_undo:
             raise Refused("There is no move of yours to take back.")
         index = max(index for index, move in enumerate(self.moves) if move.chosen)
-        self.state = self.moves[index].before
+        self.state, self.bid_limit = self.moves[index].before, 0
         del self.moves[index:]
 
     def hint(self) -> dict[str, Any]:

@@ -15,19 +15,20 @@ from powergrid_jax import render
 from powergrid_jax.render.page import page
 
 from .game import Game, Refused
+from .keeping import Keeper
 from .view import view
 
 HOST = "127.0.0.1"
 MAX_REQUEST_BYTES = 4096
 _ASSETS = Path(__file__).parent / "assets" / "play"
+_ARGUMENTS = {"move": ("action",), "raise": ("most",)}
 
 
 class Server:
     """Each change gives the game a new `version`, and a request must name the present one."""
 
     def __init__(self, game: Game, file: Path, adviser: str) -> None:
-        self._game, self._file, self._adviser = game, file, adviser
-        self._owns_file = False  # only a file that it wrote itself may be replaced
+        self._game, self._keeper, self._adviser = game, Keeper(game.save, file), adviser
         self._version = self._saved_version = secrets.token_hex(8)
         self._lock = threading.RLock()
 
@@ -41,12 +42,13 @@ class Server:
         app.add_url_rule("/review", "review", self._review)
         app.add_url_rule("/<command>", "command", self._command, methods=["POST"])
 
-    def save_if_changed(self) -> Path | None:
+    def keep(self) -> Path | None:
+        """The file that holds the game as it stands. None if there is nothing to lose."""
         with self._lock:
-            if self._version == self._saved_version or not self._game.can_undo:
-                return None
-            self._save()
-            return self._file
+            file = self._keeper.own_file
+            if file and self._version == self._saved_version:
+                return file
+            return self._save() if file or self._game.can_undo else None
 
     def _view(self) -> dict[str, Any]:
         with self._lock:
@@ -56,28 +58,31 @@ class Server:
         game = self._game
         changes: dict[str, Callable[..., None]] = {
             "move": game.choose,
+            "raise": lambda most: game.keep_raising(_whole_number(most)),
+            "run": game.run_best,
             "advance": game.advance,
             "skip": self._skip,
             "undo": game.undo,
         }
         if command not in (*changes, "hint", "save"):
             raise NotFound("There is no such command.")
-        version, *arguments = _read_body("version", *["action"] * (command == "move"))
+        version, *arguments = _read_body("version", *_ARGUMENTS.get(command, ()))
         with self._lock:
             if version != self._version:
                 raise Conflict("The game has moved on since this page showed it.")
+            before = game.state
             try:
                 if command == "hint":
                     return {"hint": game.hint()}
                 if command == "save":
-                    self._save()
-                    return {"saved": str(self._file)}
+                    return self._save_and_tell()
                 changes[command](*arguments)
-            except Refused as refusal:
+            except (Refused, ValueError) as refusal:  # the second is an agent's illegal move
                 raise Conflict(str(refusal)) from None
-            except OSError as error:
-                raise Conflict(f"The game could not be saved: {error}") from None
-            self._version = secrets.token_hex(8)
+            finally:
+                # Also after an agent's failure, which may have come some moves on.
+                if game.state is not before:
+                    self._version = secrets.token_hex(8)
             return self._view()
 
     def _skip(self) -> None:
@@ -87,9 +92,17 @@ class Server:
         while not (game.over or game.persons_turn) and int(game.state.round) == first_round:
             game.advance()
 
-    def _save(self) -> None:
-        self._game.save(self._file, overwrite=self._owns_file)
-        self._owns_file, self._saved_version = True, self._version
+    def _save(self) -> Path:
+        file = self._keeper.save()
+        self._saved_version = self._version
+        return file
+
+    def _save_and_tell(self) -> dict[str, str]:
+        try:
+            file, wanted = self._save(), self._keeper.wanted
+        except OSError as error:
+            raise Conflict(f"The game could not be saved: {error}") from None
+        return {"saved": str(file)} | ({} if file == wanted else {"instead_of": str(wanted)})
 
     def _review(self) -> str:
         with self._lock, tempfile.TemporaryDirectory() as folder:
@@ -124,6 +137,12 @@ def _read_body(*keys: str) -> list[str]:
     if not all(isinstance(value, str) for value in body.values()):
         raise BadRequest("Expected a text for each key.")
     return [body[key] for key in keys]
+
+
+def _whole_number(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and len(text) < 10):
+        raise BadRequest("Expected a whole number.")
+    return int(text)
 
 
 def _add_headers(response: flask.Response) -> flask.Response:

@@ -4,53 +4,62 @@ from typing import Any
 
 import numpy as np
 
-import powergrid_jax as pg
-from powergrid_jax import render
+from powergrid_jax.render import narration, table
+from powergrid_jax.render.scene import Scene, look
 
 from .game import Game
+from .running import best_plan
 
 _LOG_LENGTH = 300
 
 
 def view(game: Game) -> dict[str, Any]:
-    env, state = game.env, game.state
+    scene = look(game.state, game.seat, game.names, game.env.changed_figures)
     return {
-        "picture": env.render(state, seat=game.seat, players=game.names),
+        "game": table.game(scene),
+        "position": table.position(scene),
         "seat": game.seat,
         "over": game.over,
-        "won": game.seat in env.winners(state),
+        "won": game.seat in game.env.winners(game.state),
         "can_undo": game.can_undo,
-        "turn": _turn(game) if game.persons_turn else None,
+        "raising": game.bid_limit > 0,
+        "turn": _turn(game, scene) if game.persons_turn else None,
         "log": [
-            {"seat": move.seat, "action": move.action, "text": move.text, "round": move.round}
+            {key: getattr(move, key) for key in ("seat", "action", "piece", "text", "round")}
             for move in game.moves[-_LOG_LENGTH:]
         ],
     }
 
 
-def _turn(game: Game) -> dict[str, Any]:
-    state, seat = game.state, game.seat
-    prices = _prices(game.env, state)
+def _turn(game: Game, scene: Scene) -> dict[str, Any]:
+    state, person = game.state, scene.players[game.seat]
+    legal = np.flatnonzero(state.legal_action_mask).tolist()
     return {
-        "task": pg.TASKS[state.task],
-        "round": int(state.round),
-        "money": int(np.asarray(state.money)[seat]),
-        "cities": int(np.asarray(state.num_cities)[seat]),
-        "fuelled": int(np.asarray(state.fuelled_capacity)[seat]),
+        "task": scene.task,
+        "money": person.money,
+        "cities": person.cities,
+        "fuelled": int(np.asarray(state.fuelled_capacity)[game.seat]),
         "plant": int(state.auction_plant),
         "bid": int(state.auction_bid),
-        "choices": [
-            {"action": action, "text": text, "price": prices.get(action)}
-            for action, text in render.legal_moves(state).items()
-        ],
+        "best": _best_run(game, scene) if scene.task == "run" else None,
+        "choices": [_choice(game, scene, action) for action in legal],
     }
 
 
-def _prices(env: pg.Env, state: pg.State) -> dict[str, int]:
-    """Of the actions that buy fuel or build."""
-    building = np.asarray(state.routes)[int(state.current_player)] + np.asarray(state.house_prices)
-    return {f"build_city_{city}": price for city, price in enumerate(building.tolist())} | {
-        f"buy_{fuel}_{units}": price
-        for fuel, prices in zip(env.fuels, state.fuel_prices.tolist(), strict=True)
-        for units, price in enumerate(prices, start=1)
+def _choice(game: Game, scene: Scene, action: int) -> dict[str, Any]:
+    meaning = game.env.action_meanings[action]
+    return {
+        "action": game.env.action_names[action],
+        "kind": meaning.kind,
+        "number": meaning.amount or meaning.units,
+        "piece": table.piece(scene, meaning),
+        "text": narration.propose(scene, meaning),
+        "price": scene.price(meaning),
     }
+
+
+def _best_run(game: Game, scene: Scene) -> str | None:
+    """None if it is best to run nothing more."""
+    plan = best_plan(game.env, game.state)
+    runs = [game.env.action_meanings[run] for run in plan.runs]
+    return narration.propose_runs(scene, runs, plan.powered) if runs else None

@@ -16,9 +16,19 @@ from powergrid_jax.render.layout import (
     lay_out,
 )
 from powergrid_jax.render.pieces import FAINT, INK, MUTED, WHITE
+from powergrid_jax.render.scene import Scene
 
 _OUT_OF_PLAY, _FADED_INK, _WIRE = "#e0e4e6", "#7d8791", "#66727f"
 _PLOTS, _PLOT_WIDTH = 3, 19
+
+
+def parts(scene: Scene) -> list[str]:
+    """Equally many at every move of a game, and most stay the same from one move to the next."""
+    board, drafting = scene.rules.board, scene.phase == "draft"
+    shown = frozenset(range(len(board.regions))) if drafting else scene.regions
+    prices = scene.build_prices if scene.task == "build" else {}
+    under = background(board, scene.regions, drafting)
+    return [under, *cities(board, shown, scene.houses, scene.step, prices)]
 
 
 @functools.lru_cache(maxsize=32)
@@ -42,7 +52,7 @@ def background(board: Board, in_play: frozenset[int], drafting: bool) -> str:
         )
         ink = MUTED if playing or drafting else _FADED_INK
         words = _lines(label, label.y, REGION_SIZE, ink, bold=True)
-        names.append(svg.group(words, data_label="region", pointer_events="none"))
+        names.append(svg.group(words, data_label="region"))
 
     wires, costs = [], []
     for (a, b, _), label in zip(board.connections, layout.costs, strict=True):
@@ -58,7 +68,9 @@ def background(board: Board, in_play: frozenset[int], drafting: bool) -> str:
         pill = _box(label, rx=8, fill=_WIRE if live else "#eef1f3")
         costs.append(svg.group(pill, number, data_label="cost"))
 
-    drawn = svg.at(0, 0, *land, *wires, *costs, *names, scale=layout.scale)
+    # A click on any of these is meant for the region below.
+    above = svg.group(*wires, *costs, *names, pointer_events="none")
+    drawn = svg.at(0, 0, *land, above, scale=layout.scale)
     return svg.rect(0, 0, WIDTH, HEIGHT, rx=10, fill=pieces.SEA) + drawn
 
 
@@ -86,9 +98,10 @@ def _city(
             drawn.append(pieces.house(x, row, owners[plot]))
         elif price is not None:
             left, width = x - _PLOT_WIDTH / 2, (_PLOTS - plot) * _PLOT_WIDTH
-            size = 12 if width > _PLOT_WIDTH or price < 100 else 9
+            squeezed = width if svg.width(str(price), 12, bold=True) > width else None
             drawn.append(svg.rect(left, row - 8, width, 16, rx=4, fill=pieces.HIGHLIGHT))
-            drawn.append(svg.text(left + width / 2, row, price, size, anchor="middle", bold=True))
+            x = left + width / 2
+            drawn.append(svg.text(x, row, price, 12, anchor="middle", bold=True, length=squeezed))
             break
         elif plot < step:
             drawn.append(pieces.empty_plot(x, row))
@@ -111,7 +124,16 @@ def cities(
         face = _city(
             label, city.name, city.region in in_play, houses[number], step, prices.get(number)
         )
-        drawn.append(svg.group(face, transform=scaled, data_label="city", data_city=number))
+        drawn.append(
+            svg.group(
+                face,
+                transform=scaled,
+                data_label="city",
+                data_city=number,
+                data_in_region=board.regions[city.region],
+                data_in_play="" if city.region in in_play else None,
+            )
+        )
     return drawn
 
 

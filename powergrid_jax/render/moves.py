@@ -7,7 +7,7 @@ import numpy as np
 
 from powergrid_jax import engine
 from powergrid_jax.core.entries import shown
-from powergrid_jax.render import words
+from powergrid_jax.render import narration
 from powergrid_jax.render.scene import look
 from powergrid_jax.rules.actions import action_name
 from powergrid_jax.state import State
@@ -15,9 +15,10 @@ from powergrid_jax.state import State
 
 def legal_moves(state: State) -> dict[str, str]:
     """The name of each legal action, and what it does at what price. Empty for a finished game."""
-    scene, names = look(state), state._rules.actions.names
-    legal = [] if scene.mover is None else [names[index] for index in state._legal.members()]
-    return {name: words.propose(scene, name) for name in legal}
+    scene, actions = look(state), state._rules.actions
+    names, meanings = actions.names, actions.meanings
+    legal = [] if scene.mover is None else state._legal.members()
+    return {names[index]: narration.propose(scene, meanings[index]) for index in legal}
 
 
 def narrate(state: State, action: Any, players: Sequence[str] | None = None) -> str:
@@ -26,5 +27,6 @@ def narrate(state: State, action: Any, players: Sequence[str] | None = None) -> 
     name = action_name(action, names, "action")
     if name not in (names[index] for index in state._legal.members()):
         raise ValueError(f"action: {shown(name)} is not legal here")
-    after = engine.step(state, np.int32(names.index(name)))
-    return words.report(before, name, look(after, players=players))
+    index = names.index(name)
+    after = look(engine.step(state, np.int32(index)), players=players)
+    return narration.report(before, state._rules.actions.meanings[index], after)

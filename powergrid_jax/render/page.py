@@ -15,8 +15,8 @@ def page(title: str, assets: Path, data: str = "") -> str:
     The script finds `data` as the text of the element #data.
     """
 
-    def read(ending: str) -> str:
-        files = _ASSETS / f"table{ending}", assets.with_suffix(ending)
+    def read(ending: str, *shared: str) -> str:
+        files = *(_ASSETS / f"{name}{ending}" for name in shared), assets.with_suffix(ending)
         return "".join(file.read_text(encoding="utf-8") for file in files)
 
     seats = "".join(
@@ -25,7 +25,8 @@ def page(title: str, assets: Path, data: str = "") -> str:
             zip(pieces.SEAT_COLOURS, pieces.SEAT_INKS, strict=True)
         )
     )
-    script = read(".js")
+    script = read(".js", "page", "map", "table")
+    style = read(".css", "page", "table") + seats
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     policy = (
         f"default-src 'none'; script-src 'sha256-{digest}'; style-src 'unsafe-inline'; "
@@ -39,7 +40,7 @@ def page(title: str, assets: Path, data: str = "") -> str:
 <meta http-equiv="Content-Security-Policy" content="{policy}">
 <link rel="icon" href="data:,">
 <title>{svg.escape(title)}</title>
-<style>{read(".css")}{seats}</style>
+<style>{style}</style>
 </head>
 <body>
 <noscript>This page needs JavaScript.</noscript>

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+from typing import NamedTuple
 
 from powergrid_jax.render import pieces, svg, words
 from powergrid_jax.render.pieces import FAINT, HIGHLIGHT, INK, MUTED, RULE, WHITE
@@ -9,8 +10,25 @@ from powergrid_jax.render.scene import Player, Scene
 from powergrid_jax.rules.figures import Figures
 
 WIDTH = 344
-MARKET_HEIGHT, SALE_HEIGHT, FUEL_HEIGHT, FIGURES_HEIGHT, PLAYER_HEIGHT = 202, 96, 232, 136, 142
+MARKET_HEIGHT, SALE_HEIGHT, FUEL_HEIGHT, FIGURES_HEIGHT, PLAYER_HEIGHT = 202, 96, 232, 136, 154
 _PAD = 11
+_LADDER_SPACES = 14  # as many prices as fit side by side
+
+
+class Panel(NamedTuple):
+    name: str
+    width: float
+    height: float
+    parts: list[str]  # markup. A page swaps only those that change
+
+
+def beside_the_map(scene: Scene) -> list[Panel]:
+    return [
+        Panel("plants", WIDTH, MARKET_HEIGHT, [plant_market(scene)]),
+        Panel("auction", WIDTH, SALE_HEIGHT, [sale(scene)]),
+        Panel("fuel", WIDTH, FUEL_HEIGHT, fuel_market(scene)),
+        Panel("income", WIDTH, FIGURES_HEIGHT, [figures_card(scene.rules.figures)]),
+    ]
 
 
 def plant_market(scene: Scene) -> str:
@@ -21,9 +39,13 @@ def plant_market(scene: Scene) -> str:
     for place, plant in enumerate(scene.market):
         x, y = _PAD + place % 4 * (pieces.CARD_WIDTH + 6), 32 + place // 4 * 84
         offered = plant.number in scene.on_offer
+        barred = offered and plant.number in scene.barred
         card = pieces.card(plant, scene.rules.figures.fuels)
-        drawn.append(svg.at(x, y, card, opacity=None if offered else 0.55, data_plant=plant.number))
+        opacity = None if offered and not barred else 0.55
+        drawn.append(svg.at(x, y, card, opacity=opacity, data_plant=plant.number))
         note = f"from {scene.minimum_bid(plant.number)}" if offered else "future"
+        if barred:
+            note = "barred"
         if scene.sale and scene.sale.plant == plant:
             note = "at auction"
         marked = note == "at auction" or plant.number == scene.discount
@@ -38,23 +60,31 @@ def sale(scene: Scene) -> str:
     if not scene.sale:
         idle = svg.text(WIDTH / 2, 56, "No plant is at auction", anchor="middle", fill=MUTED)
         return _panel(SALE_HEIGHT, "Auction") + idle
-    plant, bid, leader, bidders = scene.sale
+    plant, bid, leader, bidders, barred = scene.sale
     standing = "No bid yet" if leader is None else f"{bid} by {scene.players[leader].name}"
-    return "".join(
-        [
-            _panel(SALE_HEIGHT, "Auction", fill="#fff8e1"),
-            svg.at(_PAD, 30, pieces.small_card(plant, scene.rules.figures.fuels)),
-            svg.fitted(68, 44, standing, WIDTH - 80, 18, bold=True),
-            svg.text(68, 73, "Still in:", fill=MUTED),
-            *(pieces.house(134 + 24 * i, 72, seat, 1.15) for i, seat in enumerate(bidders)),
-        ]
-    )
+    drawn = [
+        _panel(SALE_HEIGHT, "Auction", fill="#fff8e1"),
+        svg.at(_PAD, 30, pieces.small_card(plant, scene.rules.figures.fuels)),
+        svg.fitted(60, 44, standing, WIDTH - 72, 18, bold=True),
+    ]
+    x = 60.0
+    for title, seats in (("Still in:", bidders), ("Barred:", barred)):
+        if seats:
+            drawn.append(svg.text(x, 73, title, fill=MUTED))
+            x += svg.width(title, 13) + 15
+            drawn += [pieces.house(x + 23 * i, 72, seat, 1.15) for i, seat in enumerate(seats)]
+            x += 23 * len(seats)
+    return "".join(drawn)
 
 
 @functools.lru_cache(maxsize=1024)
 def fuel_row(name: str, prices: tuple[int, ...], on_sale: int, refill: int) -> str:
     """The ladder of prices: under each price, how many units are left at it."""
+    sold = len(prices) - on_sale
+    if len(set(prices)) > _LADDER_SPACES and on_sale:
+        prices, sold = prices[sold:], 0
     spaces = [(price, len(list(units))) for price, units in itertools.groupby(prices)]
+    spaces = spaces[:_LADDER_SPACES]
     width = (WIDTH - 2 * _PAD) / len(spaces)
     drawn = [
         pieces.token(_PAD + 6, 7, name),
@@ -63,7 +93,6 @@ def fuel_row(name: str, prices: tuple[int, ...], on_sale: int, refill: int) -> s
             WIDTH - _PAD, 7, f"{on_sale} on sale, refill {refill}", 11, anchor="end", fill=MUTED
         ),
     ]
-    sold = len(prices) - on_sale
     for place, (price, room) in enumerate(spaces):
         x, left = _PAD + (place + 0.5) * width, room - min(max(sold, 0), room)
         sold -= room
@@ -71,6 +100,9 @@ def fuel_row(name: str, prices: tuple[int, ...], on_sale: int, refill: int) -> s
         ink = INK if left else FAINT
         drawn.append(svg.text(x, 25, price, 11, anchor="middle", bold=bool(left), fill=ink))
         pitch = min(10, (width - 4) / room)
+        if left and pitch < 5:  # too many to draw
+            drawn.append(svg.text(x, 38, left, 11, anchor="middle", fill=MUTED))
+            continue
         for unit in range(left):
             drawn.append(pieces.token(x + (unit - (left - 1) / 2) * pitch, 38, name, pitch / 12.5))
     return "".join(drawn)
@@ -97,7 +129,7 @@ def figures_card(figures: Figures) -> str:
     for cities, income in enumerate(figures.income[:22]):
         x, y = _PAD + (cities % 11 + 0.5) * width, 31 + cities // 11 * 39
         drawn.append(svg.rect(x - width / 2 + 1, y, width - 2, 35, rx=4, fill=pieces.PAPER))
-        drawn.append(svg.text(x, y + 10, cities, 10.5, anchor="middle", fill=MUTED))
+        drawn.append(svg.text(x, y + 10, cities, 11, anchor="middle", fill=MUTED))
         drawn.append(svg.text(x, y + 25, income, 11.5, anchor="middle", bold=True))
     return "".join(drawn)
 
@@ -108,44 +140,43 @@ def player(scene: Scene, player: Player, width: float) -> str:
     return _holdings(player, status, marked, figures.fuels, figures.max_plants, width)
 
 
+def narrowest_player(figures: Figures) -> int:
+    """There is room for one plant too many."""
+    return max(4, figures.max_plants + 1) * (pieces.SMALL_CARD_WIDTH + 1) + 8
+
+
 @functools.lru_cache(maxsize=256)
 def _holdings(
     player: Player, status: str, marked: bool, fuels: tuple[str, ...], max_plants: int, width: float
 ) -> str:
-    status_width = svg.width(status, 11, marked)
-    edge = pieces.SEAT_COLOURS[player.seat] if marked else RULE
+    edge, thickness = (pieces.SEAT_COLOURS[player.seat], 3) if marked else (RULE, 1)
     money = "?" if player.money is None else player.money
     numbers = {"money": money, "cities": player.cities, "capacity": player.capacity}
     if player.place:
         numbers = {"powered": player.powered, "money": money, "cities": player.cities}
+    outline = 1.5, 1.5, width - 3, PLAYER_HEIGHT - 3
     drawn = [
-        svg.rect(
-            0, 0, width, PLAYER_HEIGHT, rx=10, fill=WHITE, stroke=edge, stroke_width=1 + 2 * marked
-        ),
-        pieces.house(_PAD + 10, 17, player.seat, 1.25),
-        svg.fitted(38, 18, player.name, width - 56 - status_width, 15, bold=True),
-        svg.fitted(width - _PAD, 18, status, width, 11, anchor="end", bold=marked, fill=MUTED),
+        svg.rect(*outline, rx=10, fill=WHITE, stroke=edge, stroke_width=thickness),
+        pieces.house(_PAD + 9, 20, player.seat, 1.25),
+        svg.fitted(37, 14, player.name, width - 44, 14, bold=True),
+        svg.text(37, 28, status, 11, bold=marked, fill=MUTED),
     ]
-    # A wide panel has room for the fuel beside the figures; a narrow one squeezes the figures.
-    column = min(64, (width - 2 * _PAD - 72) / 3)
+    inner = min(width - 12, 216)
     for place, (name, number) in enumerate(numbers.items()):
-        x = _PAD + (place + 0.5) * column
-        size = min(18, 1.2 * column / len(str(number)))
-        drawn.append(svg.text(x, 45, number, size, anchor="middle", bold=True))
-        drawn.append(
-            svg.fitted(x, 62, name, width, min(11, column / 4), anchor="middle", fill=MUTED)
-        )
+        x, size = 6 + (place + 0.5) * inner / 3, 17 if len(str(number)) < 5 else 11
+        drawn.append(svg.text(x, 46, number, size, anchor="middle", bold=True))
+        drawn.append(svg.text(x, 61, name, 11, anchor="middle", fill=MUTED))
     for place, (fuel, units) in enumerate(zip(fuels, player.fuel, strict=True)):
-        x, y = min(width - 72, 3 * column + 44) + place % 2 * 35, 43 + place // 2 * 17
-        held = pieces.token(x, y, fuel, 0.95) + svg.text(x + 9, y, units, bold=bool(units))
+        x = (place + 0.5) * inner / len(fuels) - 1
+        held = pieces.token(x, 78, fuel, 0.95) + svg.text(x + 9, 78, units, bold=bool(units))
         drawn.append(
             svg.group(svg.tooltip(f"{units} {fuel}"), held, opacity=None if units else 0.3)
         )
 
     slots = max(max_plants, len(player.plants))
-    pitch = min(pieces.SMALL_CARD_WIDTH + 6, (width - 2 * _PAD + 2) / slots)
+    pitch = min(inner / 3, (width - 8) / slots)
     for slot in range(slots):
-        x, y = _PAD + slot * pitch, 75
+        x, y = 4 + (slot + 0.5) * pitch - pieces.SMALL_CARD_WIDTH / 2, 89
         if slot >= len(player.plants):
             plot = pieces.SMALL_CARD_WIDTH, pieces.SMALL_CARD_HEIGHT
             drawn.append(
@@ -161,7 +192,7 @@ def _holdings(
 
 def _panel(height: float, title: str, note: str = "", fill: str = WHITE) -> str:
     return (
-        svg.rect(0, 0, WIDTH, height, rx=10, fill=fill, stroke=RULE)
+        svg.rect(0.5, 0.5, WIDTH - 1, height - 1, rx=10, fill=fill, stroke=RULE)
         + svg.text(_PAD, 17, title.upper(), 11.5, bold=True, fill=MUTED)
         + (svg.text(WIDTH - _PAD, 17, note, 11, anchor="end", fill=MUTED) if note else "")
     )

@@ -4,9 +4,8 @@ from powergrid_jax.render import layout, panels, pieces, svg, words
 from powergrid_jax.render import map as maps
 from powergrid_jax.render.scene import Scene
 
-_GAP, _TOP = 8, 48
+_GAP, _TOP, _LINE = 8, 48, 18
 WIDTH = layout.WIDTH + panels.WIDTH + 3 * _GAP
-HEIGHT = _TOP + layout.HEIGHT + panels.PLAYER_HEIGHT + 2 * _GAP
 
 
 class Picture(str):
@@ -20,16 +19,35 @@ class Picture(str):
 
 
 def draw(scene: Scene) -> Picture:
-    return Picture(frame(parts(scene), f"{words.game(scene)}. {words.moment(scene)}"))
+    drawn = [_heading(scene), svg.at(_GAP, _TOP, *maps.parts(scene))]
+    y: float = _TOP
+    for panel in panels.beside_the_map(scene):
+        drawn.append(svg.at(layout.WIDTH + 2 * _GAP, y, *panel.parts))
+        y += panel.height + _GAP
+
+    pitch = (WIDTH - _GAP) / len(scene.players)
+    for place, seat in enumerate(scene.turn_order):
+        holdings = panels.player(scene, scene.players[seat], pitch - _GAP)
+        drawn.append(svg.at(_GAP + place * pitch, y, holdings))
+    y += panels.PLAYER_HEIGHT + _LINE
+
+    room = WIDTH - 4 * _GAP
+    drawn.append(svg.fitted(2 * _GAP, y, words.game(scene), room, bold=True, fill=pieces.MUTED))
+    for sentence in words.board_rules(scene):
+        for line in svg.wrapped(sentence, room, 13):
+            y += _LINE
+            drawn.append(svg.fitted(2 * _GAP, y, line, room, fill=pieces.MUTED))
+    return Picture(frame(drawn, y + _LINE, f"{words.game(scene)}. {words.moment(scene)}"))
 
 
-def frame(contents: list[str], about: str) -> str:
+def frame(contents: list[str], height: float, about: str) -> str:
     """It has no ids and no style sheet, so that several can share a page."""
     return svg.element(
         "svg",
+        svg.rect(0, 0, WIDTH, height, rx=12, fill=pieces.PAPER),
         *contents,
         xmlns="http://www.w3.org/2000/svg",
-        viewBox=f"0 0 {WIDTH} {HEIGHT}",
+        viewBox=f"0 0 {WIDTH} {height}",
         width=WIDTH,
         style="max-width:100%;height:auto",
         font_family=svg.FONT,
@@ -39,44 +57,8 @@ def frame(contents: list[str], about: str) -> str:
     )
 
 
-def parts(scene: Scene) -> list[str]:
-    """Equally many at every move of a game, and most stay the same from one move to the next."""
-    board, drafting = scene.rules.board, scene.phase == "draft"
-    shown = frozenset(range(len(board.regions))) if drafting else scene.regions
-    prices = scene.build_prices if scene.task == "build" else {}
-    on_map = [
-        maps.background(board, scene.regions, drafting),
-        *maps.cities(board, shown, scene.houses, scene.step, prices),
-    ]
-    drawn = [
-        svg.rect(0, 0, WIDTH, HEIGHT, rx=12, fill=pieces.PAPER),
-        _heading(scene),
-        *(svg.at(_GAP, _TOP, part) for part in on_map),
-    ]
-
-    y = _TOP
-    for height, contents in (
-        (panels.MARKET_HEIGHT, [panels.plant_market(scene)]),
-        (panels.SALE_HEIGHT, [panels.sale(scene)]),
-        (panels.FUEL_HEIGHT, panels.fuel_market(scene)),
-        (panels.FIGURES_HEIGHT, [panels.figures_card(scene.rules.figures)]),
-    ):
-        drawn += [svg.at(layout.WIDTH + 2 * _GAP, y, part) for part in contents]
-        y += height + _GAP
-
-    pitch = (WIDTH - _GAP) / len(scene.players)
-    for place, seat in enumerate(scene.turn_order):
-        panel = panels.player(scene, scene.players[seat], pitch - _GAP)
-        drawn.append(svg.at(_GAP + place * pitch, y, panel))
-    return drawn
-
-
 def _heading(scene: Scene) -> str:
-    left, right = 2 * _GAP, WIDTH - 2 * _GAP
     moment = words.moment(scene)
-    after = left + svg.width(moment, 19, bold=True) + 20
-    return (
-        svg.fitted(left, 25, moment, WIDTH, 19, bold=True)
-        + svg.fitted(after, 25.5, words.headline(scene), right - 330 - after, 17)
-        + svg.fitted(right, 26, words.game(scene), 320, anchor="end", fill=pieces.MUTED)
-    )
+    after = 2 * _GAP + svg.width(moment, 19, bold=True) + 20
+    headline = svg.fitted(after, 25.5, words.headline(scene), WIDTH - 2 * _GAP - after, 17)
+    return svg.fitted(2 * _GAP, 25, moment, WIDTH, 19, bold=True) + headline

@@ -21,7 +21,7 @@ REGION_COLOURS = (
     *("#dbe5a8", "#f0cfa0", "#f2c6d8", "#cfc8ee", "#d9cdb8", "#b9d8ee"),
 )
 CARD_WIDTH, CARD_HEIGHT = 76, 66
-SMALL_CARD_WIDTH, SMALL_CARD_HEIGHT = 44, 58
+SMALL_CARD_WIDTH, SMALL_CARD_HEIGHT = 38, 58
 
 # Each shape is about 12 across, around the origin.
 _HOUSE = "M0-8.5 8-2.5V8H-8V-2.5Z"
@@ -77,8 +77,8 @@ def small_card(plant: Plant, fuels: Sequence[str]) -> str:
         _blank_card(plant, fuels, SMALL_CARD_WIDTH, SMALL_CARD_HEIGHT, band=19),
         svg.text(middle, 10, plant.number, 14, anchor="middle", bold=True, fill=WHITE),
         _needs(middle, 30, plant, [fuels[fuel] for fuel in plant.fuels]),
-        svg.element("path", d="M10 47h9m-3.5-3.5 3.5 3.5-3.5 3.5", fill="none", stroke=MUTED),
-        svg.text(28, 47, plant.powers, 14, anchor="middle", bold=True),
+        svg.element("path", d="M6 47h9m-3.5-3.5 3.5 3.5-3.5 3.5", fill="none", stroke=MUTED),
+        svg.text(26, 47, plant.powers, 14, anchor="middle", bold=True),
     )
 
 

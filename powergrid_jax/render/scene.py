@@ -1,20 +1,25 @@
 """What somebody at the table sees, as plain values. All pictures and words are made from it.
 
-It holds nothing about the pile but its size, so nothing made from it can give the pile away.
+It does not hold the order of the pile, so nothing made from it can give the pile away.
 """
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from powergrid_jax import positions
 from powergrid_jax.core.entries import Entry
+from powergrid_jax.core.packed import Row
+from powergrid_jax.render.svg import printable
 from powergrid_jax.rules import auction, building, fuel, pile
-from powergrid_jax.rules.plants import NO_PLANT, Plant
+from powergrid_jax.rules.actions import Meaning
+from powergrid_jax.rules.plants import NO_PLANT, STEP3_CARD, Plant
 from powergrid_jax.rules.ruleset import Rules
+from powergrid_jax.rules.special.base import SpecialRule
 from powergrid_jax.rules.table import NOBODY, PHASES, TASKS, Table, Task
 from powergrid_jax.state import State
 
@@ -29,23 +34,31 @@ class Player(NamedTuple):
     cities: int
     powered: int  # in the latest bureaucracy, or the score of a finished game
     waiting: bool
+    barred: frozenset[int]  # the plants that a special rule keeps this player from buying
     place: int | None  # from 1, once the game has terminated
 
     @property
     def capacity(self) -> int:
         return sum(plant.powers for plant in self.plants)
 
+    @property
+    def highest_plant(self) -> int:
+        return max((plant.number for plant in self.plants), default=NO_PLANT)
+
 
 class Sale(NamedTuple):
     plant: Plant
     bid: int
     leader: int | None
-    bidders: tuple[int, ...]
+    bidders: tuple[int, ...]  # those who are still in, and may bid
+    barred: tuple[int, ...]  # those who have yet to buy a plant, and may not buy this one
 
 
 @dataclasses.dataclass(frozen=True)
 class Scene:
     rules: Rules
+    changed_figures: Mapping[str, Any]  # as the environment gives them
+    table: Table  # in Python's numbers, for telling what a move did. It has everybody's money
     round: int
     step: int
     phase: str
@@ -68,22 +81,59 @@ class Scene:
     fuel_prices: tuple[tuple[int, ...], ...]  # by fuel: what the mover pays for 1, 2, ... units
 
     @property
+    def special(self) -> list[SpecialRule]:
+        return [rule for rule in self.rules.special if isinstance(rule, SpecialRule)]
+
+    @property
     def winners(self) -> list[Player]:
         return [player for player in self.players if player.place == 1]
 
+    @property
+    def standings(self) -> list[Player]:
+        """Best first. Empty unless the game has terminated."""
+        return sorted((p for p in self.players if p.place), key=lambda player: player.place or 0)
+
+    @property
+    def barred(self) -> frozenset[int]:
+        """The plants that the mover may not buy in this auction."""
+        in_auction = self.mover is not None and self.task in ("choose", "bid")
+        return self.players[self.table.mover].barred if in_auction else frozenset()
+
+    @property
+    def face_down(self) -> set[int]:
+        """The plants that nobody has seen, and those known to be under the pile."""
+        cards = self.table.market.pile
+        return {*cards.unseen.members(), *cards.under.members()} - {STEP3_CARD}
+
     def minimum_bid(self, plant: int) -> int:
         return 1 if plant == self.discount else plant
+
+    def price(self, action: Meaning) -> int | None:
+        """Of a legal action that buys fuel or builds."""
+        match action:
+            case Meaning("buy", fuel=int(fuel), units=int(units)):
+                return self.fuel_prices[fuel][units - 1]
+            case Meaning("build", city=int(city)):
+                return self.build_prices[city]
+        return None
 
 
 def _seat_names(num_players: int, players: Sequence[str] | None) -> tuple[str, ...]:
     """Names that several seats share get the seat's number."""
     if players is None:
         return tuple(f"Seat {seat}" for seat in range(num_players))
-    names = Entry(players, "players").texts(num_players)
+    given = (item.value for item in Entry(players, "players").items(num_players, num_players))
+    shown = [printable(" ".join(n.split()), "?") if isinstance(n, str) else n for n in given]
+    names = Entry(shown, "players").texts(num_players)
     return tuple(f"{n} {seat}" if names.count(n) > 1 else n for seat, n in enumerate(names))
 
 
-def look(state: State, seat: int | None = None, players: Sequence[str] | None = None) -> Scene:
+def look(
+    state: State,
+    seat: Any = None,
+    players: Sequence[str] | None = None,
+    changed_figures: Mapping[str, Any] | None = None,
+) -> Scene:
     """One game as `seat` sees it, or with everybody's money."""
     rules = state._rules
     if isinstance(state.illegal, jax.core.Tracer):
@@ -91,7 +141,8 @@ def look(state: State, seat: int | None = None, players: Sequence[str] | None = 
     if shape := jnp.shape(state.illegal):
         raise ValueError(f"expected one game, not a batch of shape {shape}")
     if seat is not None:
-        Entry(seat, "seat").integer(0, rules.num_players - 1)
+        number = seat.item() if isinstance(seat, jax.Array | np.ndarray) and not seat.ndim else seat
+        seat = Entry(number, "seat").integer(0, rules.num_players - 1)
     table, worked_out = jax.tree.map(
         lambda leaf: leaf.tolist(), (state._table, _work_out(rules, state._table))
     )
@@ -101,6 +152,9 @@ def look(state: State, seat: int | None = None, players: Sequence[str] | None = 
     cards |= {plant.number: plant for plant in rules.figures.plants if plant.region in regions}
     ranked = positions.standings(rules, state._table) if table.task == Task.NONE else []
     results = {row["seat"]: row for row in ranked}
+
+    barred = [frozenset(n for bits in own for n in bits.members()) for own in worked_out["barred"]]
+    unordered = table.market.pile._replace(ring=Row.of([NO_PLANT]), reshuffle=())
 
     def player(own: int, name: str) -> Player:
         hidden = rules.hidden_money and not over and seat not in (None, own)
@@ -116,12 +170,15 @@ def look(state: State, seat: int | None = None, players: Sequence[str] | None = 
             cities=table.num_cities[own],
             powered=results[own]["powered"] if results else table.powered[own],
             waiting=table.waiting.has(own),
+            barred=barred[own],
             place=results[own]["place"] if results else None,
         )
 
     houses = building.owners(rules, table)
     return Scene(
         rules=rules,
+        changed_figures=changed_figures or {},
+        table=table._replace(market=table.market._replace(pile=unordered)),
         round=table.round - table.truncated,
         step=table.step,
         phase="over" if over else PHASES[Task.PHASE[table.task]],
@@ -140,7 +197,7 @@ def look(state: State, seat: int | None = None, players: Sequence[str] | None = 
         discount=table.market.discount,
         pile_size=worked_out["pile_size"],
         step3_drawn=table.market.step3_drawn,
-        sale=_sale(table, cards),
+        sale=_sale(table, cards, barred),
         fuel_market=tuple(table.fuel_market),
         refill=tuple(worked_out["refill"]),
         fuel_prices=tuple(tuple(p for p in row if p >= 0) for row in worked_out["fuel_prices"]),
@@ -153,6 +210,10 @@ def _work_out(rules: Rules, table: Table) -> dict[str, Any]:
     return {
         "refill": fuel.refill_due(rules, table),
         "on_offer": auction.on_offer(rules, table),
+        "barred": [
+            [special.barred_plants(rules, table._replace(mover=seat)) for special in rules.special]
+            for seat in rules.seats
+        ],
         "pile_size": pile.num_cards(table.market.pile),
         "open_cities": building.open_cities(rules, table, table.mover, building.ANY_MONEY),
         "build_prices": building.prices(rules, table, table.mover),
@@ -160,8 +221,14 @@ def _work_out(rules: Rules, table: Table) -> dict[str, Any]:
     }
 
 
-def _sale(table: Table, cards: dict[int, Plant]) -> Sale | None:
+def _sale(table: Table, cards: dict[int, Plant], barred: list[frozenset[int]]) -> Sale | None:
     plant, bid, leader, bidders = table.auction
     if plant == NO_PLANT:
         return None
-    return Sale(cards[plant], bid, None if leader == NOBODY else leader, tuple(bidders.members()))
+    return Sale(
+        plant=cards[plant],
+        bid=bid,
+        leader=None if leader == NOBODY else leader,
+        bidders=tuple(seat for seat in bidders.members() if plant not in barred[seat]),
+        barred=tuple(seat for seat in table.waiting.members() if plant in barred[seat]),
+    )

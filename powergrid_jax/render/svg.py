@@ -15,8 +15,8 @@ _BOLDER = 1.07
 Value = str | float | None
 
 
-def printable(words: str) -> str:
-    return _UNPRINTABLE.sub("\ufffd", words)
+def printable(words: str, instead: str = "\ufffd") -> str:
+    return _UNPRINTABLE.sub(instead, words)
 
 
 def escape(words: str) -> str:
@@ -111,6 +111,17 @@ def _letter_width(letter: str) -> float:
         return 1
     usual = 0.7 if letter.isupper() else 0.56
     return next((width for letters, width in _WIDTHS.items() if letter in letters), usual)
+
+
+def wrapped(words: str, room: float, size: float) -> list[str]:
+    first, *others = words.split(" ")
+    lines = [first]
+    for word in others:
+        if width(longer := f"{lines[-1]} {word}", size) <= room:
+            lines[-1] = longer
+        else:
+            lines.append(word)
+    return lines
 
 
 def shortened(words: str, room: float, size: float, bold: bool = False) -> str:

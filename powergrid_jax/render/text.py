@@ -1,6 +1,8 @@
-"""The table as text, for terminals and logs."""
+"""The table as text, for terminals and logs. All but the names in it is ASCII."""
 
+import sys
 import textwrap
+import unicodedata
 from collections.abc import Iterable
 
 from powergrid_jax.render import words
@@ -12,31 +14,52 @@ _COLUMNS, _INDENT = 100, 12
 _TIE = "\u00a0"  # keeps an item on one line
 
 
-def write(scene: Scene) -> str:
+class Text(str):
+    """Text that can be printed in any encoding: a name loses what the terminal cannot show."""
+
+    def __str__(self) -> str:
+        encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+        return "".join(_spelt(letter, encoding) for letter in self)
+
+
+def _spelt(letter: str, encoding: str) -> str:
+    """The letter, or else the same without its accent, or else a question mark."""
+    bare = unicodedata.normalize("NFKD", letter)[0]
+    return next((way for way in (letter, bare) if way.encode(encoding, "ignore")), "?")
+
+
+def write(scene: Scene) -> Text:
     rules, fuels = scene.rules, scene.rules.figures.fuels
     offered = [plant for plant in scene.market if plant.number in scene.on_offer]
     future = [plant for plant in scene.market if plant not in offered]
+    pile = [f"{scene.pile_size} cards"]
+    if scene.step3_drawn:
+        pile.append("Step 3 card drawn")
     lines = [
-        f"{words.moment(scene)} · {words.game(scene)}",
+        f"{words.moment(scene, ', ')} - {words.game(scene)}",
         words.headline(scene),
         "",
         *_row("Regions", rules.board.region_names(scene.regions)),
         *_row("On offer", (_plant(scene, plant) for plant in offered)),
         *_row("Future", (_plant(scene, plant) for plant in future)),
-        *_row("Pile", [f"{scene.pile_size} cards", *["Step 3 card drawn"] * scene.step3_drawn]),
+        *_row("Pile", pile),
         *_row("Fuel", map(_on_sale, fuels, scene.fuel_market, scene.fuel_prices)),
     ]
     if scene.sale:
-        plant, bid, leader, bidders = scene.sale
+        plant, bid, leader, bidders, barred = scene.sale
         standing = "no bid yet" if leader is None else f"{bid} by {scene.players[leader].name}"
         lines += _row("Auction", [_plant(scene, plant), standing])
         lines += _row("Still in", (scene.players[seat].name for seat in bidders))
+        if barred:
+            lines += _row("Barred", (scene.players[seat].name for seat in barred))
     if scene.task == "build":
         by_price = sorted(scene.build_prices.items(), key=lambda item: item[1])
         lines += _row("To build", (f"{rules.board.cities[c].name} {p}" for c, p in by_price))
     for seat in scene.turn_order:
         lines += ["", *_player(scene, scene.players[seat])]
-    return "\n".join(map(printable, lines))
+    if sentences := words.board_rules(scene):
+        lines += ["", *_wrapped("Rules", " ".join(sentences))]
+    return Text("\n".join(printable(line, instead="?") for line in lines))
 
 
 def _player(scene: Scene, player: Player) -> list[str]:
@@ -57,7 +80,8 @@ def _plant(scene: Scene, plant: Plant) -> str:
     fuels = "/".join(scene.rules.figures.fuels[fuel] for fuel in plant.fuels)
     needs = f"{plant.needs} {fuels}" if fuels else "no fuel"
     discount = " from 1" if plant.number == scene.discount else ""
-    return f"{plant.number} ({needs} -> {plant.powers}){discount}"
+    barred = " barred" if plant.number in scene.barred and plant in scene.market else ""
+    return f"{plant.number} ({needs} -> {plant.powers}){discount}{barred}"
 
 
 def _on_sale(fuel: str, units: int, prices: tuple[int, ...]) -> str:
@@ -65,8 +89,12 @@ def _on_sale(fuel: str, units: int, prices: tuple[int, ...]) -> str:
 
 
 def _row(title: str, items: Iterable[str]) -> list[str]:
+    return _wrapped(title, ", ".join(item.replace(" ", _TIE) for item in items) or "none")
+
+
+def _wrapped(title: str, text: str) -> list[str]:
     lines = textwrap.wrap(
-        ", ".join(item.replace(" ", _TIE) for item in items) or "none",
+        text,
         _COLUMNS,
         initial_indent=title.ljust(_INDENT),
         subsequent_indent=" " * _INDENT,

@@ -1,11 +1,13 @@
-"""The game and its moves in plain words."""
+"""The table in plain words. narration.py has the words for moves."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from powergrid_jax.render.scene import Player, Scene
 from powergrid_jax.rules.plants import Plant
+from powergrid_jax.rules.special.telling import joined
 
+PERSON = "You"  # the name of a person at the play page
 _PHASES = {
     "draft": "Draft",
     "auction": "Auction",
@@ -24,28 +26,64 @@ _TASKS = {
     "build": "build",
     "run": "run plants",
 }
-_PAST = {
-    **{"bid": "bid", "build": "built", "buy": "bought", "choose": "chose", "run": "ran"},
-    **{"decline": "declined", "drop": "dropped", "finish": "finished", "give": "gave"},
-    **{"open": "opened", "pick": "picked", "scrap": "scrapped", "take": "took"},
-}
 
 
 def game(scene: Scene) -> str:
-    return f"{scene.rules.name} rules on {scene.rules.board.name}"
+    changed = ", with changed figures" if scene.changed_figures else ""
+    return f"{scene.rules.name} rules on {scene.rules.board.name}{changed}"
 
 
-def moment(scene: Scene) -> str:
-    return f"Round {scene.round} · Step {scene.step} · {_PHASES[scene.phase]}"
+def board_rules(scene: Scene) -> list[str]:
+    """A sentence for each way in which this game departs from its rule set."""
+    rules = scene.rules
+    sentences = [special.describe(rules) for special in scene.special]
+    regional = [
+        f"{joined(own)} with {name}"
+        for region, name in enumerate(rules.board.regions)
+        if (own := [plant.number for plant in rules.figures.plants if plant.region == region])
+    ]
+    if regional:
+        sentences.append(f"Some plants differ with a region in play: {'; '.join(regional)}")
+    for name, value in scene.changed_figures.items():
+        sentences.append(f"Changed: {name} is {_figure(value)}")
+    return [f"{sentence}." for sentence in sentences]
+
+
+def _figure(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return f"({', '.join(f'{key}: {_figure(item)}' for key, item in value.items())})"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_figure, value))}]"
+    return value if isinstance(value, str) else str(value).lower()
+
+
+def moment(scene: Scene, between: str = " · ") -> str:
+    return between.join([f"Round {scene.round}", f"Step {scene.step}", _PHASES[scene.phase]])
 
 
 def headline(scene: Scene) -> str:
     if scene.mover is not None:
-        return f"{scene.players[scene.mover].name} to {_TASKS[scene.task]}"
+        name = scene.players[scene.mover].name
+        return f"{'Your turn' if name == PERSON else name} to {_TASKS[scene.task]}"
     if scene.truncated:
         return "Stopped at the limit of rounds, with no winner"
     names, powered = [winner.name for winner in scene.winners], scene.winners[0].powered
-    return f"{_joined(names)} won, powering {_cities(powered)}"
+    return f"{joined(names)} won, powering {cities(powered)}{_tie_break(scene)}"
+
+
+def _tie_break(scene: Scene) -> str:
+    """What put the winners ahead of the next player, if that one powered as many."""
+    first, *others = scene.standings
+    second = next((player for player in others if player.place != first.place), None)
+    if second is None or second.powered != first.powered:
+        return ""
+    measures = {
+        "money": (first.money, second.money),
+        "cities built": (first.cities, second.cities),
+        "the highest plant": (first.highest_plant, second.highest_plant),
+    }
+    measure, (more, less) = next(item for item in measures.items() if item[1][0] != item[1][1])
+    return f"; {measure} broke the tie with {second.name}, {more} to {less}"
 
 
 def status(scene: Scene, player: Player) -> str:
@@ -61,100 +99,12 @@ def status(scene: Scene, player: Player) -> str:
 def describe_plant(plant: Plant, fuels: Sequence[str]) -> str:
     burns = f"{plant.needs} {' or '.join(fuels[fuel] for fuel in plant.fuels)}"
     needs = burns if plant.fuels else "no fuel"
-    return f"Plant {plant.number}: {needs} for {_cities(plant.powers)}"
+    return f"Plant {plant.number}: {needs} for {cities(plant.powers)}"
 
 
-def propose(scene: Scene, action: str) -> str:
-    """A legal action as an order, with its price: "Build in Boston for 17"."""
-    verb, rest = _move(scene, action)
-    return f"{verb.capitalize()} {rest}"
-
-
-def report(before: Scene, action: str, after: Scene) -> str:
-    """A move that was played, and what followed from it."""
-    verb, rest = _move(before, action)
-    sentences = [f"{_mover(before).name} {_PAST[verb]} {rest}"]
-    for old, new in zip(before.players, after.players, strict=True):
-        for plant in set(new.plants) - set(old.plants):
-            price = _price_paid(before, action, plant.number)
-            sentences.append(f"{new.name} got plant {plant.number} for {price}")
-    if after.step != before.step:
-        sentences.append(f"Step {after.step} began")
-    elif after.step3_drawn and not before.step3_drawn:
-        sentences.append("The Step 3 card came up")
-    if after.mover is None:
-        sentences.append(headline(after))
-    return " ".join(f"{sentence}." for sentence in sentences)
-
-
-def _mover(scene: Scene) -> Player:
-    if scene.mover is None:
-        raise ValueError("the game is over, and has no more moves")
-    return scene.players[scene.mover]
-
-
-def _move(scene: Scene, action: str) -> tuple[str, str]:
-    """A verb, and the rest of the sentence."""
-    mover, rules = _mover(scene), scene.rules
-    match action.split("_", 2):
-        case ["pick", "region", region]:
-            return "pick", f"the region {region}"
-        case ["auction", "plant", plant] if rules.any_bids:
-            return "choose", f"plant {plant}"
-        case ["auction", "plant", plant]:
-            return "open", f"the bidding for plant {plant} at {scene.minimum_bid(int(plant))}"
-        case ["increase", "bid"] if scene.sale:
-            return "bid", f"{scene.sale.bid + 1} for plant {scene.sale.plant.number}"
-        case ["bid", amount] if scene.sale:
-            return "bid", f"{amount} for plant {scene.sale.plant.number}"
-        case ["pass", "bid"] if scene.sale and scene.sale.leader == mover.seat:
-            return "take", f"plant {scene.sale.plant.number} unopposed"
-        case ["pass", "bid"] if scene.sale:
-            return "drop", f"out of the bidding for plant {scene.sale.plant.number}"
-        case ["discard", slot]:
-            return "scrap", f"plant {mover.plants[int(slot)].number}"
-        case ["return", fuel]:
-            return "give", f"up 1 {fuel}"
-        case ["buy", fuel, units]:
-            price = scene.fuel_prices[rules.figures.fuels.index(fuel)][int(units) - 1]
-            return "buy", f"{units} {fuel} for {price}"
-        case ["build", "city", city]:
-            name = rules.board.cities[int(city)].name
-            return "build", f"in {name} for {scene.build_prices[int(city)]}"
-        case ["run", plant, *burnt]:
-            mix = [f"{n} {fuel}" for fuel, n in re.findall(r"([a-z]+)(\d)", "".join(burnt))]
-            return "run", f"plant {plant}" + (f" on {_joined(mix)}" if mix else "")
-    return _passing(scene, mover)
-
-
-def _passing(scene: Scene, mover: Player) -> tuple[str, str]:
-    if scene.task == "choose":
-        return "decline", "to buy a plant this round"
-    if scene.task == "run":
-        figures, powered = scene.rules.figures, f"with {_cities(mover.powered)} powered"
-        if any(player.cities >= figures.end_cities for player in scene.players):
-            return "finish", powered  # the last round pays no income
-        income = figures.income[min(mover.powered, len(figures.income) - 1)]
-        return "finish", f"{powered}, for an income of {income}"
-    return "finish", "buying fuel" if scene.task == "buy" else "building"
-
-
-def _price_paid(before: Scene, action: str, plant: int) -> int:
-    """From the bids, since the buyer's money may be hidden."""
-    if action.startswith("bid_"):
-        return int(action.removeprefix("bid_"))
-    if before.sale:
-        return before.sale.bid + (action == "increase_bid")
-    return before.minimum_bid(plant)
-
-
-def _cities(count: int) -> str:
+def cities(count: int) -> str:
     return "1 city" if count == 1 else f"{count} cities"
 
 
 def _ordinal(number: int) -> str:
     return f"{number}{({1: 'st', 2: 'nd', 3: 'rd'}).get(number, 'th')}"
-
-
-def _joined(names: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

@@ -10,11 +10,15 @@ const PROMPTS = {
   build: (turn) => ["Build", `You have ${turn.money}, and fuel to power ${turn.fuelled}. Prices include the route.`],
   run: (turn) => ["Run your plants", `Cities to power: ${turn.cities}.`],
 };
+const LOST = "The game cannot be reached. Is python -m agents.play still running? Trying again…";
+const MILLISECONDS = { toAnswer: 60_000, toRetry: 1000, toRead: 2000 };
 
 let view = null;
-let busy = false;
+let table = null;
+let offers = new Map(); // by element of the table: the choice that a click on it makes
 let timer = null;
-let bidLimit = null; // while the page raises for the person: the round, the plant and the most
+let queue = Promise.resolve();
+let queued = 0;
 
 function notify(text) {
   $("notice").textContent = text;
@@ -23,85 +27,87 @@ function notify(text) {
 
 async function request(path, options) {
   try {
-    return await (await fetch(path, options)).json();
+    return await (await fetch(path, { ...options, signal: AbortSignal.timeout(MILLISECONDS.toAnswer) })).json();
   } catch {
-    return { error: "The game cannot be reached. Is python -m agents.play still running?", lost: true };
+    return { error: LOST };
   }
 }
 
-async function load() {
-  const answer = await request("game");
-  if (answer.error) notify(answer.error);
-  else show(answer);
+/** Runs jobs one at a time, so that no click is lost. A job returns how long to rest after it. */
+function enqueue(job) {
+  clearTimeout(timer);
+  document.body.ariaBusy = ++queued > 0;
+  queue = queue.then(job).catch(reportError).then((rest) => {
+    document.body.ariaBusy = --queued > 0;
+    if (!queued) goOn(rest);
+  });
 }
 
-async function send(command, more = {}) {
-  if (busy) return;
-  clearTimeout(timer);
-  document.body.ariaBusy = busy = true;
+/** Asks for the game until it comes. */
+async function load() {
+  let answer;
+  while ((answer = await request("game")).error) {
+    notify(answer.error);
+    for (const id of ["hint", "undo", "save"]) $(id).disabled = true;
+    await new Promise((wake) => setTimeout(wake, MILLISECONDS.toRetry));
+  }
+  notify("");
+  show(answer);
+}
+
+async function post(command, more = {}) {
+  const { version } = view;
   const answer = await request(command, {
     method: "POST",
     headers: { "Content-Type": "application/json" },
-    body: JSON.stringify({ version: view.version, ...more }),
+    body: JSON.stringify({ version, ...more }),
   });
-  if (answer.error) {
-    bidLimit = null;
-    if (!answer.lost) await load();
-    notify(answer.error);
-  } else if (answer.hint) {
-    showHint(answer.hint);
-  } else if (answer.saved) {
-    notify(`Saved as ${answer.saved}`);
-  } else {
-    if (command === "move" || command === "undo") notify("");
-    show(answer);
-  }
-  document.body.ariaBusy = busy = false;
-  if (!answer.lost) goOn();
+  if (answer.error) return recover(command, answer.error, version);
+  if (answer.saved) return showSaved(answer);
+  if (answer.hint) return showHint(answer.hint);
+  notify("");
+  show(answer);
+}
+
+async function recover(command, error, version) {
+  notify(error);
+  await load();
+  const clicked = command !== "advance" && command !== "skip";
+  if (error !== LOST) notify(error);
+  else if (clicked && view.version === version) notify("The game is back, but missed your last click. Please repeat it.");
+  return MILLISECONDS.toRetry;
+}
+
+/** A move holds only for the position in which it was clicked. */
+function play(command, more) {
+  const { version } = view;
+  enqueue(() => (view.version === version ? post(command, more) : undefined));
 }
 
 /** Asks for the moves that need no click. */
-function goOn() {
-  clearTimeout(timer);
-  if (!view || view.over) return;
+function goOn(rest = 0) {
+  if (view.over || view.turn) return;
   const pace = Number($("pace").value);
-  const { turn } = view;
-  if (!turn) {
-    const dull = view.log.at(-1)?.action.startsWith("pass") || bidLimit;
-    timer = setTimeout(send, dull ? pace / 3 : pace, pace ? "advance" : "skip");
-  } else if (bidLimit) {
-    const { round, plant, most } = bidLimit;
-    if (turn.round === round && turn.plant === plant && turn.bid < most) send("move", { action: "increase_bid" });
-    else bidLimit = null;
-  }
+  const dull = view.raising || view.log.at(-1)?.piece === null;
+  timer = setTimeout(play, Math.max(rest, dull ? pace / 3 : pace), pace ? "advance" : "skip");
+}
+
+function mark(piece, name, on = true) {
+  for (const element of elementsOf(piece)) element.classList.toggle(name, on);
 }
 
 function button(choice, label = choice.text) {
-  const piece = pieceFor(choice);
-  const element = make("button", { title: choice.text, onclick: (event) => choose(event, choice.action) }, label);
-  element.dataset.action = choice.action;
-  element.onpointerenter = () => piece?.classList.add("pointed");
-  element.onpointerleave = () => piece?.classList.remove("pointed");
+  const { action, text, piece } = choice;
+  const element = make("button", { title: text, onclick: () => play("move", { action }) }, label);
+  element.dataset.action = action;
+  element.onpointerenter = () => mark(piece, "pointed");
+  element.onpointerleave = () => mark(piece, "pointed", false);
   return element;
 }
 
-let lastChoice = null;
-function choose(event, action) {
-  // The second click of a double click would land on whatever took the button's place.
-  const doubled = event.detail > 1 && action !== lastChoice;
-  lastChoice = action;
-  if (!doubled) send("move", { action });
-}
-
-function pieceFor({ action, text }) {
-  if (action.startsWith("buy_")) return null;
-  return pieceOf(action.startsWith("discard_") ? `run_${text.match(/\d+/)[0]}` : action);
-}
-
 function fuelButtons(choices) {
-  const byFuel = Map.groupBy(choices, ({ action }) => action.split("_")[1]);
-  return [...byFuel].flatMap(([fuel, offers]) => {
-    const buttons = offers.map((offer) => button(offer, `${offer.action.split("_")[2]} for ${offer.price}`));
+  return [...Map.groupBy(choices, ({ piece }) => piece[1])].flatMap(([fuel, amounts]) => {
+    const buttons = amounts.map((choice) => button(choice, `${choice.number} for ${choice.price}`));
     return [make("h2", {}, fuel), make("div", { className: "fuel" }, ...buttons)];
   });
 }
@@ -118,82 +124,121 @@ function amountForm(label, least, most, submit) {
 }
 
 function bidButtons(choices, turn) {
-  if (choices[0].action === "increase_bid") {
-    const raise = (most) => {
-      bidLimit = { round: turn.round, plant: turn.plant, most };
-      goOn();
-    };
+  if (choices[0].kind === "increase_bid") {
+    const raise = (most) => play("raise", { most: `${most}` });
     return [button(choices[0]), amountForm("Keep raising up to", turn.bid + 1, turn.money, raise)];
   }
-  const [least, most] = [choices[0], choices.at(-1)].map(({ action }) => action.split("_")[1]);
-  const bid = (amount) => send("move", { action: `bid_${amount}` });
-  return [...choices.slice(0, 4).map((choice) => button(choice)), amountForm("Bid", least, most, bid)];
+  const bid = (amount) => play("move", { action: choices.find(({ number }) => number === amount).action });
+  const form = amountForm("Bid", choices[0].number, choices.at(-1).number, bid);
+  return [...choices.slice(0, 4).map((choice) => button(choice)), form];
 }
 
 function offer(turn) {
-  const pass = turn.choices.find(({ action }) => action.startsWith("pass_"));
+  const pass = turn.choices.find(({ kind }) => kind === "pass_round" || kind === "pass_bid");
   const others = turn.choices.filter((choice) => choice !== pass);
   if (turn.task === "build") others.sort((a, b) => a.price - b.price);
   const buttons = { buy: fuelButtons, bid: bidButtons }[turn.task] ?? ((all) => all.map((one) => button(one)));
-  $("choices").append(make("div", { id: "options" }, ...buttons(others, turn)));
-  if (pass) $("choices").append(Object.assign(button(pass), { className: "primary" }));
+  const options = make("div", { id: "options" }, ...buttons(others, turn));
+  if (turn.best) options.append(button(pass));
+  const main = turn.best ? make("button", { onclick: () => play("run") }, turn.best) : pass && button(pass);
+  $("choices").append(options, ...(main ? [Object.assign(main, { className: "primary" })] : []));
 
-  // A hybrid plant that can run in several ways is left to the buttons.
-  for (const [piece, choices] of Map.groupBy(others, pieceFor)) {
-    if (!piece || choices.length > 1) continue;
-    piece.classList.add("offered");
-    piece.onclick = (event) => choose(event, choices[0].action);
+  // Fuel, and a hybrid plant that can run in several ways, are left to the buttons.
+  for (const [choice, ...rivals] of Map.groupBy(others, ({ piece }) => `${piece}`).values()) {
+    if (rivals.length || choice.kind === "buy") continue;
+    mark(choice.piece, "offered");
+    for (const element of elementsOf(choice.piece)) offers.set(element, choice);
   }
+  return others[0]?.piece;
 }
 
-function show(next) {
-  view = next;
-  const { turn, log, over } = view;
-  const keyboard = $("choices").querySelector(":focus-visible");
-  $("table").innerHTML = view.picture;
-  $("table").className = turn?.task ?? "";
-  markLatest(log.at(-1));
-
-  const waiting = over ? [view.won ? "You won" : "The game is over", log.at(-1).text] : ["The others are moving…", ""];
+function showTurn() {
+  const { turn, over, position, game } = view;
+  const waiting = over ? [view.won ? "You won" : "The game is over", `${position.headline}.`] : ["The others are moving…", ""];
   [$("prompt").textContent, $("advice").textContent] = turn ? PROMPTS[turn.task](turn) : waiting;
   $("turn").className = turn ? "yours" : "";
   $("choices").replaceChildren();
-  if (turn) offer(turn);
+  if (position.standings.length) $("choices").append(standings(position.standings, game.players));
   if (over) $("choices").append(make("a", { href: "review" }, "Go through the game in the viewer"));
-  if (keyboard) $("choices").querySelector("button")?.focus();
+  return turn && offer(turn);
+}
 
-  const lines = log.flatMap((move, n) => {
-    const heading = move.round === log[n - 1]?.round ? [] : [logHeading(`Round ${move.round}`)];
+function showLog() {
+  const lines = view.log.flatMap((move, n) => {
+    const heading = move.round === view.log[n - 1]?.round ? [] : [logHeading(`Round ${move.round}`)];
     return [...heading, logLine(move)];
   });
   $("log").replaceChildren(...lines);
-  $("log").scrollTop = $("log").scrollHeight;
+  scrollLog();
+}
+
+const scrollLog = () => ($("log").scrollTop = $("log").scrollHeight);
+
+/** The keyboard's place stays in the choices as they change, and waits there for the next ones. */
+function restoreFocus(focused) {
+  if (!focused || (focused !== $("turn") && focused.checkVisibility() && !focused.disabled)) return;
+  const same = $("choices").querySelector(`[data-action="${CSS.escape(focused.dataset.action)}"]`);
+  (same ?? $("choices").querySelector("button, a") ?? $("turn")).focus();
+}
+
+function show(next) {
+  const [before, focused] = [view, document.querySelector("aside :focus-visible")];
+  view = next;
+  table ??= layTable(view.game);
+  for (const element of $("table").querySelectorAll(".offered, .pointed, .hinted")) {
+    element.classList.remove("offered", "pointed", "hinted");
+  }
+  offers = new Map();
+  const { turn } = view;
+  const latest = view.log.at(-1);
+  table.show(view.position, latest);
   $("hinted").hidden = true;
+  const piece = showTurn();
+  if (turn && turn.task !== before?.turn?.task) table.turnTo(turn.task, view.seat, piece);
+  else if (!turn) table.panTo(latest?.piece);
+  showLog();
   $("hint").disabled = !turn;
   $("undo").disabled = !view.can_undo;
   $("save").disabled = false;
+  restoreFocus(focused);
 }
 
 function showHint(hint) {
+  const choice = view.turn.choices.find(({ action }) => action === hint.action);
   const heading = make("h2", {}, `${view.adviser} would`);
-  const play = button(hint);
-  $("hinted").replaceChildren(heading, play, ...(hint.choices ? judgement(hint) : []));
+  $("hinted").replaceChildren(heading, button(choice), ...(hint.choices ? judgement(hint) : []));
   $("hinted").hidden = false;
-  $("log").scrollTop = $("log").scrollHeight;
-  pieceFor(hint)?.classList.add("hinted");
+  mark(choice.piece, "hinted");
+  table.turnTo(view.turn.task, view.seat, choice.piece);
   const offered = $("choices").querySelector(`[data-action="${CSS.escape(hint.action)}"]`);
   offered?.classList.add("hinted");
   offered?.scrollIntoView({ block: "nearest" });
 }
 
-$("hint").onclick = () => send("hint");
-$("save").onclick = () => send("save");
-$("undo").onclick = () => {
-  bidLimit = null;
-  send("undo");
+function showSaved({ saved, instead_of }) {
+  notify(`Saved as ${saved}` + (instead_of ? `, since ${instead_of} is taken or cannot be written` : ""));
+  $("save").title = `Last saved as ${saved}`;
+  return MILLISECONDS.toRead; // the next move takes the notice away
+}
+
+$("table").onclick = (event) => {
+  const choice = offers.get(event.target.closest(".offered"));
+  if (choice) play("move", { action: choice.action });
 };
+// The second click of a double click, or a held key, would land on the next move, at its price.
+function ignore(event) {
+  if (!event.target.closest("#choices button, #hinted button, #table .offered")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
+addEventListener("click", (event) => event.detail > 1 && ignore(event), true);
+addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && ignore(event), true);
+
+$("hint").onclick = () => play("hint");
+$("save").onclick = () => enqueue(() => post("save"));
+$("undo").onclick = () => enqueue(() => (view.can_undo ? post("undo") : undefined));
 $("pace").value = sessionStorage.pace ?? $("pace").value;
 $("pace").onchange = () => (sessionStorage.pace = $("pace").value);
+new ResizeObserver(scrollLog).observe($("log"));
 
-await load();
-goOn();
+enqueue(load);

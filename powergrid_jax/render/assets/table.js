@@ -1,47 +1,77 @@
-// What the viewer and the play page share. Words enter the page only as text nodes.
+// The table, from what render/table.py gives.
 
-const $ = (id) => document.getElementById(id);
+const PANEL_FOR_TASK = {
+  draft: "map", choose: "plants", bid: "auction", buy: "fuel", build: "map",
+  discard: "player", return: "player", run: "player",
+};
 
-function make(tag, properties = {}, ...children) {
-  const element = Object.assign(document.createElement(tag), properties);
-  element.append(...children);
-  return element;
+/** The elements that show a piece, which is a kind and a name. A region's include its cities. */
+function elementsOf(piece) {
+  if (!piece) return [];
+  const [kind, name] = [piece[0], CSS.escape(piece[1])];
+  return [...$("table").querySelectorAll(`[data-${kind}="${name}"], [data-in-${kind}="${name}"]`)];
 }
 
-const house = (seat) => make("span", { className: `house seat-${seat}` }, `${seat}`);
-const logHeading = (text) => make("li", { className: "heading" }, text);
-const logLine = (move) => make("li", {}, house(move.seat), make("span", {}, move.text));
+/** Builds the table of a game, and returns what shows a position on it. */
+function layTable(game) {
+  const panels = game.panels.map(({ name, width, height }) =>
+    shape("svg", { viewBox: `0 0 ${width} ${height}`, width, height, "data-panel": name }),
+  );
+  const named = (...names) => panels.filter((panel) => names.includes(panel.dataset.panel));
+  const map = mapWindow(panels[0], game.panels[0]);
+  const [moment, headline] = [make("strong", { id: "moment" }), make("span", { id: "headline" })];
+  const rules = make("section", { id: "rules" }, make("h2", {}, "Rules"), make("p", {}, game.title));
+  if (game.rules.length) rules.append(make("ul", {}, ...game.rules.map((rule) => make("li", {}, rule))));
+  const players = make("div", { id: "players" }, ...named("player"));
+  const [plants, auction, fuel, income] = named("plants", "auction", "fuel", "income");
+  const tabs = Object.entries({ Map: map.element, Plants: plants, Fuel: fuel, Players: players, Rules: rules }).map(
+    ([title, target]) => make("button", { onclick: () => target.scrollIntoView() }, title),
+  );
+  $("table").replaceChildren(
+    make("div", { id: "tabs" }, ...tabs),
+    make("header", {}, moment, headline),
+    map.element,
+    make("div", { id: "markets" }, plants, auction, fuel, rules, income),
+    players,
+  );
 
-/** The piece of the picture that an action is about, or null. */
-function pieceOf(action) {
-  const pieces = {
-    city: /^build_city_(\d+)$/,
-    plant: /^(?:auction_plant|run)_(\d+)/,
-    fuel: /^buy_([a-z]+)/,
-    region: /^pick_region_(.+)$/,
-  };
-  for (const [kind, pattern] of Object.entries(pieces)) {
-    const name = action.match(pattern)?.[1];
-    if (name) return $("table").querySelector(`[data-${kind}="${CSS.escape(name)}"]`);
+  let shown = null;
+  let unmark = () => {};
+
+  /** `latest` is the move that led here. */
+  function show(position, latest) {
+    unmark();
+    position.parts.forEach((parts, p) => {
+      parts.forEach((part, layer) => {
+        const group = panels[p].children[layer] ?? panels[p].appendChild(shape("g"));
+        if (part !== shown?.parts[p][layer]) group.innerHTML = part;
+      });
+    });
+    [moment.textContent, headline.textContent] = [position.moment, position.headline];
+    auction.classList.toggle("idle", position.task !== "bid");
+    if (!shown || (shown.task === "draft" && position.task !== "draft")) map.open();
+    shown = position;
+
+    const [marked] = elementsOf(latest?.piece);
+    const classes = ["latest", `seat-${latest?.seat}`];
+    marked?.classList.add(...classes);
+    unmark = () => marked?.classList.remove(...classes);
   }
-  return null;
-}
 
-function markLatest(move) {
-  $("table").querySelector(".latest")?.removeAttribute("class");
-  if (move) pieceOf(move.action)?.classList.add("latest", `seat-${move.seat}`);
-}
+  /** Brings into sight what a seat's task is about, and on the map this piece. */
+  function turnTo(task, seat, piece) {
+    const name = PANEL_FOR_TASK[task];
+    const panel = { map: map.element, player: players.querySelector(`[data-seat="${seat}"]`)?.ownerSVGElement }[name];
+    if (name === "auction") plants.scrollIntoView({ block: "nearest" });
+    (panel ?? named(name)[0])?.scrollIntoView({ block: "nearest" });
+    panTo(piece);
+  }
 
-/** Bars for a policy's top choices, and its value for each seat. */
-function judgement({ choices, values }) {
-  const bars = choices.map(({ text, probability, marked }) => {
-    const percent = `${(100 * probability).toFixed(probability < 0.01 ? 1 : 0)}%`;
-    const className = marked ? "choice marked" : "choice";
-    const bar = make("div", { className }, make("span", {}, text), make("span", {}, percent));
-    bar.style.setProperty("--share", percent);
-    return bar;
-  });
-  const bySeat = values.flatMap((value, seat) => [house(seat), value.toFixed(2)]);
-  return [...bars, make("div", { className: "row values" }, "Value", ...bySeat)];
+  function panTo(piece) {
+    const [element] = elementsOf(piece);
+    if (map.element.contains(element ?? null)) map.reveal(element);
+  }
+
+  return { show, turnTo, panTo };
 }
 

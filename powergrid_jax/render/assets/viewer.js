@@ -10,28 +10,23 @@ async function unpack(base64) {
   return new Response(stream).json();
 }
 
-function shape(tag, attributes = {}, ...children) {
-  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-  element.append(...children);
-  return element;
-}
-
-const { frame, markup, players, positions, moves, start } = await unpack($("data").textContent);
+const { game, markup, positions, moves, start } = await unpack($("data").textContent);
+const { players } = game;
 const last = moves.length;
 const roundStarts = [...positions.keys()].filter((n) => positions[n].round !== positions[n - 1]?.round);
 let now = null;
 let timer = null;
+let dragging = false;
 
 /** Adds a chart of `lines`, each a list of [position, number]. Returns what moves its cursor. */
 function chart(title, lines, digits = 0) {
-  const [left, right, top, bottom] = [30, 292, 8, 72];
+  const [left, right, top, bottom] = [32, 242, 8, 72];
   const numbers = lines.flat().map(([, number]) => number);
   const low = numbers.reduce((a, b) => Math.min(a, b), 0);
   const high = numbers.reduce((a, b) => Math.max(a, b), low + 10 ** -digits);
   const x = (n) => left + ((right - left) * n) / (last || 1);
   const y = (number) => bottom - ((bottom - top) * (number - low)) / (high - low);
-  const svg = shape("svg", { viewBox: "0 0 316 90", role: "img", "aria-label": title });
+  const svg = shape("svg", { viewBox: "0 0 268 90", role: "img", "aria-label": title });
 
   for (const number of [low, high]) {
     svg.append(
@@ -42,7 +37,7 @@ function chart(title, lines, digits = 0) {
   let free = 0;
   for (const n of roundStarts) {
     if (x(n) < free) continue;
-    free = x(n) + 18;
+    free = x(n) + 20;
     svg.append(
       shape("path", { class: "grid", d: `M${x(n)} ${top}V${bottom + 3}` }),
       shape("text", { x: x(n), y: bottom + 13, "text-anchor": "middle" }, `${positions[n].round}`),
@@ -52,7 +47,7 @@ function chart(title, lines, digits = 0) {
   const ends = lines.flatMap((line, seat) => (line.length ? [[y(line.at(-1)[1]), seat]] : []));
   let below = 0;
   ends.sort(([a], [b]) => a - b).forEach(([end, seat], place) => {
-    below = Math.min(Math.max(end, below + 10), bottom + 10 - 10 * (ends.length - 1 - place));
+    below = Math.min(Math.max(end, below + 11), bottom + 11 - 11 * (ends.length - 1 - place));
     const points = lines[seat].map(([n, number]) => `${x(n)},${y(number)}`).join(" ");
     const line = { class: `line seat-${seat}`, "stroke-dasharray": DASHES[seat] };
     svg.append(
@@ -84,8 +79,15 @@ if (moves.some((move) => move.values)) {
   $("thinking").hidden = false;
 }
 
-$("table").innerHTML = frame;
-const layers = positions[0].parts.map(() => $("table").firstChild.appendChild(shape("g")));
+const table = layTable(game);
+// Where the moves lie below the table, the charts scroll with the table.
+function placeAnalysis() {
+  const stacked = getComputedStyle(document.body).display === "flex";
+  const home = document.querySelector(stacked ? "main" : "aside");
+  if ($("analysis").parentNode !== home) home.append($("analysis"));
+}
+placeAnalysis();
+
 const lines = moves.map((move, n) => {
   if (positions[n].moment !== positions[n - 1]?.moment) $("log").append(logHeading(positions[n].moment));
   return $("log").appendChild(Object.assign(logLine(move), { onclick: () => go(n + 1) }));
@@ -93,17 +95,35 @@ const lines = moves.map((move, n) => {
 for (const n of roundStarts) $("round").append(new Option(`Round ${positions[n].round}`, n));
 $("scrub").max = last;
 
+function centreLog() {
+  const { offsetTop = 0, offsetHeight = 0 } = lines[now - 1] ?? {};
+  $("log").scrollTop = offsetTop - Math.max(0, $("log").clientHeight - offsetHeight) / 2;
+}
+
+/** The address holds the move, so that a reload or a link comes back to it. */
+function remember(n) {
+  try {
+    history.replaceState(null, "", `#move=${n}`);
+  } catch {
+    // A notebook's frame has no address of its own.
+  }
+}
+
+const moveInAddress = () => Number(location.hash.match(/^#move=(\d+)$/)?.[1] ?? start);
+
 function show(wanted) {
   const n = Math.max(0, Math.min(last, wanted));
-  positions[n].parts.forEach((part, layer) => {
-    if (part !== positions[now]?.parts[layer]) layers[layer].innerHTML = markup[part];
-  });
-  markLatest(moves[n - 1]);
+  const [position, latest] = [positions[n], moves[n - 1]];
+  table.show({ ...position, parts: position.parts.map((own) => own.map((part) => markup[part])) }, latest);
+  table.panTo(latest?.piece);
   lines[now - 1]?.classList.remove("current");
   lines[n - 1]?.classList.add("current");
   $("log").classList.toggle("unplayed", n === 0);
-  $("log").scrollTop = (lines[n - 1]?.offsetTop ?? 0) - $("log").clientHeight / 2;
   now = n;
+  centreLog();
+  if (!dragging) remember(n);
+  $("result").hidden = !position.standings.length;
+  $("result").replaceChildren(make("h2", {}, "Standings"), standings(position.standings, players));
 
   const next = moves[n];
   const nothing = make("p", { className: "muted" }, "No policy has a choice to make here.");
@@ -144,12 +164,35 @@ const controls = [
 ];
 for (const [id, , action] of controls) $(id).onclick = action;
 $("scrub").oninput = $("round").onchange = (event) => go(Number(event.target.value));
+
+// Space presses a button that the keyboard has reached, but not one that was merely clicked.
+let tabbed = true;
+addEventListener("pointerdown", () => (tabbed = false));
 addEventListener("keydown", (event) => {
+  tabbed ||= event.key === "Tab";
   const action = controls.find(([, key]) => key === event.key)?.[2];
   if (!action || event.altKey || event.ctrlKey || event.metaKey) return;
-  if (event.key === " " && event.target.matches("select, button:focus-visible")) return;
+  if (event.key === " " && event.target.matches("select, button")) {
+    if (tabbed) return;
+    event.target.blur();
+  }
   event.preventDefault();
   action();
 });
+// Browsers limit how often the address may change, so a drag or a held key does so only at its end.
+for (const type of ["pointermove", "keydown"]) {
+  addEventListener(type, (event) => (dragging = Boolean(event.buttons || event.repeat)), true);
+}
+for (const type of ["pointerup", "pointercancel", "keyup"]) {
+  addEventListener(type, () => {
+    if (dragging) remember(now);
+    dragging = false;
+  });
+}
+addEventListener("hashchange", () => go(moveInAddress()));
+addEventListener("resize", () => {
+  placeAnalysis();
+  centreLog();
+});
 
-show(start);
+show(moveInAddress());

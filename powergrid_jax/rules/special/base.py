@@ -1,6 +1,8 @@
-"""What every special rule is: an entry of a board file, and hooks into the game."""
+"""What every special rule is: an entry of a board file, hooks into the game, and its words."""
 
+import abc
 import dataclasses
+from collections.abc import Iterator
 from typing import NamedTuple, Self
 
 from powergrid_jax.boards.board import Board
@@ -8,6 +10,7 @@ from powergrid_jax.core.entries import Entry
 from powergrid_jax.rules.figures import Figures, read_plant_numbers
 from powergrid_jax.rules.hooks import Hooks
 from powergrid_jax.rules.ruleset import Rules
+from powergrid_jax.rules.special.telling import Played
 from powergrid_jax.rules.stack import Stack
 
 
@@ -23,8 +26,8 @@ class Context(NamedTuple):
 
 
 @dataclasses.dataclass(frozen=True)
-class SpecialRule(Hooks[Rules]):
-    """These methods serve `make`. Those of `Hooks` serve the game."""
+class SpecialRule(Hooks[Rules], abc.ABC):
+    """These methods serve `make` and the pages. Those of `Hooks` serve the game."""
 
     @classmethod
     def read(cls, entry: Entry, context: Context) -> Self:
@@ -36,3 +39,11 @@ class SpecialRule(Hooks[Rules]):
 
     def own_stack(self, figures: Figures, num_players: int) -> Stack | None:
         return None
+
+    @abc.abstractmethod
+    def describe(self, rules: Rules) -> str:
+        """The rule as one sentence, without its full stop."""
+
+    @abc.abstractmethod
+    def narrate(self, played: Played) -> Iterator[str]:
+        """Such a sentence for each thing that the rule did in this move."""

@@ -1,6 +1,7 @@
 """Special rules about the plant market."""
 
 import dataclasses
+from collections.abc import Iterator
 from typing import Self
 
 from powergrid_jax.core.entries import Entry
@@ -11,6 +12,7 @@ from powergrid_jax.rules.draws import CYCLE, Draw
 from powergrid_jax.rules.plants import CARDS
 from powergrid_jax.rules.ruleset import Rules
 from powergrid_jax.rules.special.base import Context, SpecialRule
+from powergrid_jax.rules.special.telling import Played, joined, phase, plants
 from powergrid_jax.rules.table import Table
 
 
@@ -22,6 +24,9 @@ class _AboutPlants(SpecialRule):
     def read(cls, entry: Entry, context: Context) -> Self:
         return cls(context.plants(entry.table(required=["plants"])["plants"]))
 
+    def _any_of(self) -> str:
+        return f"ecological ({', '.join(map(str, self.plants))})"
+
 
 class EcologicalOffer(_AboutPlants):
     """The lowest plant beyond the offer is on offer too, if it is one of these."""
@@ -30,12 +35,38 @@ class EcologicalOffer(_AboutPlants):
         rest = table.market.plants - offer
         return offer | (rest - rest.without_lowest()) & Bits.of(self.plants, CARDS)
 
+    def describe(self, rules: Rules) -> str:
+        return f"The next plant beyond the offer is on offer too, if it is {self._any_of()}"
+
+    def narrate(self, played: Played) -> Iterator[str]:
+        before, after = (self._extra(played.rules, t) for t in (played.before, played.after))
+        if before and played.action.plant == before:
+            yield "It was on offer as the next plant, being ecological"
+        if after and after != before:
+            yield f"Plant {after} is next and ecological, so it is on offer too"
+
+    def _extra(self, rules: Rules, table: Table) -> int | None:
+        """The plant that this rule adds to the offer of an auction phase."""
+        beyond = table.market.plants.members()[rules.figures.on_offer :]
+        applies = table.step < 3 and phase(table) == "auction"
+        return beyond[0] if applies and beyond and beyond[0] in self.plants else None
+
 
 class EcologicalStay(_AboutPlants):
     """These plants never go under the pile."""
 
     def may_go_under_pile(self, plants: Bits) -> Bits:
         return plants - Bits.of(self.plants, CARDS)
+
+    def describe(self, rules: Rules) -> str:
+        return f"A plant never goes under the pile if it is {self._any_of()}"
+
+    def narrate(self, played: Played) -> Iterator[str]:
+        if played.ended("bureaucracy") and played.before.step < 3:
+            instead = max(played.put_under, default=0)
+            before, after = (set(t.market.plants.members()) for t in (played.before, played.after))
+            if stayed := [p for p in before & after if p > instead and p in self.plants]:
+                yield f"Being ecological, {plants(stayed)} stayed in the market"
 
 
 class Step2Plants(_AboutPlants):
@@ -50,12 +81,34 @@ class Step2Plants(_AboutPlants):
             pile = piles.put_on_top(pile, plant)
         return table._replace(market=table.market._replace(pile=pile))
 
+    def describe(self, rules: Rules) -> str:
+        return f"As Step 2 begins, the pile gets its top cards: {self._in_order()}"
+
+    def narrate(self, played: Played) -> Iterator[str]:
+        if self.plants and (played.before.step, played.after.step) == (1, 2):
+            yield f"For Step 2, the pile got its top cards: {self._in_order()}"
+
+    def _in_order(self) -> str:
+        return joined(self.plants) if self.plants else "none"
+
 
 class ExtraCycle(SpecialRule):
     """Before Step 3 a round ends with one more cycle, unless the discounted plant was scrapped."""
 
     def end_of_early_round(self, rules: Rules, table: Table, draws: list[Draw]) -> list[Draw]:
         return [CYCLE.only_if(~table.market.discount_unsold), *draws]
+
+    def describe(self, rules: Rules) -> str:
+        unless = ", unless the discounted plant was" if rules.figures.discount else ""
+        return f"At the end of a round before Step 3, the lowest plant is scrapped too{unless}"
+
+    def narrate(self, played: Played) -> Iterator[str]:
+        if not played.ended("bureaucracy") or played.before.step == 3:
+            return
+        if played.before.market.discount_unsold:
+            yield "This board spares the lowest plant, since the discounted one was scrapped"
+        else:
+            yield "On this board the end of a round also scraps the lowest plant"
 
 
 class CycleOnDecline(SpecialRule):
@@ -64,3 +117,11 @@ class CycleOnDecline(SpecialRule):
     def on_declining(self, rules: Rules, table: Table) -> list[Draw]:
         declined = turns.everybody(rules) - table.waiting - table.buyers
         return [CYCLE.only_if(~declined.any())]
+
+    def describe(self, rules: Rules) -> str:
+        return "When the first player of a round declines to buy, the lowest plant is scrapped"
+
+    def narrate(self, played: Played) -> Iterator[str]:
+        seen = {*played.before.waiting.members(), *played.before.buyers.members()}
+        if played.declined and len(seen) == played.rules.num_players:
+            yield "On this board the first to decline has the lowest plant scrapped"

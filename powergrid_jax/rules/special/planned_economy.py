@@ -1,6 +1,7 @@
 """China's plant market."""
 
 import dataclasses
+from collections.abc import Iterator
 from typing import Self
 
 from powergrid_jax.core.entries import Entry
@@ -10,8 +11,9 @@ from powergrid_jax.rules.figures import Figures, by_players
 from powergrid_jax.rules.plants import STEP3_CARD
 from powergrid_jax.rules.ruleset import Rules
 from powergrid_jax.rules.special.base import Context, SpecialRule
+from powergrid_jax.rules.special.telling import Played
 from powergrid_jax.rules.stack import Section, Stack
-from powergrid_jax.rules.table import Market, Table
+from powergrid_jax.rules.table import Market, Table, Task
 
 LAST_IN_ORDER = 30
 LAST_WITH_STEP3_CARD = 35
@@ -67,6 +69,24 @@ class PlannedEconomy(SpecialRule):
         for scrapped in range(largest - min(self.restock_to, self.step3_market_size)):
             plants = when((table.step < 3) & (scrapped < surplus), plants.without_lowest(), plants)
         return table._replace(market=table.market._replace(plants=plants))
+
+    def describe(self, rules: Rules) -> str:
+        return (
+            f"Planned economy: the plants up to {LAST_IN_ORDER} come in order, and all in the "
+            "market are on offer. Before Step 3 a sold plant is not replaced. Instead each "
+            f"bureaucracy draws at least {self.restock_at_least}, and fills or cuts the market to "
+            f"{self.restock_to}. In Step 3 it holds {self.step3_market_size}"
+        )
+
+    def narrate(self, played: Played) -> Iterator[str]:
+        before, after = played.before, played.after
+        if before.step == 3:
+            return
+        if len(after.buyers.members()) > len(before.buyers.members()):
+            yield "The planned economy replaces no plant until the bureaucracy"
+        if played.ended("build") and after.task == Task.RUN:
+            size = len(after.market.plants.members())
+            yield f"The planned economy restocked the market, to a size of {size}"
 
     def _surplus(self, market: Market) -> Int:
         size = when(market.step3_drawn, self.step3_market_size, self.restock_to)

@@ -17,10 +17,10 @@ import agents
 import powergrid_jax as pg
 from agents.play.server import HOST, Server
 from powergrid_jax import render
+from powergrid_jax.render import layout, picture
 from powergrid_jax.render import map as maps
-from powergrid_jax.render import picture
 from tests import watching
-from tests.helpers import PRINTED_BOARDS
+from tests.helpers import PRINTED_BOARDS, Game
 from tests.watching import CITY, PLAYER, POLICY, marked_up_game, paper_game
 
 _NAMES = ("chromium", "chromium-browser", "google-chrome")
@@ -34,6 +34,19 @@ _OVERLAPPING_TEXTS = """() => {
   return texts.flatMap(([first, a], n) =>
     texts.slice(0, n).filter(([, b]) => meet(a, b)).map(([t]) => [first.innerHTML, t.innerHTML]));
 }"""
+
+_SMALLEST_TEXT = """() => {
+  const walk = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+  let least = Infinity;
+  while (walk.nextNode()) {
+    const element = walk.currentNode.parentElement;
+    if (!walk.currentNode.data.trim() || !element.checkVisibility()) continue;
+    const scale = element.getScreenCTM?.().a ?? 1;
+    least = Math.min(least, scale * parseFloat(getComputedStyle(element).fontSize));
+  }
+  return least;
+}"""
+PHONE, LAPTOP = {"width": 390, "height": 720}, {"width": 1366, "height": 650}
 
 
 @pytest.fixture(scope="module")
@@ -51,12 +64,12 @@ def browser():
 @pytest.fixture
 def page(browser):
     """It fails the test after any error or warning on the console."""
-    page, errors = browser.new_page(viewport={"width": 1400, "height": 800}), []
+    page, errors = browser.new_page(viewport=LAPTOP, has_touch=True), []
     page.on("console", lambda line: line.type in ("error", "warning") and errors.append(line.text))
     page.on("pageerror", lambda error: errors.append(str(error)))
     yield page
     page.close()
-    assert errors == []
+    assert [error for error in errors if "net::ERR_FAILED" not in error] == []  # a test's doing
 
 
 def open_viewer(page, file):
@@ -69,6 +82,16 @@ def check_names_are_text(page):
     assert page.locator("script").count() == 2  # the page's own, and its data
     assert page.locator("img, b").count() == 0
     assert CITY in page.locator("#table text").all_text_contents()
+
+
+def check_it_fits(page, *selectors):
+    """All text can be read, the window does not scroll, and these are in full sight."""
+    assert page.evaluate(_SMALLEST_TEXT) >= 11
+    size = "(e) => ({width: e.scrollWidth, height: e.scrollHeight})"
+    assert page.locator("html").evaluate(size) == page.viewport_size
+    assert page.locator("main").evaluate("(main) => main.scrollWidth == main.clientWidth")
+    for selector in selectors:
+        expect(page.locator(selector)).to_be_in_viewport(ratio=0.95)
 
 
 def wait_for_a_choice(page):
@@ -93,6 +116,26 @@ def serving(game, file):
         http.shutdown()
 
 
+@contextlib.contextmanager
+def playing(page, tmp_path, state, env=None):
+    """The person has the move in `state`, against agents that play at random."""
+    env = env or paper_game().env
+    agent, seat = env.random_action, int(state.current_player)
+    game = watching.game_against(env, state, agent, agent, seat)
+    with serving(game, tmp_path / "game.json") as address:
+        open_play_page(page, address)
+        yield game
+
+
+def played(game):
+    return [move.action for move in game.moves if move.seat == game.seat]
+
+
+def middle(locator):
+    box = locator.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
 def check_no_texts_overlap(page, drawn):
     page.set_content(drawn)
     assert page.locator("text").count() > 100
@@ -114,7 +157,7 @@ def test_no_texts_overlap_on_a_full_map(page, name):
     board = pg.make("classic", name)._rules.board
     regions, full = frozenset(range(len(board.regions))), ((0, 1, 2),) * len(board.cities)
     parts = [maps.background(board, regions, False), *maps.cities(board, regions, full, 3, {})]
-    check_no_texts_overlap(page, picture.frame(parts, name))
+    check_no_texts_overlap(page, picture.frame(parts, layout.HEIGHT, name))
 
 
 @pytest.mark.slow
@@ -127,7 +170,10 @@ def test_the_viewer_steps_scrubs_and_jumps(page, tmp_path):
     def shows(move):
         expect(page.locator("#count")).to_have_text(f"Move {move} of {last}")
         expected = re.findall(r">([^<]*)</text>", game.env.render(states[move]))
-        assert page.locator("#table text").all_text_contents() == expected
+        moment, headline, *on_the_table, title = expected
+        assert sorted(page.locator("#table text").all_text_contents()) == sorted(on_the_table)
+        around = page.locator("#moment, #headline, #rules p").all_text_contents()
+        assert around == [moment, headline, title]
         if move:
             words = render.narrate(states[move - 1], game.actions[move - 1])
             expect(page.locator("#log .current")).to_contain_text(words)
@@ -149,6 +195,14 @@ def test_the_viewer_steps_scrubs_and_jumps(page, tmp_path):
         shows(move)
     assert page.locator("#charts polyline").count() == 2 * 3
     expect(page.locator("#thinking")).to_be_hidden()
+    expect(page.locator(".standings tr")).to_have_count(1 + 3)
+
+    page.click("#round-back")
+    page.reload()
+    shows(rounds.index(rounds[-1]))
+    page.click("#first")
+    page.keyboard.press("Space")
+    expect(page.locator("#play")).to_have_text("Pause")
 
 
 @pytest.mark.slow
@@ -161,7 +215,12 @@ def test_the_viewer_shows_a_policys_choices_and_keeps_names_as_text(page, tmp_pa
     open_viewer(page, file)
     expect(page.locator(".choice")).to_have_text([re.compile(f"{n}0%$") for n in (6, 3, 1)])
     expect(page.locator(".values")).to_contain_text("0.50")
-    page.click("#last")
+    expect(page.locator("#thinking")).to_contain_text("not a chance of winning")
+    for size in PHONE, LAPTOP:
+        page.set_viewport_size(size)
+        for move in 1, len(actions) // 2, len(actions):
+            page.fill("#scrub", str(move))
+            check_it_fits(page, "#log .current", "#play", "#count")
     check_names_are_text(page)
     expect(page.locator("#log")).to_contain_text(f"built in {CITY} for")
     expect(page.locator("#log")).to_contain_text(PLAYER)
@@ -180,35 +239,150 @@ def test_hints_raising_undo_reload_and_save(page, tmp_path):
     with serving(game, file) as address:
         open_play_page(page, address)
         expect(page.locator("#undo")).to_be_disabled()
-        page.click("#hint")
-        expect(page.locator("#hinted .choice")).to_have_count(5)
-        expect(page.locator("#choices .hinted")).to_have_count(1)
+        for size in PHONE, LAPTOP:
+            page.set_viewport_size(size)
+            page.reload()
+            wait_for_a_choice(page)
+            places = [page.locator(part).bounding_box() for part in ("#undo", "#choices")]
+            page.click("#hint")
+            expect(page.locator("#hinted .choice")).to_have_count(5)
+            expect(page.locator("#choices .hinted")).to_have_count(1)
+            assert [page.locator(part).bounding_box() for part in ("#undo", "#choices")] == places
+            check_it_fits(page, "#hinted button", "#history", "#save")
 
         page.click("#table [data-plant='3']")
         expect(page.locator("#prompt")).to_have_text("Bid for plant 3")
         wait_for_a_choice(page)
-        page.fill("#options input", "9")
-        page.click("text=Keep raising up to")
-        expect(page.locator("#log")).to_contain_text("You got plant 3 for 9")
-        expect(page.locator("#prompt")).to_have_text("Buy fuel")
-        wait_for_a_choice(page)
 
-        before = page.inner_html("#table"), page.inner_text("#log")
+        def keep_raising():
+            page.fill("#options input", "9")
+            page.keyboard.press("Enter")
+            expect(page.locator("#log")).to_contain_text("You got plant 3 for 9")
+            expect(page.locator("#prompt")).to_have_text("Buy fuel")
+            wait_for_a_choice(page)
+
+        before = played(game)
+        keep_raising()
+        expect(page.locator("#options button").first).to_be_focused()
+        page.click("#undo")
+        expect(page.locator("#prompt")).to_have_text("Bid for plant 3")
+        assert played(game) == before
+        keep_raising()
+
+        before = page.text_content("#table"), page.inner_text("#log")
         page.click("#options button")
         expect(page.locator("#log")).to_contain_text("You bought 1 coal for")
         wait_for_a_choice(page)
         page.reload()
         page.click("#undo")
         expect(page.locator("#log")).not_to_contain_text("You bought")
-        assert (page.inner_html("#table"), page.inner_text("#log")) == before
+        assert (page.text_content("#table"), page.inner_text("#log")) == before
         wait_for_a_choice(page)
         page.click("#save")
         expect(page.locator("#notice")).to_have_text(f"Saved as {file}")
-    assert env.position(pg.load_game(file).last_state) == env.position(game.state)
+        assert env.position(pg.load_game(file).last_state) == env.position(game.state)
+        page.click("#options button")
+        expect(page.locator("#notice")).to_be_hidden()
 
 
 @pytest.mark.slow
-def test_a_whole_game_is_played_by_clicking(page, tmp_path):
+def test_save_and_undo_count_while_a_move_is_fetched_and_a_failed_request_is_repeated(
+    page, tmp_path
+):
+    with playing(page, tmp_path, Game("paper").state) as game:
+        held = []
+        page.route("**/skip", lambda route: held.append(route), times=1)
+        with page.expect_request("**/skip"):
+            page.click("#options button")
+        page.click("#save")
+        page.click("#undo")
+        held[0].continue_()
+        expect(page.locator("#log li")).to_have_count(0)
+        assert pg.load_game(tmp_path / "game.json").actions[0] == "auction_plant_3"
+
+        for path in "skip", "game":
+            page.route(f"**/{path}", lambda route: route.abort(), times=1)
+        page.click("#options button")
+        expect(page.locator("#log li:not(.heading)").nth(1)).to_be_attached()
+        wait_for_a_choice(page)
+        expect(page.locator("#notice")).to_be_hidden()
+        assert game.persons_turn
+
+
+@pytest.mark.slow
+def test_a_double_click_or_a_held_key_buys_once(page, tmp_path):
+    with playing(page, tmp_path, Game("paper").at("buy", plants=[[], [], [20]]).state) as game:
+        page.mouse.move(*middle(page.locator("[data-action=buy_coal_2]")))
+        for count in 1, 2:
+            page.mouse.down(click_count=count)
+            page.mouse.up(click_count=count)
+            wait_for_a_choice(page)
+        assert played(game) == ["buy_coal_2"]
+
+        page.keyboard.press("Tab")
+        page.focus("[data-action=buy_coal_1]")
+        for _ in range(2):
+            page.keyboard.down("Enter")
+            wait_for_a_choice(page)
+        assert played(game) == ["buy_coal_2", "buy_coal_1"]
+
+
+@pytest.mark.slow
+def test_the_main_button_runs_the_best_plants_and_undo_takes_all_of_it_back(page, tmp_path):
+    holdings = {"plants": [[10, 17, 19]], "fuel": [{"oil": 2, "gas": 1}], "cities": [5]}
+    with playing(page, tmp_path, Game("paper").at("run", **holdings).state) as game:
+        main = page.locator("#choices .primary")
+        words = "Run plants 17 and 19 on 1 gas: 5 cities powered, for an income of 64"
+        expect(main).to_have_text(words)
+        main.click()
+        expect(page.locator("#log")).to_contain_text("64 to You")
+        wait_for_a_choice(page)
+        assert played(game)[:3] == ["run_17", "run_19_gas1", "pass_round"]
+        page.click("#undo")
+        expect(main).to_have_text(words)
+        assert game.moves == []
+
+
+@pytest.mark.slow
+def test_on_a_phone_the_map_pans_and_zooms_and_only_a_tap_on_a_legible_city_builds(page, tmp_path):
+    page.set_viewport_size(PHONE)
+    with playing(page, tmp_path, Game("paper").at("build").state) as game:
+        city = page.locator(f"[data-city='{Game('paper').in_play[0]}']")
+        city.scroll_into_view_if_needed()
+        (x, y), width = middle(city), city.bounding_box()["width"]
+        assert width > 60
+        page.mouse.move(x, y)
+        page.mouse.down()
+        page.mouse.move(x + 10 * np.sign(195 - x), y + 10 * np.sign(190 - y), steps=2)
+        page.mouse.up()
+        assert middle(city) != (x, y)
+
+        page.click("[aria-label='Zoom in']")
+        assert city.bounding_box()["width"] > width
+        page.click("#zoom >> text=All")
+        expect(page.locator("#map.far")).to_have_count(1)
+        city.tap()
+        expect(page.locator("#map.far")).to_have_count(0)
+        assert city.bounding_box()["width"] == pytest.approx(width, abs=1)
+        wait_for_a_choice(page)
+        assert game.moves == []
+        page.wait_for_timeout(700)  # or it is a double tap
+        city.tap()
+        expect(page.locator("#log")).to_contain_text("You built in")
+
+
+@pytest.mark.slow
+def test_in_a_draft_a_click_on_a_city_picks_its_region(page, tmp_path):
+    env, states, _ = marked_up_game()
+    with playing(page, tmp_path, states[0], env) as game:
+        page.locator("[data-city='0']").click()
+        expect(page.locator("#log")).to_contain_text("You picked")
+        assert played(game)[0] == f"pick_region_{env.cities[0]['region']}"
+
+
+@pytest.mark.slow
+def test_a_whole_game_is_played_by_clicking_on_a_small_screen(page, tmp_path):
+    page.set_viewport_size(PHONE)
     (tmp_path / "board.toml").write_text(watching.BOARD_FILE, encoding="utf-8")
     arguments = "random --hints random --seed 1 --no-browser --out game.json "
     arguments += "--rules recharged --board board.toml --bids any --regions draft --hidden-money"
@@ -225,6 +399,8 @@ def test_a_whole_game_is_played_by_clicking(page, tmp_path):
             prompts = []
             while wait_for_a_choice(page):
                 prompts.append(page.inner_text("#prompt").split()[0])
+                if prompts.count(prompts[-1]) < 3:
+                    check_it_fits(page, "#prompt", "#history", "#save")
                 # It builds and runs what it can, and otherwise acts once and then passes.
                 eager = prompts[-1] in ("Build", "Run") or prompts[-1] not in prompts[-3:-1]
                 targets = "#table g.offered", "#options button", "#choices .primary"
@@ -233,6 +409,8 @@ def test_a_whole_game_is_played_by_clicking(page, tmp_path):
             assert {"Choose", "Bid", "Buy", "Build", "Run"} <= set(prompts)
             check_names_are_text(page)
             outcome = page.inner_text("#advice")
+            check_it_fits(page, ".standings", "#choices a", "#log li:last-child")
+            standings = page.locator(".standings td:nth-child(n + 3)").all_inner_texts()
 
             page.click("#choices a")
             page.click("#last")
@@ -243,4 +421,6 @@ def test_a_whole_game_is_played_by_clicking(page, tmp_path):
     assert server.returncode == 0
     game = pg.load_game(tmp_path / "game.json")
     assert game.last_state.terminated
-    assert game.players[game.env.winners(game.last_state)[0]] in outcome.split(". ")[-1]
+    assert outcome.startswith(game.players[game.env.winners(game.last_state)[0]])
+    rows = game.env.standings(game.last_state)
+    assert standings == [str(row[key]) for row in rows for key in ("powered", "money", "cities")]

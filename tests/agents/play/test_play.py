@@ -1,15 +1,22 @@
 """The play page's server and command. test_browser.py clicks through the page itself."""
 
 import argparse
+import contextlib
 import json
+import os
+import signal
 import socket
+import sys
 
 import pytest
+from werkzeug.serving import BaseWSGIServer
 
 import agents
 import powergrid_jax as pg
 from agents.play import __main__ as command
+from agents.play.running import best_plan
 from agents.play.server import Server
+from tests.helpers import Game
 from tests.watching import PAPER_GAME, POLICY, game_against, marked_up_game, paper_game
 
 
@@ -83,6 +90,9 @@ def test_a_stale_request_is_refused(page):
         ("advance", '{"version": VERSION}', 409),
         ("skip", '{"version": VERSION}', 409),
         ("undo", '{"version": VERSION}', 409),
+        ("run", '{"version": VERSION}', 409),
+        ("raise", '{"version": VERSION, "most": "9"}', 409),
+        ("raise", '{"version": VERSION, "most": "nine"}', 400),
         ("move", '{"version": VERSION, "action": 136}', 400),
         ("move", '{"version": VERSION}', 400),
         ("move", '{"action": "auction_plant_3"}', 400),
@@ -161,26 +171,93 @@ def test_a_policy_hints_with_its_choices_and_values_and_changes_nothing(tmp_path
     assert page.view == before
 
 
-def test_saving_replaces_only_its_own_file(page):
-    assert page.server.save_if_changed() is None
+@pytest.mark.parametrize(
+    ("plants", "fuel", "cities", "runs", "powered"),
+    [
+        ([4, 7, 20], {"coal": 4}, 9, ["run_7_coal1", "run_20_coal3"], 5),  # not all have fuel
+        ([10, 19], {"oil": 2, "gas": 1}, 3, ["run_19_gas1"], 3),  # no more than is needed
+        ([10, 17], {"oil": 2}, 2, ["run_17"], 2),  # the cheapest
+        ([10, 17], {"oil": 2}, 0, [], 0),
+    ],
+)
+def test_the_best_plants_power_the_most_cities_on_the_cheapest_fuel(
+    plants, fuel, cities, runs, powered
+):
+    game = Game("paper").at("run", plants=[plants], fuel=[fuel], cities=[cities])
+    plan = best_plan(game.env, game.state)
+    assert ([game.env.action_names[run] for run in plan.runs], plan.powered) == (runs, powered)
+
+
+def moves_in(file):
+    return list(pg.load_game(file).actions)
+
+
+def test_saving_replaces_only_its_own_file_and_otherwise_takes_another_name(page):
+    assert page.server.keep() is None
     page.play(2)
     page.file.write_text("precious")
-    assert "exists already" in page.post("save").json["error"]
-    assert page.file.read_text() == "precious"
-
-    page.file.unlink()
-    assert page.post("save").json == {"saved": str(page.file)}
-    assert page.server.save_if_changed() is None
+    second, third = page.file.with_name("game-2.json"), page.file.with_name("game-3.json")
+    assert page.post("save").json == {"saved": str(second), "instead_of": str(page.file)}
     page.play()
-    assert page.server.save_if_changed() == page.file
-    assert list(pg.load_game(page.file).actions) == [move["action"] for move in page.view["log"]]
+    assert page.server.keep() == second
+    assert moves_in(second) == [move["action"] for move in page.view["log"]]
+
+    second.write_text("precious too")
+    assert page.server.keep() == third
+    assert moves_in(third) == [move["action"] for move in page.view["log"]]
+    assert (page.file.read_text(), second.read_text()) == ("precious", "precious too")
+
+
+def test_a_game_whose_folder_has_gone_is_saved_in_the_current_one(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    page = Page(tmp_path / "gone" / "game.json")
+    page.play()
+    assert page.post("save").json["saved"] == "game.json"
+    assert moves_in(tmp_path / "game.json") == [move["action"] for move in page.view["log"]]
+
+
+def play_until_ctrl_c(page, monkeypatch, meanwhile):
+    """Runs the command on the page's game. `meanwhile` comes after one move."""
+
+    def serve(http):
+        page.client = http.app.test_client()
+        page.play()
+        meanwhile()
+        signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr(command, "_set_up", lambda options: (page.game, "adviser"))
+    monkeypatch.setattr(page.game, "warm_up", lambda: None)
+    monkeypatch.setattr(BaseWSGIServer, "serve_forever", serve)
+    return command.main(["random", "random", "--no-browser", "--out", str(page.file)])
+
+
+def test_ctrl_c_right_after_save_says_how_to_resume(page, monkeypatch, capsys):
+    assert play_until_ctrl_c(page, monkeypatch, lambda: page.post("save")) == 0
+    assert capsys.readouterr().out.endswith(f"agents.play --resume {page.file}\n")
+
+
+def test_ctrl_c_names_the_file_that_it_had_to_take(page, monkeypatch, capsys):
+    assert play_until_ctrl_c(page, monkeypatch, lambda: page.file.write_text("precious")) == 0
+    other = page.file.with_name("game-2.json")
+    assert capsys.readouterr().out.endswith(f"agents.play --resume {other}\n")
+    assert moves_in(other) == [move.action for move in page.game.moves]
+
+
+def test_a_closed_pipe_stops_neither_the_game_nor_its_save(page, monkeypatch):
+    reading, writing = os.pipe()
+    os.close(reading)
+    with contextlib.suppress(BrokenPipeError), open(writing, "w") as pipe:
+        monkeypatch.setattr(sys, "stdout", pipe)
+        status = play_until_ctrl_c(page, monkeypatch, lambda: None)
+    assert status == 0
+    assert moves_in(page.file) == [move.action for move in page.game.moves] != []
 
 
 @pytest.mark.slow
 def test_hidden_money_stays_on_the_server(tmp_path):
     env, states, _ = marked_up_game()
     page = Page(tmp_path / "game.json", env, states[0])
-    assert page.view["picture"].count(">?<") == 2
+    assert json.dumps(page.view["position"]).count(">?<") == 2
     assert page.client.get("/review").status_code == 409
 
 

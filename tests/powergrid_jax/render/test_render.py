@@ -2,13 +2,16 @@
 
 import base64
 import gzip
+import io
 import itertools
 import json
 import re
 import shutil
+import sys
 from xml.etree import ElementTree
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 
@@ -19,7 +22,7 @@ from powergrid_jax import render
 from powergrid_jax.__main__ import main
 from powergrid_jax.boards.board import Board, City, Connection
 from powergrid_jax.render import layout, pieces
-from tests.helpers import PRINTED_BOARDS
+from tests.helpers import PRINTED_BOARDS, Game
 from tests.watching import CITY, PAPER_GAME, PLAYER, POLICY, REGION, marked_up_game, paper_game
 
 SVG = "{http://www.w3.org/2000/svg}"
@@ -127,6 +130,38 @@ def test_the_text_form_fits_a_terminal_and_names_all_holdings():
         assert all(env.cities[city]["name"] in part for city in cities)
 
 
+@pytest.mark.parametrize("encoding", ["ascii", "cp932", "utf-8"])
+def test_the_text_form_is_ascii_but_for_names_and_prints_in_any_encoding(monkeypatch, encoding):
+    env, state = paper_game().env, paper_game().last_state
+    text = env.render(state, "text", players=["Zoë", "\x1b", "Cy"])
+    assert {letter for letter in text if not letter.isascii()} == {"ë", "é"}  # as in Québec
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), encoding))
+    print(text, flush=True)
+    printed = sys.stdout.buffer.getvalue().decode(encoding)
+    assert ("Zoë" if encoding == "utf-8" else "Zoe") in printed
+
+
+def test_a_seat_may_be_an_array():
+    env, state = paper_game().env, after(5)
+    for seat in state.current_player, np.array(1), np.int8(2):
+        assert env.render(state, seat=seat) == env.render(state, seat=int(seat))
+
+
+def test_the_person_is_addressed_in_english():
+    text = paper_game().env.render(Game("paper").state, "text", players=["You", "Bo", "Cy"])
+    assert "Your turn to choose a plant" in text
+
+
+@pytest.mark.slow
+def test_changed_figures_are_named_in_both_forms():
+    env = pg.make("paper", num_players=3, figures={"start_money": 80})
+    state = env.from_setup(paper_game().setup)
+    for form in "svg", "text":
+        assert "north-america, with changed figures" in env.render(state, form)
+        assert "Changed: start_money is 80." in env.render(state, form)
+        assert "hanged" not in paper_game().env.render(after(0), form)
+
+
 @pytest.mark.slow
 def test_names_stay_text():
     env, states, _ = marked_up_game()
@@ -164,9 +199,10 @@ def test_the_prices_in_words_are_those_that_are_paid():
                 for seat, amount in re.findall(pattern, words):
                     told[int(seat)] += sign * int(amount)
                     kinds.add((env, kind))
-            # The paper's rules pay all incomes together, at the end of the round.
-            if (position := env.position(following))["phase"] != "bureaucracy":
-                assert position["money"] == told, words
+            for amount, seat in re.findall(r"(\d+) to Seat (\d)", words):
+                told[int(seat)] += int(amount)
+                kinds.add((env, "income"))
+            assert env.position(following)["money"] == told, words
     assert len(kinds) == 8
 
 
@@ -186,6 +222,8 @@ def test_bad_arguments_are_refused():
     for call, message in (
         (lambda: env.render(state, "png"), "valid choices: svg, text"),
         (lambda: env.render(state, seat=3), "from 0 to 2"),
+        (lambda: env.render(state, seat=jnp.int32(3)), "from 0 to 2"),
+        (lambda: env.render(state, seat=jnp.arange(2)), "from 0 to 2"),
         (lambda: env.render(state, players=["Ann"]), "players"),
         (lambda: env.render(batch), "not a batch"),
         (lambda: jax.jit(env.render)(state), "outside jit"),
@@ -208,6 +246,14 @@ def test_view_writes_a_page_a_picture_or_text(tmp_path):
     assert (tmp_path / "a.svg").read_text("utf-8") == game.env.render(after(5)) + "\n"
     assert main(["view", str(file), "--out", str(tmp_path / "a.txt")]) == 0
     assert "Game over" in (tmp_path / "a.txt").read_text("utf-8")
+
+
+def test_view_gives_each_game_of_a_file_a_name_of_its_own(tmp_path):
+    game, file = paper_game(), tmp_path / "games.jsonl"
+    pg.save_game(file, game.env, after(0), game.actions[:3])
+    file.write_text(2 * file.read_text("utf-8"), "utf-8")
+    assert main(["view", str(file)]) == main(["view", str(file), "--game", "1"]) == 0
+    assert {page.name for page in tmp_path.glob("*.html")} == {"games.html", "games-game-1.html"}
 
 
 @pytest.mark.parametrize(

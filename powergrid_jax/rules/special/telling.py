@@ -1,0 +1,53 @@
+"""What a special rule is shown of a move, so that it can say in words what it did."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from powergrid_jax.rules.actions import Meaning
+from powergrid_jax.rules.ruleset import Rules
+from powergrid_jax.rules.table import PHASES, Table, Task
+
+
+class Played(NamedTuple):
+    """One move. The tables hold plain Python numbers, and not the order of the pile."""
+
+    rules: Rules
+    names: tuple[str, ...]  # by seat
+    action: Meaning
+    before: Table
+    after: Table
+    barred: tuple[frozenset[int], ...]  # by seat: the plants that it could not buy
+    offered: tuple[int, ...]  # the plants that were on offer
+    put_under: tuple[int, ...]  # the plants that went under the pile
+
+    @property
+    def player(self) -> str:
+        return self.names[self.before.mover]
+
+    @property
+    def declined(self) -> bool:
+        return self.action.kind == "pass_round" and self.before.task == Task.CHOOSE
+
+    def ended(self, name: str) -> bool:
+        return phase(self.before) == name != phase(self.after)
+
+    def bought(self, fuel: int) -> int:
+        """In units."""
+        buys = self.action.kind == "buy" and self.action.fuel == fuel
+        return (self.action.units or 0) if buys else 0
+
+
+def phase(table: Table) -> str:
+    return PHASES[Task.PHASE[table.task]]
+
+
+def joined(items: Iterable[object], last: str = "and") -> str:
+    """As in "3, 4 and 5"."""
+    *others, final = map(str, items)
+    return f"{', '.join(others)} {last} {final}" if others else final
+
+
+def plants(numbers: Iterable[int]) -> str:
+    """As in "plant 3" or "plants 3 and 4"."""
+    ascending = sorted(numbers)
+    return f"{'plant' if len(ascending) == 1 else 'plants'} {joined(ascending)}"
