@@ -67,7 +67,7 @@ def _step(state: State, action: jax.Array) -> State:
         _legal=_legal(rules, after),
         _moved=moved,
         _finished_round=when(finishes_round, table.mover, NOBODY),
-        illegal=~legal,
+        illegal=jnp.logical_not(legal),
     )
 
 
@@ -79,7 +79,7 @@ def random_action(key: jax.Array, state: State) -> jax.Array:
 @fenced
 def _draw_legal(noise: jax.Array, legal: Bits) -> jax.Array:
     # 23 bits of noise times a count of up to 512 fit a word. No chance is off by more than 2**-23.
-    n = (noise >> 9) * legal.count().astype(jnp.uint32) >> 23
+    n = (noise >> 9) * jnp.uint32(legal.count()) >> 23
     return _as_stored(legal.nth(n.astype(jnp.int32)))
 
 

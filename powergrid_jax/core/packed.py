@@ -9,7 +9,7 @@ import dataclasses
 import functools
 import operator
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Generic, TypeAlias, TypeVar
 
 import jax
@@ -19,9 +19,9 @@ from jax import lax
 
 from powergrid_jax.core.fences import fence
 
-# One value per game: traced, or a Python or NumPy constant.
-Int: TypeAlias = Any
-Bool: TypeAlias = Any
+# Traced, or a Python or NumPy constant. Nearly always one value for each game.
+Int: TypeAlias = int | np.integer[Any] | np.ndarray | jax.Array
+Bool: TypeAlias = Int | np.bool_  # to mypy, `~flag` is an integer
 T = TypeVar("T")
 
 WORD = 32
@@ -127,7 +127,7 @@ class Bits:
         return Bits(tuple(words), size) & Bits.of(range(size), size)
 
     @staticmethod
-    def where(conditions: dict[int, Bool], size: int) -> "Bits":
+    def where(conditions: Mapping[int, Bool], size: int) -> "Bits":
         """The keys whose condition holds."""
         words = list(Bits.of((), size).words)
         for member, condition in conditions.items():

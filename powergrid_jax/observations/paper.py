@@ -64,7 +64,8 @@ def _player(seen: Features, rules: Rules, table: Table, seat: Int, shows_money: 
 
 def _ranks(rules: Rules, order: list[Int], listed: Bits) -> list[jax.Array]:
     """By seat: from 1 for the first of the listed seats down to 0 for the last, or off the list."""
-    ahead, count = [], 0
+    ahead = []
+    count: Int = 0
     for seat in order:
         ahead.append(count)
         count += as_int(listed.has(seat))

@@ -8,7 +8,7 @@ import numpy as np
 
 from powergrid_jax.boards.regions import RegionSet
 from powergrid_jax.core.entries import Entry, listing
-from powergrid_jax.core.packed import Bits, PerSeat, Row, width_for
+from powergrid_jax.core.packed import Bits, Bool, PerSeat, Row, width_for
 from powergrid_jax.positions.fields import Fields, held_back, plants_in_game
 from powergrid_jax.positions.holdings import (
     Holding,
@@ -329,7 +329,7 @@ def _read_houses(
 
 def _read_memory(
     rules: Rules, fields: Fields, table: Table, owned: Sequence[int]
-) -> dict[str, bool]:
+) -> dict[str, Bool]:
     """By default, special rules remember the purchase of the plants that are still owned."""
     for special in rules.special:
         for plant in owned:
@@ -345,7 +345,7 @@ def _check_sale(
     money = [holding.money or 0 for holding in holdings]
     if sale.plant == NO_PLANT:
         return money
-    entry, seat = fields.get("auction"), table.mover if sale.leader == NOBODY else sale.leader
+    entry, seat = fields.get("auction"), int(table.mover) if sale.leader == NOBODY else sale.leader
     if sale.plant not in auction.on_offer(rules, table).members():
         entry.fail(f"plant {sale.plant} is not on offer")
     for special in rules.special:

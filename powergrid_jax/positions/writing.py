@@ -4,7 +4,7 @@ from typing import Any
 
 import jax
 
-from powergrid_jax.core.packed import Row
+from powergrid_jax.core.packed import Int, Row
 from powergrid_jax.positions.fields import write_cards
 from powergrid_jax.rules import building, scoring
 from powergrid_jax.rules import pile as piles
@@ -110,5 +110,5 @@ def standings(rules: Rules, table: Table) -> list[dict[str, int]]:
 
 
 @jax.jit(static_argnums=0)
-def _ranking(rules: Rules, table: Table) -> tuple[list[jax.Array], list[jax.Array]]:
+def _ranking(rules: Rules, table: Table) -> tuple[list[Int], list[Int]]:
     return scoring.places(rules, table), [scoring.score(rules, table, s) for s in rules.seats]

@@ -136,13 +136,15 @@ def _shuffle(rules: Rules, noise: _Noise, pile: Pile, keeps_back: Bool) -> Pile:
 def _places(noise: jax.Array, sections: Int = 0) -> jax.Array:
     """The place of each entry when sorted by section, then by noise, then by index."""
     keys, indices = fence(sections << _NOISE_BITS | noise), np.arange(len(noise))
-    return fence(total(as_int(keys[i] < keys + as_int(i < indices)) for i in indices))
+    ahead = total(as_int(keys[i] < keys + as_int(i < indices)) for i in indices)
+    return fence(jnp.asarray(ahead))
 
 
 def _in_order(slots: jax.Array, cards: Sequence[int], length: int) -> jax.Array:
     """int32[length]: the card that has each slot, or 0."""
     slots, every_slot = fence(slots), np.arange(length, dtype=np.int32)
-    return fence(total(as_int(slots[i] == every_slot) * card for i, card in enumerate(cards)))
+    ordered = total(as_int(slots[i] == every_slot) * card for i, card in enumerate(cards))
+    return fence(jnp.asarray(ordered))
 
 
 def _spread(values: jax.Array, cards: Sequence[int], over: Sequence[int]) -> jax.Array:

@@ -35,9 +35,9 @@ class Houses:
         return Houses(cells)
 
     @property
-    def counts(self) -> Int:
+    def counts(self) -> jax.Array:
         """uint8[padded cities]."""
-        return self.cells & 3
+        return jnp.asarray(self.cells) & 3
 
     def count(self, city: Int) -> Int:
         return self._cell(city) & 3

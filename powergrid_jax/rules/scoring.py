@@ -18,7 +18,7 @@ def could_power(rules: Rules, table: Table, seat: Int) -> Int:
     """The most cities that the seat's plants could power together with the fuel that it holds."""
     figures, held = rules.figures, table.fuel[seat]
     cards = [rules.card(table, table.plants[seat][slot]) for slot in range(figures.max_plants)]
-    best = 0
+    best: Int = 0
     for count in range(1, len(cards) + 1):
         for running in itertools.combinations(cards, count):
             needs = total(card.needs for card in running)

@@ -41,7 +41,8 @@ def first_of(order: list[Int], seats: Bits) -> Int:
 
 def next_after(order: Row, seat: Int, seats: Bits) -> Int:
     """The next of `seats` after `seat` in this order, wrapping round."""
-    places, later, passed = list(order), Bits.of((), seats.size), False
+    places, later = list(order), Bits.of((), seats.size)
+    passed: Bool = False
     for other in places:
         later |= Bits.single(other, seats.size).only_if(passed)
         passed |= other == seat

@@ -69,6 +69,8 @@ def test_a_full_position_gives_back_all_but_the_hidden_order_and_plays_on(option
         assert env.position(again, full=True) == position
         ours, theirs = (jax.tree.leaves(without_the_piles_order(s)) for s in (again, state))
         assert all(map(np.array_equal, ours, theirs)), position
+        resampled = env.position(env.resample_hidden(jax.random.key(0), again), full=True)
+        assert resampled | {"money": position["money"]} == position
         for _ in range(10):
             again = env.step(again, again._legal.members()[-1])
             assert not again.illegal
