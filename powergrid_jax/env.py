@@ -1,6 +1,5 @@
 """`make`, and the environment that it returns."""
 
-import contextlib
 import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -307,15 +306,12 @@ class Env:
     def setup(self, state: State) -> dict[str, Any]:
         """All that chance decided, read from a game's first state."""
         table = self._on_host(state)
-        setup = positions.write_setup(self._rules, table)
-        with contextlib.suppress(ValueError):
-            first = self._on_host(self.from_setup(setup))
-            if jax.tree.all(jax.tree.map(np.array_equal, table, first)):
-                return setup
-        raise ValueError(
-            "a set-up, and so a saved game, needs the first state of a game; moves have been "
-            "played in this one, or it comes from a position that no set-up gives"
-        )
+        if not positions.is_opening(self._rules, table):
+            raise ValueError(
+                "a set-up, and so a saved game, needs the first state of a game; moves have been "
+                "played in this one, or it comes from a position that no set-up gives"
+            )
+        return positions.write_setup(self._rules, table)
 
     def from_position(self, position: Mapping[str, Any], key: jax.Array | None = None) -> State:
         """The state with this position, as `position` gives it or as typed by hand.

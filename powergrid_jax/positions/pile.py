@@ -68,13 +68,8 @@ def read_pile(
 
 def _used_up(rules: Rules, shown: Collection[int]) -> set[int]:
     """The cards that must have been drawn before these; the lowest, if there is a choice."""
-    sections = rules.stack.sections
-    depths = (
-        next((i for i, section in enumerate(sections) if card in section.cards + section.pool), 0)
-        for card in shown
-    )
     drawn: set[int] = set()
-    for section in sections[: max([1, *depths])]:
+    for section in rules.stack.sections[: max([1, *map(rules.stack.depth, shown)])]:
         pool = sorted(set(section.pool) - drawn, key=lambda card: (card not in shown, card))
         drawn.update([*section.cards, *pool][: section.size])
     return drawn - {STEP3_CARD}

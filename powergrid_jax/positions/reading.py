@@ -195,13 +195,15 @@ def _read(
 def _read_market_plants(
     rules: Rules, fields: Fields, step: int, owned: Sequence[int], due: int
 ) -> tuple[int, ...]:
-    """By default, the lowest plants that lie nowhere else. `due` are yet to be drawn."""
+    """By default, the first free plants that a deal can show. `due` more are yet to be drawn."""
     elsewhere = {*owned, *held_back(rules), *fields.cards("deck")}
     size = rules.stack.market_size - due
     if step == 3 and rules.stack.step3_is_last:
         size -= _LOST_TO_STEP3
-    lowest = [plant for plant in plants_in_game(rules) if plant not in elsewhere][:size]
-    entry = fields.get("market", lowest)
+    free = [plant for plant in plants_in_game(rules) if plant not in elsewhere]
+    opening = rules.stack.sections[0].cards
+    free.sort(key=lambda plant: (plant not in opening, rules.stack.depth(plant)))
+    entry = fields.get("market", free[:size])
     plants = read_plant_numbers(entry, plants_in_game(rules))
     if twice := sorted(set(plants).intersection(owned)):
         entry.fail(f"plants {listing(twice)} are also owned by a seat")

@@ -168,7 +168,7 @@ def _ends(before: Scene, played: Played) -> Iterator[str]:
         )
         paid = (f"{gain} to {name}" for name, gain in zip(played.names, gains, strict=True))
         yield f"Income was paid: {joined(paid)}"
-        if rules.figures.money_cap in played.after.money:
+        if any(money == rules.figures.money_cap for money in played.after.money):
             yield f"Nobody may hold more than {rules.figures.money_cap}"
     yield f"Round {before.round} ended"
 

@@ -222,7 +222,8 @@ def _work_out(rules: Rules, table: Table) -> dict[str, Any]:
 
 
 def _sale(table: Table, cards: dict[int, Plant], barred: list[frozenset[int]]) -> Sale | None:
-    plant, bid, leader, bidders = table.auction
+    plant, bid, leader = map(int, table.auction[:3])
+    bidders = table.auction.bidders
     if plant == NO_PLANT:
         return None
     return Sale(

@@ -34,6 +34,11 @@ class Stack(NamedTuple):
     def cards(self) -> list[int]:
         return sorted({card for part in self.sections for card in part.cards + part.pool})
 
+    def depth(self, card: int) -> int:
+        """The first section that can hold this card; 0 for one that is not dealt."""
+        sections = enumerate(self.sections)
+        return next((i for i, section in sections if card in section.cards + section.pool), 0)
+
     @property
     def step3_is_last(self) -> bool:
         return self.sections[-1].cards == (STEP3_CARD,)

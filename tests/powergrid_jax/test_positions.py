@@ -145,7 +145,8 @@ def test_only_a_position_that_a_set_up_gives_can_be_saved(options, tmp_path):
     setup = env.setup(first)
     known = {key: setup[key] for key in ("deck", "reshuffle", "regions") if key in setup}
     assert env.setup(env.from_position(env.position(first) | known)) == setup
-    for change in ({"money": [50, 50, 51]}, {"fuel_market": {"coal": 1}}, {"step": 2}):
+    changes = [{"money": [50, 50, 51]}, {"fuel_market": {"coal": 1}}, {"step": 2}, {"mover": 1}]
+    for change in (*changes, {"deck": [20, "step3", 21]}, {"pile": {"unseen": [20, "step3"]}}):
         with pytest.raises(ValueError, match="comes from a position"):
             pg.save_game(tmp_path / "game.json", env, env.from_position(change), [])
     assert not list(tmp_path.iterdir())
@@ -166,6 +167,15 @@ def test_a_typed_position_may_name_cities_and_leave_out_the_rest():
     assert read(env, sale | {"mover": 1})["bidders"] == [1, 2]
     too_much = {"plants": [[], [], [5, 13, 18]], "fuel": [{}, {}, {"coal": 3, "oil": 3}]}
     assert [read(env, too_much)[key] for key in ("task", "mover")] == ["return", 2]
+
+
+@pytest.mark.parametrize("board", ["france", "brazil", "russia", "china"])
+def test_an_empty_position_is_one_that_a_deal_can_give(board):
+    env = pg.make("recharged", board, 3)
+    seen = read(env, {})
+    assert seen["pile"]["size"] + len(seen["market"]) == sum(
+        section.size for section in env._rules.stack.sections
+    )
 
 
 def test_a_sale_without_a_bid_was_opened_by_the_first_seat_that_can_pay():

@@ -26,7 +26,7 @@ class Played(NamedTuple):
 
     @property
     def declined(self) -> bool:
-        return self.action.kind == "pass_round" and self.before.task == Task.CHOOSE
+        return self.action.kind == "pass_round" and int(self.before.task) == Task.CHOOSE
 
     def ended(self, name: str) -> bool:
         return phase(self.before) == name != phase(self.after)
