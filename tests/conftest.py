@@ -1,10 +1,15 @@
 import gc
 import os
-from pathlib import Path
+import shutil
+import subprocess
+import sys
 
 import jax
+import pytest
+from hatchling.builders.wheel import WheelBuilder
 
 from agents.core.compiling import CACHE_BYTES, OLDER_EMITTERS
+from tests.paths import ROOT
 
 # The tests compile some hundred programs and run each briefly, so they trade speed of the code
 # for speed of compiling. They share what is compiled, also with the commands that they start.
@@ -13,10 +18,40 @@ os.environ["XLA_FLAGS"] = " ".join(
     f"--{k}={v}".lower() for k, v in (FLAGS | OLDER_EMITTERS).items()
 )
 for name, value in {
-    "jax_compilation_cache_dir": str(Path(__file__).parents[1] / ".pytest_cache" / "compiled"),
+    "jax_compilation_cache_dir": str(ROOT / ".pytest_cache" / "compiled"),
     "jax_compilation_cache_max_size": CACHE_BYTES,
 }.items():
     os.environ[name.upper()] = str(value)
     jax.config.update(name, value)
 jax.config.update("jax_num_cpu_devices", 2)
 gc.set_threshold(200_000)  # tracing makes many objects and little garbage
+
+
+class Installed:
+    """The built wheel, unpacked as pip would, and an empty folder to work in."""
+
+    def __init__(self, packages, folder):
+        self.packages, self.folder = packages, folder
+
+    def run(self, *arguments, status=0):
+        """Python, with the flags for XLA that users get. Returns all that it printed."""
+        environment = os.environ | {"PYTHONPATH": str(self.packages), "XLA_FLAGS": ""}
+        done = subprocess.run(
+            [sys.executable, *arguments], cwd=self.folder, env=environment, capture_output=True
+        )
+        printed = (done.stdout + done.stderr).decode()
+        assert done.returncode == status, printed
+        return printed
+
+
+@pytest.fixture(scope="session")
+def packages(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("packages")
+    (wheel,) = WheelBuilder(str(ROOT)).build(directory=str(folder), versions=["standard"])
+    shutil.unpack_archive(wheel, folder, "zip")
+    return folder
+
+
+@pytest.fixture
+def installed(packages, tmp_path):
+    return Installed(packages, tmp_path)

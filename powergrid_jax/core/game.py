@@ -14,7 +14,11 @@ AnyState: TypeAlias = Any
 Start: TypeAlias = Callable[[jax.Array], AnyState]
 
 _MEMBERS = ("num_players", "num_actions", "init", "step", "observe")
-_KINDS = {"whole number": [jnp.integer], "bool": [jnp.bool_], "number": [jnp.integer, jnp.floating]}
+_KINDS: dict[str, list[type]] = {
+    "whole number": [jnp.integer],
+    "bool": [jnp.bool_],
+    "number": [jnp.bool_, jnp.integer, jnp.floating],
+}
 
 
 class Game(Protocol):

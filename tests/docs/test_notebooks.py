@@ -7,12 +7,14 @@ import pytest
 from nbclient import NotebookClient
 
 from tests.paths import ROOT
+from tests.rotation import in_turn
 
 FOLDER = ROOT / "notebooks"
 # What each must print: its text relies on these.
 EXPECTED = {
     "1-tour": [r"got plant 4 for 5", r"^True True$", r"winners: \[\d"],
     "2-speed-and-agents": [r"Finished games: 0$", r"It won ([6-9]\d|100)\.\d%"],
+    "4-bring-your-own": [r"^Perfect: True$"],
     "3-training": [r"Illegal moves: 0$", r"notebook-\S+ +([6-9]\d|100)\.\d%"],
 }
 
@@ -22,13 +24,21 @@ def read(name):
 
 
 def test_all_are_listed_here_and_stored_without_outputs():
-    assert sorted(file.stem for file in FOLDER.glob("*.ipynb")) == list(EXPECTED)
+    assert sorted(file.stem for file in FOLDER.glob("*.ipynb")) == sorted(EXPECTED)
     for name in EXPECTED:
         assert not any(cell.get("outputs") for cell in read(name).cells)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", EXPECTED)
+@pytest.mark.parametrize(
+    "name",
+    [
+        *in_turn(["1-tour", "2-speed-and-agents", "3-training"]),
+        pytest.param(
+            "4-bring-your-own", marks=pytest.mark.exhaustive
+        ),  # its cells have a test each
+    ],
+)
 def test_a_notebook_runs(name, tmp_path, monkeypatch):
     for variable in ("XDG_CACHE_HOME", "IPYTHONDIR"):
         monkeypatch.setenv(variable, str(tmp_path))

@@ -1,0 +1,52 @@
+"""Small games as users write them, which compile in a moment."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+
+class State(NamedTuple):
+    stones: Any
+    key: Any  # a game may carry its chance with it
+    current_player: Any
+    legal_action_mask: Any
+    rewards: Any
+    terminated: Any
+
+    @property
+    def truncated(self):
+        return False
+
+
+class Nim:
+    """Its fields change their types from `init` to `step`, as hand-written ones do."""
+
+    num_actions, action_names = 3, ("one", "two", "three")
+
+    def __init__(self, num_players=2):
+        self.num_players = num_players
+
+    def at(self, stones, player=0, key=None):
+        key = jax.random.key(0) if key is None else key
+        return State(stones, key, player, jnp.arange(1, 4) <= stones, self._nothing, False)
+
+    @property
+    def _nothing(self):
+        return jnp.zeros(self.num_players, int)
+
+    def init(self, key):
+        return self.at(jax.random.randint(key, (), 5, 12), key=key)
+
+    def step(self, state, action):
+        stones, mover = state.stones - action - 1, state.current_player
+        rewards = jnp.where(jnp.arange(self.num_players) == mover, 0.5, -0.5) * (stones == 0)
+        after = self.at(stones, (mover + 1) % self.num_players, jax.random.split(state.key)[0])
+        return after._replace(rewards=rewards, terminated=stones == 0)
+
+    def observe(self, state, seat):
+        return jax.nn.one_hot(state.stones, 12)
+
+
+def perfect(key, state):
+    return jnp.maximum(state.stones % 4, 1) - 1

@@ -1,0 +1,24 @@
+"""CI has no time for all variants of a costly test, so they take turns from commit to commit."""
+
+import functools
+import subprocess
+
+import pytest
+
+from tests.paths import ROOT
+
+
+@functools.cache
+def _turn():
+    found = subprocess.run("git rev-parse HEAD", shell=True, cwd=ROOT, capture_output=True)
+    return int(found.stdout, 16) if found.returncode == 0 else 0
+
+
+def in_turn(variants, at_once=1):
+    """Parameters, of which all but those whose turn it is are marked as exhaustive."""
+    variants = list(variants)
+    due = {(_turn() + i * len(variants) // at_once) % len(variants) for i in range(at_once)}
+    return [
+        pytest.param(variant, marks=() if number in due else pytest.mark.exhaustive)
+        for number, variant in enumerate(variants)
+    ]
