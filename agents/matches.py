@@ -15,7 +15,7 @@ from .arena.match import play_lineup
 from .arena.names import labels
 from .arena.round_robin import Ranking, RoundRobin
 from .arena.series import showing
-from .arena.summary import MatchResult
+from .arena.summary import MatchResult, summarise
 from .core import cli
 from .core.progress import Interrupted, progress_bar
 from .games import kit_for
@@ -58,7 +58,7 @@ def match(
         except Interrupted as stopped:
             results, kept = stopped.result
     saving.save_games(files[: len(kept)], kit, agents, kept)
-    result = MatchResult.of(kit, agents, results)
+    result = summarise(kit, agents, results)
     if result.games < games:
         raise Interrupted(result)
     return result

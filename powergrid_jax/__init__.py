@@ -22,6 +22,7 @@ __all__ = [
     "SavedGame",
     "State",
     "Transition",
+    "__version__",
     "load_game",
     "make",
     "save_game",

@@ -23,18 +23,6 @@ class MatchResult:
     mean_rounds: float  # in a game without rounds, each move counts as one
     notes: list[str]  # which policies play away from home
 
-    @staticmethod
-    def of(kit: Kit, lineup: Seating, results: Results) -> "MatchResult":
-        return MatchResult(
-            game=kit.describe(),
-            names=lineup.names,
-            games=len(results.rounds),
-            wins=[float(results.wins_of(place).sum()) for place in range(len(lineup.agents))],
-            truncated=int(results.truncated.sum()),
-            mean_rounds=float(results.rounds.mean()),
-            notes=away_notes(lineup),
-        )
-
     @property
     def win_rates(self) -> list[float]:
         return [wins / self.games for wins in self.wins]
@@ -54,6 +42,18 @@ class MatchResult:
         for name, rate, (low, high) in zip(self.names, self.win_rates, self.intervals, strict=True):
             lines.append(f"{name:{width}}  {rate:8.1%}  {low:.1%} to {high:.1%}")
         return "\n".join([*lines, *self.notes])
+
+
+def summarise(kit: Kit, lineup: Seating, results: Results) -> MatchResult:
+    return MatchResult(
+        game=kit.describe(),
+        names=lineup.names,
+        games=len(results.rounds),
+        wins=[float(results.wins_of(place).sum()) for place in range(len(lineup.agents))],
+        truncated=int(results.truncated.sum()),
+        mean_rounds=float(results.rounds.mean()),
+        notes=away_notes(lineup),
+    )
 
 
 def away_notes(agents: Seating, names: Sequence[str] | None = None) -> list[str]:
