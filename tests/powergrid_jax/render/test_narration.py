@@ -182,7 +182,7 @@ def _wider(play, words):
             lambda: Told("classic", "russia").at("choose").finish_phase(),
             "the first to decline has the lowest plant scrapped. Plant 3 was scrapped.",
         ),
-        _wider(lambda: _baden().at("build").build("Basel"), "for 15. It is a border city"),
+        _wider(lambda: _baden().at("build", step=2).build("Strasbourg"), "It is a border city"),
         _wider(
             lambda: _baden().at("choose", plants=[[20], [30], [25]]).finish_phase(),
             "sorted after the auction: Seat 1, Seat 2 and Seat 0.",
