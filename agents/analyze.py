@@ -73,16 +73,20 @@ def _analyze(folder: Folder) -> int:
             f"{results.rounds.mean():.1f} rounds on average. {results.truncated.sum():,} hit the "
             "round limit, and count as won by nobody."
         )
-        summary = " ".join([summary, *away_notes(agents, names)])
+        alone = len(names) == 1
+        scope = "An agent's figures are for one seat in one game."
+        if alone:
+            scope += f" {names[0]} holds every seat, so it has no win rate of its own."
+        summary = " ".join([summary, *away_notes(agents, names), scope])
         overview = [
             {"agent": name, "seats": lineup.count(agent)}
-            | win_rate(results.wins_of(agent), seats=lineup.count(agent))
+            | ({} if alone else win_rate(results.wins_of(agent), seats=lineup.count(agent)))
             | {"moves": s.seats.steps.mean(), "plants bought": (s.prices > 0).sum() / s.count}
             | {"houses": s.builds.sum() / s.count}
             for agent, (name, s) in enumerate(strategies.items())
         ]
         report = Report("Strategy analysis")
-        report.text(f"{summary} An agent's figures are for one seat in one game.")
+        report.text(summary)
         report.table("agents", overview)
         sections.add_win_rates(report, strategies, env.num_players)
         report.heading("Fuel")

@@ -8,9 +8,12 @@ from typing import Any
 
 import matplotlib
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
 
 # Okabe and Ito's palette, which suits all kinds of colour vision.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555")
@@ -131,7 +134,7 @@ def scatter(
     order: Sequence[str],
     labels: Sequence[str],
 ) -> bytes:
-    """Each name is written at its point. `labels` are those of x and y. The line is x = y."""
+    """Each point has its name beside it. `labels` are those of x and y. The line is x = y."""
     across = min(len(panels), 2)
     down = -(-len(panels) // across)
     with _drawing(title, max(7.5, 5.2 * across), 0.8 + 4.2 * down) as (figure, png):
@@ -139,9 +142,35 @@ def scatter(
         for number, (label, (xs, ys)) in enumerate(panels.items(), start=1):
             axes, most = figure.add_subplot(down, across, number), 1.06 * max(*xs, *ys, 0.01)
             axes.axline((0, 0), slope=1, color="grey", linestyle="--", linewidth=1)
-            for name, colour, x, y in zip(names, colours, xs, ys, strict=True):
-                axes.text(x, y, name, color=colour, ha="center", va="center", fontweight="bold")
+            axes.scatter(xs, ys, s=12, color=colours, zorder=3)
             limits = -0.03 * most, most
             axes.set(xlim=limits, ylim=limits, xlabel=labels[0], ylabel=labels[1])
             axes.set_title(_short([label])[0])
+        figure.draw_without_rendering()  # which settles the size of each panel
+        for axes, points in zip(figure.axes, panels.values(), strict=True):
+            _name_points(axes, np.column_stack(points), list(map(str, names)), colours)
     return png.getvalue()
+
+
+def _name_points(axes: Axes, points: np.ndarray, names: list[str], colours: list[str]) -> None:
+    """Each name gets a cell of a grid to itself, as near to its point as the others allow."""
+    box, font = axes.bbox, _STYLE["font.size"] * axes.figure.dpi / 72
+    cell = font * np.array([0.7 * max(map(len, names)) + 0.4, 1.2])
+    steps = map(np.arange, box.min + cell / 2, box.max - cell / 2, cell)
+    cells = np.stack(np.meshgrid(*steps), axis=-1).reshape(-1, 2)
+    pixels = axes.transData.transform(points)
+    covers_a_point = (abs(cells[:, None] - pixels) < cell / 2 + 2).all(axis=-1).any(axis=-1)
+    costs = cdist(pixels, cells, "sqeuclidean") + np.where(covers_a_point, box.width**2, 0)
+    places = axes.transData.inverted().transform(cells)
+    for point, place in zip(*linear_sum_assignment(costs), strict=True):
+        axes.annotate(
+            names[point],
+            points[point],
+            places[place],
+            color=colours[point],
+            ha="center",
+            va="center",
+            fontweight="bold",
+            arrowprops={"arrowstyle": "-", "color": colours[point], "lw": 0.5, "shrinkA": 0},
+            bbox={"pad": 0, "visible": False},  # so that the line reaches the name
+        )

@@ -47,6 +47,7 @@ class Tournament(NamedTuple):
     heats: list[list[rules.Finish]]  # by entrant
     seeded: list[int]
     laurels: list[int]  # the first six
+    dice: list[int]  # by entrant
 
 
 class Hall:
@@ -131,7 +132,7 @@ def hold(hall: Hall, seed: int) -> Tournament:
         for entrant, finish in sheet.finishes.items():
             heats[entrant].append(finish)
 
-    dice = chance.permutation(hall.size)
+    dice = (1 + chance.permutation(hall.size)).tolist()
     seeded = sorted(range(hall.size), key=lambda e: rules.seeding(heats[e], dice[e]), reverse=True)
     tables = [chance.permutation(table).tolist() for table in rules.semifinal_tables(seeded)]
     stages["semifinal"] = hall.play("semifinal", tables)
@@ -139,7 +140,7 @@ def hold(hall: Hall, seed: int) -> Tournament:
     stages["final"] = hall.play("final", [finalists])
     seconds = {s.entrants[1]: s.finishes[s.entrants[1]] for s in stages["semifinal"]}
     sixth = max(seconds, key=lambda entrant: (rules.closeness(seconds[entrant]), dice[entrant]))
-    return Tournament(stages, heats, seeded, [*stages["final"][0].entrants, sixth])
+    return Tournament(stages, heats, seeded, [*stages["final"][0].entrants, sixth], dice)
 
 
 def run(folder: Folder) -> int:
@@ -169,7 +170,9 @@ def run(folder: Folder) -> int:
 def _add_stages(report: Report, hall: Hall, tournament: Tournament) -> None:
     report.text(
         "Below, a margin is a player's cities powered divided by the winner's, and for the winner "
-        "by the runner-up's. A win on money has the lead in money, divided by 1,000."
+        "by the runner-up's. A win on money has the lead in money, divided by 1,000. The money "
+        "ratio compares the same two players. Sixth is the runner-up of a semifinal with the best "
+        "margin, then money ratio, then dice."
     )
     for stage in ("final", "semifinal"):
         report.heading(stage.capitalize())
@@ -177,22 +180,12 @@ def _add_stages(report: Report, hall: Hall, tournament: Tournament) -> None:
 
     report.heading("Seeding")
     report.text(
-        "By a win in the first heat, most wins, a win in the second heat, a win in the third, "
-        "margin, average finish, and dice. The margin is that of the first win, or else of the "
-        "closest defeat. Entrants without a win are alternates."
+        f"In this order: {', '.join(rules.CRITERIA)}. Margin, money ratio and table size are those "
+        "of the first win, or else of the closest defeat. The next best game is chosen likewise "
+        "from the other heats, and counts by its margin. Higher is better, except for the average "
+        "finish. Entrants without a win are alternates."
     )
-    through = {entrant for sheet in tournament.stages["semifinal"] for entrant in sheet.entrants}
-    rows: list[Row] = []
-    for seed, entrant in enumerate(tournament.seeded, start=1):
-        heats = tournament.heats[entrant]
-        best = rules.deciding_game(heats)
-        rows.append(
-            {"seed": seed, "entrant": hall.names[entrant]}
-            | {f"heat {number}": heat.place for number, heat in enumerate(heats, start=1)}
-            | {"margin": Exact(best.margin), "average finish": Exact(rules.average_finish(heats))}
-            | {"as": "winner" if best.won else "alternate", "semifinalist": entrant in through}
-        )
-    report.table("seeding", rows)
+    report.table("seeding", _seeding_rows(hall.names, tournament))
 
     report.heading("Heats")
     wins: dict[str, list[bool]] = {}
@@ -207,10 +200,31 @@ def _add_stages(report: Report, hall: Hall, tournament: Tournament) -> None:
         report.table(f"heat-{number}", _sheet_rows(hall.names, tournament.stages[f"heat {number}"]))
 
 
+def _seeding_rows(names: Sequence[str], tournament: Tournament) -> list[Row]:
+    through = {entrant for sheet in tournament.stages["semifinal"] for entrant in sheet.entrants}
+    seedings = [rules.seeding(tournament.heats[e], tournament.dice[e]) for e in tournament.seeded]
+    reasons = [*itertools.starmap(rules.first_difference, itertools.pairwise(seedings)), None]
+    rows: list[Row] = []
+    for seed, (entrant, reason) in enumerate(zip(tournament.seeded, reasons, strict=True), start=1):
+        heats = tournament.heats[entrant]
+        best, other = rules.deciding_game(heats), rules.next_best_game(heats)
+        rows.append(
+            {"seed": seed, "entrant": names[entrant]}
+            | {f"heat {number}": heat.place for number, heat in enumerate(heats, start=1)}
+            | {"margin": Exact(best.margin), "next best game": other and Exact(other.margin)}
+            | {"money ratio": Exact(best.cash_ratio), "table size": best.players}
+            | {"average finish": Exact(rules.average_finish(heats))}
+            | {"dice": tournament.dice[entrant], "ahead of next by": reason}
+            | {"as": "winner" if best.won else "alternate", "semifinalist": entrant in through}
+        )
+    return rows
+
+
 def _sheet_rows(names: Sequence[str], sheets: Sequence[Sheet]) -> list[Row]:
     return [
         {"table": table, "place": finish.place, "entrant": names[entrant], "seat": sheet.seats[i]}
         | {"powered": sheet.powered[i], "money": sheet.money[i], "margin": Exact(finish.margin)}
+        | {"money ratio": Exact(finish.cash_ratio)}
         | {"rounds": sheet.rounds, "truncated": sheet.truncated}
         for table, sheet in enumerate(sheets, start=1)
         for i, (entrant, finish) in enumerate(sheet.finishes.items())

@@ -46,7 +46,7 @@ def add_win_rates(report: Report, strategies: Strategies, players: int) -> None:
     report.text(
         "Intervals are Wilson's, at 95%, and the dashed line is an equal share. The starting "
         "region is that of a player's first house. An agent with several seats counts once for "
-        "each in a game, and its intervals by region take those as independent."
+        "each, also under \u201cgames\u201d, and its intervals by region take those as independent."
     )
     add("seat", range(players), {name: s.seats.seat for name, s in strategies.items()})
     orders = {name: s.seats.ledger.first_order for name, s in strategies.items()}
@@ -93,7 +93,8 @@ def add_plants(report: Report, strategies: Strategies) -> None:
     first, rows = _first(strategies), []
     plants = _plants(first)
     runs = {name: s.runs / s.count for name, s in strategies.items()}
-    report.figure("runs-by-plant", charts.bars("Runs of each plant in a game", runs, *plants))
+    title = "Runs of each plant, for one seat in one game"
+    report.figure("runs-by-plant", charts.bars(title, runs, *plants))
     means = {}
     for agent, s in strategies.items():
         paid = [prices[prices > 0] for prices in s.prices.T]
@@ -103,11 +104,13 @@ def add_plants(report: Report, strategies: Strategies) -> None:
         columns |= {"bought": bought, "runs": s.runs, "mean price": means[agent]}
         columns["lowest"] = [min(prices, default=None) for prices in paid]
         columns["highest"] = [max(prices, default=None) for prices in paid]
+        columns["runs per seat and game"] = list(map(Exact, runs[agent]))
         rows += _rows(agent, columns)
     premiums = {agent: prices - first.plants for agent, prices in means.items()}
     report.figure(
         "prices", charts.bars("Mean price paid, less the plant's number", premiums, *plants)
     )
+    report.text("The counts are totals over all of an agent's seats, in all games.")
     report.table("plants", rows)
 
 
@@ -131,15 +134,17 @@ def add_builds(report: Report, env: pg.Env, strategies: Strategies) -> None:
     title = "Preference for each region"
     report.figure("builds-by-region", charts.bars(title, panels, first.regions, marks=marks))
     by_region, by_city = [], []
+    built = {name: ratio(s.builds, s.city_games) for name, s in strategies.items()}
     regions = [first.regions[region] for region in first.city_regions]
     for agent, s in strategies.items():
         columns: dict[str, Any] = {"region": s.regions, "houses": s.region_builds}
         columns["share"] = list(map(Share, ratio(s.region_builds, s.builds.sum())))
         by_region += _rows(agent, columns | {"preference": list(map(Exact, panels[agent]))})
         columns = {"city": cities, "region": regions, "houses": s.builds, "in play": s.city_games}
-        by_city += _rows(agent, columns)
+        by_city += _rows(agent, columns | {"share of seats": list(map(Share, built[agent]))})
     report.table("builds-by-region", by_region)
-    panels = {name: 100 * ratio(s.builds, s.city_games) for name, s in strategies.items()}
-    title = "A house in each city, in percent of the games that have the city"
+    panels = {name: 100 * shares for name, shares in built.items()}
+    title = "Seats with a house in each city, in percent of the seats whose game has the city"
     report.figure("builds-by-city", charts.bars(title, panels, cities, regions, first.regions))
+    report.text("\u201cIn play\u201d counts an agent's seats in the games that have the city.")
     report.table("builds-by-city", by_city)

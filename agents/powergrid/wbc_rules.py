@@ -7,6 +7,18 @@ from typing import Any, NamedTuple
 HEATS = 3
 SEMIFINALS = 5
 FEWEST_ENTRANTS = 4 * SEMIFINALS
+CRITERIA = (
+    "win in heat 1",
+    "most wins",
+    "win in heat 2",
+    "win in heat 3",
+    "margin",
+    "next best game",
+    "money ratio",
+    "table size",
+    "average finish",
+    "dice",
+)
 
 
 class Finish(NamedTuple):
@@ -53,19 +65,32 @@ def deciding_game(heats: Sequence[Finish]) -> Finish:
     return next((heat for heat in heats if heat.won), max(heats, key=closeness))
 
 
+def next_best_game(heats: Sequence[Finish]) -> Finish | None:
+    others = list(heats)
+    others.remove(deciding_game(heats))
+    return deciding_game(others) if others else None
+
+
 def closeness(finish: Finish) -> tuple[float, float, int]:
     return finish.margin, finish.cash_ratio, finish.players
 
 
 def seeding(heats: Sequence[Finish], dice: float) -> tuple[Any, ...]:
-    """The higher, the better. `heats` are those entered. All winners come before the alternates."""
+    """By `CRITERIA`, and the higher, the better. `heats` are those entered.
+
+    All winners come before the alternates.
+    """
     wins = [heat.won for heat in heats] + [False] * (HEATS - len(heats))
-    best, others = deciding_game(heats), list(heats)
-    others.remove(best)
+    best, other = deciding_game(heats), next_best_game(heats)
     # Who played only one heat has no second game, and ranks after those who have.
-    second = (deciding_game(others).won, deciding_game(others).margin) if others else ()
+    second = (other.won, other.margin) if other else ()
     margin = best.margin, second, best.cash_ratio, best.players
-    return wins[0], sum(wins), wins[1], wins[2], margin, -average_finish(heats), dice
+    return wins[0], sum(wins), wins[1], wins[2], *margin, -average_finish(heats), dice
+
+
+def first_difference(one: tuple[Any, ...], other: tuple[Any, ...]) -> str:
+    """The criterion that tells two seedings apart."""
+    return next(name for name, a, b in zip(CRITERIA, one, other, strict=True) if a != b)
 
 
 def semifinal_tables(seeded: Sequence[int]) -> list[list[int]]:

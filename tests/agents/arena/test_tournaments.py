@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from matplotlib.text import Text
 
 from agents import tournament
 from agents.arena import charts, match, round_robin, schedule
@@ -93,6 +94,19 @@ def test_names_stay_text_and_the_page_needs_no_other_file(tmp_path):
     assert "<script" not in page
     assert re.findall(r'(?:src|href)="(.{5})', page) == ["data:"]
     assert table(tmp_path, "t")[0] == {"agent": "'=1+1", "'=1+1": "-1.5", names[1]: ""}
+
+
+def test_no_name_in_a_scatter_plot_covers_another(monkeypatch):
+    boxes = []
+
+    def measure(figure, *_, **__):
+        figure.draw_without_rendering()
+        boxes.extend(Text.get_window_extent(name) for name in figure.axes[0].texts)
+
+    monkeypatch.setattr(charts.Figure, "savefig", measure)
+    points = np.repeat([0.0, 1.0, 1.01], 14)
+    charts.scatter("", {"": (points, points)}, range(80, 122), ["a"] * 42, ["a"], ("x", "y"))
+    assert [box.count_overlaps(boxes) for box in boxes] == [1] * 42
 
 
 def test_short_names_keep_the_kind_of_agent_and_no_home_folder():

@@ -1,5 +1,7 @@
 """The format of the World Boardgaming Championships."""
 
+import itertools
+
 import pytest
 
 import powergrid_jax as pg
@@ -84,7 +86,7 @@ class FakeHall:
 
 @pytest.mark.parametrize(("size", "semifinal"), [(20, 4), (24, 4), (25, 5), (41, 5), (200, 5)])
 def test_who_goes_through(size, semifinal):
-    stages, heats, seeded, laurels = wbc.hold(FakeHall(size), seed=0)
+    stages, heats, seeded, laurels, _ = wbc.hold(FakeHall(size), seed=0)
     for heat in ("heat 1", "heat 2", "heat 3"):
         assert sorted(e for sheet in stages[heat] for e in sheet.entrants) == list(range(size))
     tables = [sheet.entrants for sheet in stages["semifinal"]]
@@ -95,6 +97,17 @@ def test_who_goes_through(size, semifinal):
     assert winners == sorted(winners, reverse=True)
     assert laurels[:5] == sorted(table[0] for table in tables)
     assert laurels[5] == max(tables, key=lambda t: (500 - t[1]) / (500 - t[0]))[1]
+
+
+def test_the_page_shows_the_tie_break_that_put_each_entrant_ahead_of_the_next():
+    rows = wbc._seeding_rows(list(map(str, range(400))), wbc.hold(FakeHall(400), seed=0))
+    pairs = [(row["ahead of next by"], row, below) for row, below in itertools.pairwise(rows)]
+    assert {"margin", "next best game"} <= {reason for reason, *_ in pairs}
+    figures = ["margin", "next best game", "money ratio", "table size"]
+    for reason, row, below in pairs:
+        if reason in figures:
+            assert next(name for name in figures if row[name] != below[name]) == reason
+            assert row[reason] > below[reason]
 
 
 def spy(env):
