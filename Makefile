@@ -3,10 +3,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check $(PIP_FLAGS) -e
 PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 8
+# The extra that suits this machine's NVIDIA GPU, if it has one. To install none: make train CUDA=
+CUDA = $(shell $(or $(wildcard $(BIN)/python),$(PYTHON)) -I agents/ppo/hardware.py)
 
 .PHONY: train benchmark test test-slow test-all lint browser
 
-train: .venv/.installed
+train: .venv/.installed $(addprefix .venv/.installed-,$(CUDA))
 	$(BIN)/python -m agents.ppo --num-envs 4096 $(ARGS)
 
 benchmark: .venv/.installed-dev
@@ -40,6 +42,10 @@ $(BIN)/python:
 
 .venv/.installed: pyproject.toml | $(BIN)/python
 	$(INSTALL) .
+	touch $@
+
+.venv/.installed-cuda .venv/.installed-cuda12: .venv/.installed-%: .venv/.installed
+	$(INSTALL) ".[$*]"
 	touch $@
 
 .venv/.installed-dev: pyproject.toml | $(BIN)/python

@@ -9,7 +9,8 @@ from typing import Any
 import jax
 import psutil
 from powergrid_jax.agents.core import cli
-from powergrid_jax.agents.ppo.devices import num_cores, use_all_cores
+from powergrid_jax.agents.core.machine import num_cores
+from powergrid_jax.agents.ppo.devices import use_all_cores
 
 from benchmarks import cases
 

@@ -14,9 +14,9 @@ from statistics import median
 from typing import Any
 
 import jax
-import psutil
 from powergrid_jax.agents.commands import flags
 from powergrid_jax.agents.core import cli
+from powergrid_jax.agents.core.machine import num_cores, total_memory
 from powergrid_jax.agents.search.mcts import GAMES_AT_ONCE
 from tqdm import tqdm
 
@@ -152,8 +152,8 @@ def _report(env: pg.Env, rows: list[dict[str, Any]]) -> dict[str, Any]:
         "game": env.settings | {"board": env.board_name},
         "hardware": {
             "cpu": _cpu_name(),
-            "cores": os.cpu_count(),
-            "memory_gb": round(psutil.virtual_memory().total / 1e9),
+            "cores": num_cores(),
+            "memory_gb": round(total_memory() / 1e9),
             "system": f"{platform.system()} {platform.machine()}",
         },
         "versions": {"python": platform.python_version()}

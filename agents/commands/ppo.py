@@ -19,6 +19,7 @@ from ..loading import built_in
 from ..powergrid.kit import PowerGrid
 from ..ppo import cluster
 from ..ppo.config import SETTINGS
+from ..ppo.hardware import unused_gpu_note
 from ..ppo.loop import Loop
 from ..training import prepare
 from . import flags
@@ -77,6 +78,8 @@ def _train(options: argparse.Namespace) -> int:
         trainer, path = loop.trainer, shlex.quote(str(keywords["out"]))
         path = f"./{path}" if path in built_in(PowerGrid) else path
         devices = trainer.devices
+        if note := unused_gpu_note(devices[0].platform):
+            cli.say(note, sys.stderr)
         cli.say(
             f"Training on {sum(trainer.plan.games):,} games of {trainer.tables[0].kit.describe()}, "
             f"on {len(devices)} x {devices[0].device_kind}, into {path}\n"

@@ -1,6 +1,8 @@
 """What the folders of all long commands have in common."""
 
 import contextlib
+import sys
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,11 +14,34 @@ SETTINGS = "settings.json"  # marks the folder of a tournament, an analysis or a
 
 @contextlib.contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """The system drops the lock when the process ends, however that happens."""
+    """The system drops the lock when the process ends, however that happens.
+
+    On a file system without locks, as some clusters have, the file's presence is the lock.
+    """
     folder.mkdir(parents=True, exist_ok=True)
+    path, busy = folder / LOCK, f"another process is at work in {folder}"
     try:
-        lock = filelock.FileLock(folder / LOCK).acquire(blocking=False)
+        if _has_locks(folder):
+            lock = filelock.FileLock(path).acquire(blocking=False)
+        else:
+            busy += (
+                ", or one was killed there. This file system has no locks to tell which; "
+                f"if none is at work, delete {path}"
+            )
+            lock = filelock.SoftFileLock(path).acquire(timeout=0.2)  # time to clear a dead one's
     except filelock.Timeout:
-        raise ValueError(f"another process is at work in {folder}") from None
+        raise ValueError(busy) from None
     with lock:
         yield
+
+
+def _has_locks(folder: Path) -> bool:
+    if sys.platform != "win32":
+        import fcntl
+
+        with tempfile.TemporaryFile(dir=folder) as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except OSError:  # Lustre, NFS and SMB each refuse with another error
+                return False
+    return True

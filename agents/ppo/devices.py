@@ -2,12 +2,11 @@
 
 import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import jax
-import psutil
 
+from ..core.machine import free_memory, num_cores
 from .config import Config
 from .minibatches import Plan
 from .table import Table
@@ -15,10 +14,6 @@ from .table import Table
 _FEWEST_SAMPLES = 128  # in a device's share of a minibatch; below that, syncing costs more
 _OPPONENT_BYTES = 64_000  # for one game's move by a script or by OSLA
 _PROGRAM_BYTES = 1 << 30  # JAX itself and the compiled programs
-
-
-def num_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def use_all_cores() -> None:
@@ -86,7 +81,7 @@ def check_memory(
         [d for d in devices if d in jax.local_devices()],
     )
     if devices[0].platform == "cpu":
-        needed, free = needed + _PROGRAM_BYTES, _free_host_memory()
+        needed, free = needed + _PROGRAM_BYTES, free_memory()
     else:
         free = sum((device.memory_stats() or {}).get("bytes_limit", needed) for device in devices)
     if needed > free:
@@ -95,13 +90,3 @@ def check_memory(
             f"is free; lower `num_envs` ({config.num_envs:,}), `rollout_length` "
             f"({config.rollout_length:,}), `num_seeds` or `hidden`"
         )
-
-
-def _free_host_memory() -> int:
-    free: int = psutil.virtual_memory().available
-    for limit in ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"):
-        try:
-            return min(free, int(Path(limit).read_text()))
-        except (OSError, ValueError):
-            continue  # not in a container, or one without a limit
-    return free

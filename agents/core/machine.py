@@ -1,0 +1,70 @@
+"""The cores and the memory that this process may use, within a container's or a job's limits."""
+
+import contextlib
+import math
+import os
+from pathlib import Path, PurePosixPath
+
+import psutil
+
+_GROUPS, _MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+
+
+def num_cores() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    limits = [cores or 1]
+    for group in _control_groups("cpu"):
+        match _words(group, "cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us"):
+            case [quota, period] if quota.isdigit():
+                limits.append(math.ceil(int(quota) / int(period)))
+    return min(limits)
+
+
+def total_memory() -> int:
+    """In bytes."""
+    return min([psutil.virtual_memory().total, *_memory_limits().values()])
+
+
+def free_memory() -> int:
+    """In bytes. Cached files count as free, since the system drops them when it must."""
+    free: int = psutil.virtual_memory().available
+    for group, limit in _memory_limits().items():
+        used = sum(map(int, _words(group, "memory.current", "memory.usage_in_bytes")))
+        words = _words(group, "memory.stat")
+        stat = dict(zip(words[::2], map(int, words[1::2]), strict=True))
+        cached = sum(
+            stat.get(f"total_{n}", stat.get(n, 0)) for n in ("active_file", "inactive_file")
+        )
+        free = min(free, max(0, limit - used + cached))
+    return free
+
+
+def _memory_limits() -> dict[Path, int]:
+    return {
+        group: int(limit)
+        for group in _control_groups("memory")
+        for limit in _words(group, "memory.max", "memory.limit_in_bytes")
+        if limit.isdigit()
+    }
+
+
+def _control_groups(controller: str) -> list[Path]:
+    """Linux's, of versions 1 and 2: the process's own and those above, whose limits hold too."""
+    groups = []
+    with contextlib.suppress(OSError):  # another system
+        for line in _MEMBERSHIP.read_text().splitlines():
+            _, controllers, name = line.split(":", 2)
+            if not controllers or controller in controllers.split(","):
+                root = _GROUPS / controller if controllers else _GROUPS
+                own = PurePosixPath(name.lstrip("/"))
+                groups += [root / path for path in (own, *own.parents)]
+    return groups
+
+
+def _words(group: Path, *files: str) -> list[str]:
+    """Of those files that exist: each version has its own names."""
+    words = []
+    for file in files:
+        with contextlib.suppress(OSError):
+            words += (group / file).read_text().split()
+    return words
