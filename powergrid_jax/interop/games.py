@@ -13,19 +13,16 @@ from gymnasium.error import ResetNeeded
 from powergrid_jax.core.entries import Entry, listing, shown
 from powergrid_jax.core.referee import WAIT
 from powergrid_jax.core.seating import NOBODY
+from powergrid_jax.interop.forks import check_not_forked
 from powergrid_jax.interop.opponents import Opponents
 from powergrid_jax.interop.program import DEAL, EVERY_SEAT, ORDER_SIZE, Program, Report
 from powergrid_jax.state import State
 
-RENDER_MODES = ["ansi", "human", "svg"]
+RENDER_MODES = ["ansi", "human", "rgb_array", "svg"]
 RENDER_FPS = 2  # only advice to players of recorded frames: nothing here waits
 
 # Libraries make many copies of one environment, and these compile only once.
 _shared_program = functools.lru_cache(maxsize=8)(Program)
-
-
-class _UnknownMode(ValueError, TypeError):
-    """Stable-Baselines3 asks for "rgb_array", and goes on without it only after a TypeError."""
 
 
 class Games:
@@ -33,7 +30,7 @@ class Games:
 
     def __init__(self, opponents: Opponents, seat: int, size: int, render_mode: str | None) -> None:
         if render_mode not in (None, *RENDER_MODES):
-            raise _UnknownMode(
+            raise ValueError(
                 f"unknown render_mode {shown(render_mode)}; valid choices: {listing(RENDER_MODES)}"
             )
         self._env, self._seat, self._size = opponents.game, seat, size
@@ -79,6 +76,7 @@ class Games:
 
     def play(self, actions: Any = WAIT, deals: Mapping[int, np.random.Generator] = {}) -> Report:
         """Plays checked actions, except in the games that are dealt anew, each by its generator."""
+        check_not_forked()
         orders = np.zeros((self._size, ORDER_SIZE), np.int32)
         orders[:, 0], orders[:, 1] = actions, self._seat
         for index, generator in deals.items():
@@ -101,17 +99,22 @@ class Games:
         return report
 
     def state(self, index: int) -> State:
+        check_not_forked()
         _ = self.report
         return self._program.states(np.array(np.asarray(self._rows)[index]))
 
-    def render(self, index: int) -> str | None:
+    def render(self, index: int) -> Any:
         """With hidden money, it shows only that of the learner, or else of the mover."""
         if self.render_mode is None:
             warnings.warn("render() draws nothing without a render_mode", stacklevel=3)
             return None
-        state, form = self.state(index), "svg" if self.render_mode == "svg" else "text"
+        state, form = self.state(index), "text" if self.render_mode in ("ansi", "human") else "svg"
         seat = int(state.current_player) if self._seat == EVERY_SEAT else self._seat
         picture = self._env.render(state, form, seat=seat)
+        if self.render_mode == "rgb_array":
+            from powergrid_jax.interop.frames import frame  # slow to import, and seldom needed
+
+            return frame(picture)
         if self.render_mode != "human":
             return picture
         print(picture)

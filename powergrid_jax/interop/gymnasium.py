@@ -34,7 +34,7 @@ class PowerGridEnv(gymnasium.Env[np.ndarray, np.int64]):
         opponents: `act(key, state)` for all other seats, or one for each, clockwise from the
             learner. By default they play at random.
         seat: the learner's.
-        render_mode: "ansi", "human" or "svg".
+        render_mode: "ansi", "human", "rgb_array" or "svg".
         options: the arguments of `powergrid_jax.make`.
     """
 

@@ -1,9 +1,9 @@
 """The agents that play inside an adapter."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
-from powergrid_jax.core.agent import BaseAgent, name_of
+from powergrid_jax.core.agent import name_of
 from powergrid_jax.core.entries import shown
 from powergrid_jax.core.referee import Referee
 from powergrid_jax.core.seating import Seating, as_agent
@@ -19,11 +19,10 @@ class Opponents:
         self.game, self.referee, self._agents = game, Referee(game), agents
         self.given = agents is not None
         listed = _one_for_each(game, agents if self.given else game.random_action)
-        # Users' agents need not be hashable.
-        seated = {id(agent): as_agent(agent, self.referee) for agent in listed}
-        self.seating = Seating([seated[id(agent)] for agent in listed], list(map(name_of, listed)))
+        known = tuple(map(_identity, listed))
+        seated = {key: as_agent(a, self.referee) for key, a in zip(known, listed, strict=True)}
+        self.seating = Seating([seated[key] for key in known], list(map(name_of, listed)))
         self.seating.check(self.referee)
-        known = tuple(agent if isinstance(agent, BaseAgent) else id(agent) for agent in listed)
         self._identity = game, self.given and known
 
     def __eq__(self, other: object) -> bool:
@@ -34,6 +33,14 @@ class Opponents:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Opponents, (self.game, self._agents)
+
+
+def _identity(agent: Callable[..., Any]) -> Hashable:
+    try:
+        hash(agent)
+    except TypeError:  # users' agents need not be hashable
+        return id(agent)
+    return agent
 
 
 def _one_for_each(game: Env, agents: Any) -> list[Callable[..., Any]]:

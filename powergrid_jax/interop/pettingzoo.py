@@ -88,7 +88,7 @@ class _PowerGrid(AECEnv[str, Observation, Any]):
         mask = report.masks[0] & (moves | report.finished[0])
         return {"observation": np.array(seen), "action_mask": mask.astype(np.int8)}
 
-    def render(self) -> str | None:
+    def render(self) -> Any:
         return self._games.render(0)
 
     def close(self) -> None:

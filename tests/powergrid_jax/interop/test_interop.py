@@ -1,5 +1,9 @@
 """Gymnasium and PettingZoo. Each line-up and batch size is a compilation, so tests share a few."""
 
+import copy
+import itertools
+import multiprocessing
+import pickle
 import subprocess
 import sys
 import warnings
@@ -127,7 +131,7 @@ def test_it_draws_the_table_as_the_learner_sees_it(capsys):
         ({"opponents": [min] * 3}, "one for each of the 2, not 3"),
         ({"seat": 3}, "seat: expected a whole number from 0 to 2"),
         ({"seat": None}, "seat: expected"),
-        ({"render_mode": "rgb_array"}, "valid choices: ansi, human, svg"),
+        ({"render_mode": "png"}, "valid choices: ansi, human, rgb_array, svg"),
         ({"rules": "deluxe"}, "deluxe"),
         ({"num_envs": 0}, "num_envs"),
         ({"autoreset_mode": "later"}, "valid choices: NextStep, SameStep, Disabled"),
@@ -139,9 +143,121 @@ def test_bad_arguments_are_refused(options, message):
         gymnasium.make_vec(ID, **GAME | options)
 
 
-def test_rgb_array_is_refused_in_the_way_that_stable_baselines3_recovers_from():
-    with pytest.raises(TypeError, match="render_mode"), warnings.catch_warnings(action="ignore"):
-        make(render_mode="rgb_array")
+def test_frames_show_the_game_and_keep_the_size_that_a_video_needs():
+    env = make(render_mode="rgb_array")
+    env.reset(seed=0)
+    first = env.render()
+    list(itertools.islice(play(env, seed=0), 30))
+    later = env.render()
+    assert (first.dtype, first.shape[2], first.shape) == (np.uint8, 3, later.shape)
+    assert first.shape[0] % 2 == first.shape[1] % 2 == 0
+    assert (first != later).any()
+    assert (first[:40, :200] < 80).all(axis=-1).sum() > 200, "the heading is written"
+
+
+def next_steps(env, count=25):
+    """What an environment of any kind shows while random moves go on from where it stands."""
+    generator, shown = np.random.default_rng(1), []
+    for _ in range(count):
+        if hasattr(env, "last"):
+            env.step(choose(generator, env.last()[0]["action_mask"]))
+            shown.append(env.last()[0]["observation"].tolist())
+        else:
+            shown.append(env.step(choose(generator, env.unwrapped.action_masks()))[0].tolist())
+    return shown
+
+
+def in_mid_game(env):
+    env.reset(seed=0)
+    next_steps(env)
+    return env
+
+
+def make_two(**options):
+    return gymnasium.make_vec(ID, 2, **GAME | {"seat": SEAT} | options)
+
+
+@pytest.mark.parametrize(
+    "maker", [make, make_zoo, pytest.param(make_two, marks=pytest.mark.exhaustive)]
+)
+def test_a_copy_made_in_mid_game_plays_on_like_the_original_and_deals_alike(maker):
+    env = in_mid_game(maker())
+    copies = [copy.deepcopy(env), pickle.loads(pickle.dumps(env))]
+    for _ in range(2):
+        assert list(map(next_steps, copies)) == [next_steps(env)] * 2
+        for each in (env, *copies):
+            each.reset()
+
+
+@pytest.mark.exhaustive
+def test_a_spawned_worker_plays_on_against_built_in_agents():
+    game = pg.make(**GAME)
+    env = in_mid_game(make(opponents=[agents.load(name, game) for name in ("expert", "osla")]))
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        assert pool.apply(next_steps, [env]) == next_steps(env)
+
+
+def test_a_line_up_that_is_loaded_again_or_copied_shares_its_compiled_program():
+    def compiled(env):
+        return env.unwrapped._games._program
+
+    def against(*names):
+        game = pg.make(**GAME)
+        return make(opponents=[agents.load(name, game) for name in names])
+
+    env = against("expert", "osla")
+    for same in (against("expert", "osla"), copy.deepcopy(env), pickle.loads(pickle.dumps(env))):
+        assert compiled(same) is compiled(env)
+    assert compiled(against("osla", "expert")) is not compiled(env)
+
+
+@pytest.mark.filterwarnings("ignore:.*(fork|Worker|worker|main process|raceback|pending call)")
+def test_forked_workers_fail_at_once_and_name_the_cure():
+    jax.devices()
+    envs = gymnasium.make_vec(ID, 1, "async", {"context": "fork"}, **GAME)
+    try:
+        envs.reset_async(seed=0)
+        with pytest.raises(RuntimeError, match='context="spawn"'):
+            envs.reset_wait(timeout=20)
+    finally:
+        envs.close(terminate=True)
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("maker", [make, make_two])
+def test_a_host_agent_is_asked_once_for_each_choice_and_its_exception_reaches_the_caller(maker):
+    asked, errors = [], []
+
+    @agents.host_agent
+    def last(position, seat, legal):
+        if errors:
+            raise errors[0]
+        asked.append((seat, legal))
+        return legal[-1]
+
+    env, generator, expected = maker(opponents=last), np.random.default_rng(0), []
+    env.reset(seed=0)
+    game, games = env.unwrapped.game, env.unwrapped._games
+    states = [games.state(index) for index in range(getattr(env, "num_envs", 1))]
+    asked.clear()
+    for _ in range(20):
+        actions = choose(generator, env.unwrapped.action_masks())
+        env.step(actions)
+        for index, action in enumerate(np.atleast_1d(actions)):
+            state = game.step(states[index], action)
+            while state.current_player != SEAT:
+                legal = np.flatnonzero(state.legal_action_mask)
+                if len(legal) > 1:
+                    names = [game.action_names[number] for number in legal]
+                    expected.append((int(state.current_player), names))
+                state = game.step(state, legal[-1])
+            states[index] = state
+    assert len(expected) > 10
+    assert sorted(asked) == sorted(expected)
+
+    errors.append(LookupError("no idea"))
+    with pytest.raises(LookupError, match="no idea"):
+        next_steps(env)
 
 
 def test_a_vector_environment_refuses_calls_that_cannot_work():
