@@ -9,7 +9,7 @@ import jax
 from .commands import folder as folders
 from .core import cli
 from .core.compiling import start_quickly
-from .ppo.devices import num_cores
+from .core.machine import num_cores
 from .search.mcts import MAX_BUDGET
 from .study import workers
 from .study.findings import Findings
@@ -32,7 +32,7 @@ def main(arguments: list[str] | None = None) -> int:
         prog="python -m agents.reproduce",
         description="Trains the paper's policies, plays its matches, and writes report.html. The "
         "defaults are the paper's, and take hours. With --resume, the steps, games and players may "
-        "change.",
+        "change, and --sweep may be added.",
     )
     folders.add_flags(parser)
     add = parser.add_argument
@@ -44,6 +44,8 @@ def main(arguments: list[str] | None = None) -> int:
     )
     for name, (paper, _, _, about) in _COUNTS.items():
         cli.add_count(parser, name, about, {name: paper})
+    about = "add the paper's sweep of hyperparameters: 12 runs, each with a fifth of --steps"
+    add("--sweep", action="store_true", help=about)
     add("--players", nargs="+", type=int, choices=PLAYERS, help="table sizes (default: all)")
     add(
         "--jobs",
@@ -59,6 +61,8 @@ def _reproduce(options: argparse.Namespace) -> int:
     counts = {name: values[bool(options.quick)] for name, values in _COUNTS.items()}
     defaults = counts | {"quick": False, "players": list(PLAYERS)}
     folder = folders.Folder("reproduce", options, defaults, _MAY_CHANGE)
+    if options.sweep:  # saved only when it is on, so folders without it resume too
+        folder.settings["sweep"] = True
     for name, (_, _, most, _) in _COUNTS.items():
         cli.check_range(name, folder.settings[name], 2, most)
     jobs = options.jobs

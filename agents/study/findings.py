@@ -16,7 +16,7 @@ from ..powergrid.ledger import Ledger
 from ..powergrid.strategy import Seats, Strategy
 from . import game_data
 from .paper import PLAYERS, PRINTED
-from .plan import Entrant, Match, Plan, Training
+from .plan import SWEEP, Entrant, Match, Plan, Training
 
 _KINDS = {"random": "PPO against random", "mcts": "PPO against MCTS"}
 _EPISODE_LIMIT = 300  # in the paper's training
@@ -30,11 +30,13 @@ class Findings:
 
     def write_up(self) -> Report:
         self._budget()
-        self._lineups("Planning baselines (Table IV)", "table-iv", PRINTED["planners"])
+        if self._plan.sweep:
+            self._sweep()
+        self.report.heading("Planning baselines (Table IV)")
+        planners = [Match(players, ("mcts", "osla")) for players in self._plan.players]
+        self._lineups("table-iv", planners, PRINTED["planners"])
         self._heat_maps()
-        self._lineups("The two kinds of policy (Table VII)", "table-vii", PRINTED["head_to_head"])
-        if 5 in self._plan.players:
-            self.report.text("For five players, the paper's rates add up to 117%.")
+        self._best_policies()
         self._episodes()
         self._strategies()
         self._observation()
@@ -58,8 +60,8 @@ class Findings:
                 "games are few: it shows that the pipeline works, and nothing about the paper.",
                 warning=True,
             )
-        every = [plan.series(match) for n in plan.players for match in plan.matches(n)]
-        truncated = np.concatenate([series.results().truncated for series in every])
+        every = [m for n in plan.players for m in (*plan.matches(n), plan.match_of_the_best(n))]
+        truncated = np.concatenate([plan.series(match).results().truncated for match in every])
         report.text(
             "After Hornish and Yasin, \u201cPower Grid: A Complex Multi-Player Board Game "
             "Environment for Reinforcement Learning\u201d, who train for 5,000,000 steps and play "
@@ -77,18 +79,42 @@ class Findings:
         ]
         report.table("training", rows)
 
-    def _lineups(self, title: str, name: str, printed: list[list[float]]) -> None:
+    def _sweep(self) -> None:
+        runs = self._plan.sweep
+        self.report.heading("The sweep of hyperparameters (Section IV-B)")
+        self.report.text(
+            f"Each policy has {self._plan.steps_wanted(runs[0]):,} steps against random players, "
+            f"at a table of {runs[0].players}, and then plays those. The paper names neither the "
+            "opponents nor the results. It chose 256, 0.995 and 0.97, which all other runs use."
+        )
+        rows = [
+            {"run": run.name, "width": width, "gamma": Exact(gamma), "lambda": Exact(gae_lambda)}
+            | win_rate(self._seats(run.players, run).wins)
+            for run, (width, gamma, gae_lambda) in zip(runs, SWEEP.values(), strict=True)
+        ]
+        self.report.table("sweep", rows)
+
+    def _best_policies(self) -> None:
+        self.report.heading("The best policy of each kind (Table VII)")
+        self.report.text(
+            "For each table size, these are the policies that win most there in Figs. 10 and 7, "
+            "whatever number of players they learned with."
+        )
+        matches = map(self._plan.match_of_the_best, self._plan.players)
+        self._lineups("table-vii", matches, PRINTED["head_to_head"])
+        if 5 in self._plan.players:
+            self.report.text("For five players, the paper's rates add up to 117%.")
+
+    def _lineups(self, name: str, matches: Iterable[Match], printed: list[list[float]]) -> None:
         rows = []
-        for players in self._plan.players:
-            entrants: dict[str, Entrant] = {"mcts": "mcts", "osla": "osla"}
-            if name == "table-vii":
-                entrants = {_KINDS[kind]: Training(kind, players) for kind in ("mcts", "random")}
-            results = self._plan.series(Match(players, (*entrants.values(),))).results()
-            for agent, label in enumerate([*entrants, "random, each"]):
-                ours = win_rate(results.wins_of(agent), seats=1 if agent < 2 else players - 2)
-                paper = Share(printed[PLAYERS.index(players)][agent] / 100)
-                rows.append({"players": players, "agent": label, **ours, "paper": paper})
-        self.report.heading(title)
+        for match in matches:
+            players, results = match.players, self._plan.series(match).results()
+            for agent, entrant in enumerate([*match.entrants, "random, each"]):
+                row: dict[str, Any] = {"players": players, "agent": entrant}
+                if isinstance(entrant, Training):
+                    row |= {"agent": _KINDS[entrant.kind], "trained with": entrant.players}
+                row |= win_rate(results.wins_of(agent), seats=1 if agent < 2 else players - 2)
+                rows.append(row | {"paper": Share(printed[PLAYERS.index(players)][agent] / 100)})
         self.report.table(name, rows)
 
     def _heat_maps(self) -> None:

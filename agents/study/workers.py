@@ -20,7 +20,7 @@ from ..core.compiling import start_quickly
 from ..core.progress import progress_bar
 from ..loading import seat
 from ..ppo.folder import RunFolder
-from .plan import Plan, Training
+from .plan import Match, Plan, Training
 
 Job = Training | int  # a run to train, or a table size whose matches to play
 _POLL_SECONDS = 0.5
@@ -41,10 +41,15 @@ def play_all(plan: Plan, workers: int) -> None:
         for players in plan.players
     }
 
+    def is_complete(players: int) -> bool:
+        return all(map(Path.exists, files[players])) and all(
+            map(Path.exists, plan.series(plan.match_of_the_best(players)).files())
+        )
+
     def done() -> int:
         return sum(file.exists() for some in files.values() for file in some)
 
-    due = [players for players in files if not all(map(Path.exists, files[players]))]
+    due = [players for players in files if not is_complete(players)]
     with progress_bar(sum(map(len, files.values())), "match", "playing", done()) as bar:
         _work(plan, due, workers, lambda: bar.update(done() - bar.n))
 
@@ -115,9 +120,13 @@ def _train(plan: Plan, run: Training) -> int:
 
 
 def _play(plan: Plan, players: int) -> int:
-    for match in plan.matches(players):
+    def play(match: Match) -> None:
         series, sources = plan.series(match), [*map(plan.source, match.entrants), "random"]
         series.play(seat(series.kit, sources), plan.key(match))
+
+    for match in plan.matches(players):
+        play(match)
+    play(plan.match_of_the_best(players))
     return 0
 
 

@@ -1,5 +1,7 @@
 """The strategy analysis, and the paper's study."""
 
+import itertools
+import json
 import signal
 
 import jax
@@ -9,8 +11,8 @@ import pytest
 import powergrid_jax as pg
 from agents import analyze, loading, reproduce
 from agents.arena import charts, match
-from agents.arena.schedule import Schedule
-from agents.arena.series import write_batch
+from agents.arena.schedule import Results, Schedule
+from agents.arena.series import Series, write_batch
 from agents.commands.ppo import _parser
 from agents.powergrid.kit import PowerGrid
 from agents.powergrid.strategy import Seats, Strategy, chi_square
@@ -18,7 +20,7 @@ from agents.recipe import Recipe
 from agents.study import game_data, workers
 from agents.study.findings import Findings
 from agents.study.paper import PRINTED
-from agents.study.plan import Plan, Training
+from agents.study.plan import Match, Plan, Training
 from tests.agents.arena.test_tournaments import table
 from tests.bots import TIMID
 
@@ -138,6 +140,29 @@ def test_analyze_reports_on_each_agent(tmp_path, capsys):
     assert "name an agent" in capsys.readouterr().err
 
 
+def test_charts_agree_with_their_tables_and_an_agent_in_every_seat_has_no_win_rate(
+    tmp_path, capsys, monkeypatch
+):
+    drawn = {}
+    monkeypatch.setattr(charts, "bars", lambda t, bars, *_, **__: drawn.update({t: bars}) or b"")
+    for kind in ("intervals", "scatter"):
+        monkeypatch.setattr(charts, kind, lambda *_, **__: b"")
+    flags = ["random", "--num-players", "3", "--games", "40", "--out", str(tmp_path)]
+    assert analyze.main(flags) == 0
+    assert "%" not in capsys.readouterr().out
+    assert "win rate" not in table(tmp_path, "agents")[0]
+
+    def bars(start):
+        (title,) = (title for title in drawn if title.startswith(start))
+        assert "seat" in title
+        return pytest.approx(drawn[title]["random"])
+
+    plants, cities = table(tmp_path, "plants"), table(tmp_path, "builds-by-city")
+    assert [int(row["runs"]) / 120 for row in plants] == bars("Runs of each plant")
+    assert [float(row["runs per seat and game"]) for row in plants] == bars("Runs of each plant")
+    assert [100 * float(row["share of seats"]) for row in cities] == bars("Seats with a house")
+
+
 def test_the_runs_use_the_papers_preset(tmp_path):
     def config(run):
         given = vars(_parser().parse_args(Plan(tmp_path, SETTINGS).flags(run)))
@@ -155,12 +180,67 @@ def test_the_runs_use_the_papers_preset(tmp_path):
     assert config(Training("mcts", 4)).opponents == ("mcts:budget=7", "random", "random")
 
 
+def test_the_sweep_tries_the_papers_twelve_settings_for_a_million_steps(tmp_path):
+    plan = Plan(tmp_path, SETTINGS | {"steps": 5_000_000, "sweep": True})
+    added = set(plan.runs) - set(Plan(tmp_path, SETTINGS).runs)
+    tried = [_parser().parse_args(plan.flags(run)) for run in added]
+    assert sorted((o.total_steps, o.hidden, o.gamma, o.gae_lambda) for o in tried) == list(
+        itertools.product([10**6], [[64, 64], [256, 256]], [0.99, 0.995], [0.9, 0.95, 0.97])
+    )
+
+
+def test_a_study_without_the_sweep_resumes_and_remembers_one_that_is_added(tmp_path, monkeypatch):
+    saved = {"format_version": 1, "command": "reproduce", "settings": SETTINGS}
+    (tmp_path / "settings.json").write_text(json.dumps(saved))
+    runs = []
+
+    def stop(plan, _):
+        runs.append(len(plan.runs))
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(workers, "train_all", stop)
+    for flags in ([], ["--sweep"], []):
+        assert reproduce.main(["--out", str(tmp_path), "--resume", *flags]) == 130
+    assert runs == [3, 15, 15]
+
+
+def pretend(plan, played, results, ledger):
+    series = plan.series(played)
+    write_batch(series.files()[0], results._replace(seating=series.schedule.seating), ledger)
+
+
+def test_table_vii_is_played_by_the_best_policies_whatever_table_they_learned_at(
+    tmp_path, monkeypatch
+):
+    plan, none = Plan(tmp_path, SETTINGS | {"players": [3, 5]}), np.zeros(40, int)
+    best, played = (Training("mcts", 5), Training("random", 3)), []
+
+    def play(series, sources, _):
+        played.append(sources[:-1])
+        winner = 0 if sources[0] in map(plan.source, best) else 1
+        seating = series.schedule.seating
+        won = Results(seating, (seating != winner).astype(int), none, none > 0, {})
+        write_batch(series.files()[0], won, None)
+
+    monkeypatch.setattr(workers, "seat", lambda _, sources: sources)
+    monkeypatch.setattr(Series, "play", play)
+    workers._play(plan, 3)
+    assert played[-1] == list(map(plan.source, best))
+
+    due = []
+    monkeypatch.setattr(workers, "_work", lambda _, jobs, *__: due.append(jobs))
+    workers.play_all(plan, 1)
+    plan.series(Match(3, best)).files()[0].unlink()
+    workers.play_all(plan, 1)
+    assert due == [[5], [3, 5]]
+
+
 def test_the_report_has_our_figures_beside_the_papers(tmp_path, monkeypatch):
     monkeypatch.setattr(charts.Figure, "savefig", lambda *_, **__: None)
-    plan, (results, ledger, _) = Plan(tmp_path, SETTINGS), at_random(ENVS[0])
-    for series in map(plan.series, plan.matches(3)):
-        seated = results._replace(seating=series.schedule.seating)
-        write_batch(series.files()[0], seated, ledger)
+    plan, (results, ledger, _) = Plan(tmp_path, SETTINGS | {"sweep": True}), at_random(ENVS[0])
+    for played in plan.matches(3):
+        pretend(plan, played, results, ledger)
+    pretend(plan, plan.match_of_the_best(3), results, ledger)
     page = Findings(plan).write_up().write(tmp_path).read_text(encoding="utf-8")
     assert "smoke run" in page
     mcts, _, random = table(tmp_path, "table-iv")
@@ -170,6 +250,8 @@ def test_the_report_has_our_figures_beside_the_papers(tmp_path, monkeypatch):
     steps = ledger.counts.sum(axis=-1)[results.seating == 0]
     assert (float(cell["steps"]), cell["paper"]) == (pytest.approx(steps.mean()), "222.4")
     assert "112,223.5" in page
+    assert [row["trained with"] for row in table(tmp_path, "table-vii")] == ["3", "3", ""]
+    assert [row["lambda"] for row in table(tmp_path, "sweep")] == ["0.9", "0.95", "0.97"] * 4
 
 
 def test_a_budget_can_be_lowered_as_far_as_the_policies_have_trained(tmp_path, monkeypatch):
