@@ -140,8 +140,9 @@ def add_results(
     report.heading("Ratings")
     report.text(
         "A seat with 400 points more wins ten times as often at the same table. Low and high "
-        "bound 95% of the ratings from resampled deals, and \u201cahead of next\u201d is the share "
-        "of those in which an agent stays above the next one."
+        "bound a 95% interval from resampled deals, which allows for one more deal that goes "
+        "very well or very badly. \u201cAhead of next\u201d is the share of resamples in which an "
+        "agent stays above the next one."
     )
     spans = {row["agent"]: (row["rating"], row["low"], row["high"]) for row in board}
     report.figure("ratings", charts.intervals("Ratings, with 95% intervals", {"": spans}))
