@@ -79,12 +79,14 @@ def _lucky_deal(wins: np.ndarray, sweep: np.ndarray, agent: int) -> np.ndarray:
     It goes twice as far as any deal has strayed, and further if the deals are few. If they are all
     alike, they tell nothing of how far one can stray, and it goes all the way.
     """
-    usual, own = wins.mean(axis=0), wins[:, agent].sum(axis=1)
+    usual, won, lost = wins.mean(axis=0), wins[:, agent].sum(axis=1), wins[..., agent].sum(axis=1)
     swept = usual.copy()
     swept[agent], swept[:, agent] = sweep[agent], 0
-    way, strayed = sweep[agent].sum() - own.mean(), abs(own - own.mean()).max()
-    share = 1 if np.isclose(strayed, 0) else min(1, 2 * strayed / way + 2 / len(wins))
-    return usual + share * (swept - usual)
+    if np.allclose(won, won[0]):
+        return swept
+    strayed = max(abs(won - won.mean()).max(), abs(lost - lost.mean()).max())
+    share = 2 * strayed / (sweep[agent].sum() - won.mean()) + 2 / len(wins)
+    return usual + min(1, share) * (swept - usual)
 
 
 def _fit_all(wins: np.ndarray, start: np.ndarray) -> np.ndarray:
