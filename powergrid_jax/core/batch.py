@@ -14,6 +14,7 @@ from powergrid_jax.core.fences import fence
 from powergrid_jax.core.game import AnyState, Game
 from powergrid_jax.core.packed import when
 from powergrid_jax.core.referee import Referee
+from powergrid_jax.core.serializing import serializable
 
 MAX_GAMES = 1 << 24
 
@@ -25,6 +26,7 @@ class _Spares(NamedTuple):
     numbers: jax.Array  # uint32[B]
 
 
+@serializable
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
 class Batch:
