@@ -141,7 +141,7 @@ def _adopt(kit: Kit, agent: Any, options: Mapping[str, Any]) -> BaseAgent:
     trained = seated.traits.judges
     for key in options:
         names.check_option(label(agent), key, POLICY_OPTIONS if trained else ())
-    if trained and (options or agent.network.referee.game != kit.game):
+    if trained and (options or not agent.network.referee.is_for(kit.game)):
         return policy_agent(seated.policy, kit, **{"sample": agent.sample, **options})
     return seated
 
@@ -202,6 +202,6 @@ class _Named(BaseAgent):
         return self._agent.bytes_needed(games)
 
     def in_game(self, kit: Kit, changes: Mapping[str, Any]) -> BaseAgent:
-        if self._referee.game == kit.game and not changes:
+        if self._referee.is_for(kit.game) and not changes:
             return self
         return load_with(kit, f"{self.__name__}:", **self._options | dict(changes))

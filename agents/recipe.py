@@ -9,11 +9,11 @@ from typing import Any
 
 import powergrid_jax as pg
 from powergrid_jax.core.entries import Entry, shown
+from powergrid_jax.core.game import Game
 from powergrid_jax.core.referee import Referee
 from powergrid_jax.core.seating import Seating
 
 from . import copies
-from .core import tensorfiles
 from .core.imports import imported, qualified_name
 from .core.kit import Kit
 from .core.network import Design, Layers, Params, is_users, read_observe
@@ -21,7 +21,7 @@ from .core.policy import Policy
 from .games import POWER_GRID, kit_for
 from .loading import AgentLike, label, read_policy, seat
 from .networks import make_network
-from .networks.agent import seat_policy
+from .networks.agent import fitted_params
 from .ppo.config import SETTINGS, Config
 from .ppo.folder import Checkpoint
 from .ppo.table import Table
@@ -39,18 +39,25 @@ class Recipe:
         self._given = dict(given)
         self._reward = self._given.pop("reward") if callable(given.get("reward")) else None
         self._start = self._given.pop("start", None)
-        self._kits = self._read_games(env)
-        self.kit = self._kits[0]
-        self._check_keywords()
         self._functions: dict[str, AgentLike] = {}  # agents, by the name that stands for each
+
+        kits = list(map(kit_for, _listed(env, self._saved)))
+        self._observe = read_observe(self._given.pop("observe", ""), [kit.referee for kit in kits])
+        self._kits = self._with_options(kits)
+        self._check_keywords()
         self._initial = self._read_initial_policy()
+        if self._initial and "observation" not in given:
+            self._kits = [kit.observed_as(self._initial.origin.settings[0]) for kit in self._kits]
         self._design = self._read_design()
         self.config = self._read_config()
-        if is_users(self._design.kind):
-            self._design = dataclasses.replace(self._design, layers=None)
-        else:
+        if not is_users(self._design.kind):
             layers = Layers(*(getattr(self.config, name) for name in _LAYER_SETTINGS))
             self._design = dataclasses.replace(self._design, layers=layers)
+
+    @property
+    def kit(self) -> Kit:
+        """That of the first game."""
+        return self._kits[0]
 
     def trainer(self) -> Trainer:
         return Trainer(self.config, self._tables)
@@ -66,37 +73,18 @@ class Recipe:
     def first_params(self) -> Params:
         if not self._initial:
             return None
-        policy = self._initial._replace(design=self._design)
-        seat_policy(policy, self.kit)  # which says why, if it does not fit
-        return tensorfiles.as_tree(policy.weights, self._tables[0].network.param_shapes)
+        return fitted_params(self._initial, self.kit, self._tables[0].network)
 
-    def _read_games(self, env: Any) -> list[Kit]:
-        """With the game's options applied, and those of any preset."""
-        if env is None:
-            if self._saved and self._saved.game_name != POWER_GRID:
-                raise ValueError(
-                    f"this run learns {self._saved.game_name}; give it to agents.train"
-                )
-            homes = [self._saved.game, *self._saved.also_games] if self._saved else [{}]
-        elif isinstance(env, list | tuple) and not env:
-            raise ValueError("the list of games is empty")
-        listed = [pg.make()] if env is None else list(env) if type(env) in (list, tuple) else [env]
-        kits = list(map(kit_for, listed))
-        if len({kit.name for kit in kits}) > 1:
-            raise ValueError(f"one policy cannot learn {' and '.join(kit.name for kit in kits)}")
-
+    def _with_options(self, kits: list[Kit]) -> list[Kit]:
+        """Applies any preset, and those of the keywords that are options of the game."""
         if "preset" in self._given:
             presets = kits[0].presets
             name = Entry(self._given.pop("preset")).choice("preset", list(presets))
             self._given = dict(presets[name]) | self._given
         changes = {key: self._given.pop(key) for key in kits[0].options if key in self._given}
-        if env is None:
-            kits = [kit_for(pg.make(**home | changes)) for home in homes]
-        elif changes:
-            kits = [kit_for(kit.variant(**changes)) for kit in kits]
+        kits = [kit_for(kit.variant(**changes)) for kit in kits] if changes else kits
         if changes.keys() & {"alpha", "beta"} and kits[0].settings["reward"] != "paper":
             raise ValueError("`alpha` and `beta` need `reward` paper")
-        self._listed = listed
         return kits
 
     def _check_keywords(self) -> None:
@@ -116,8 +104,7 @@ class Recipe:
 
     def _read_design(self) -> Design:
         """The network and its observation: as given, or else as the run or its first policy has."""
-        network, observe = self._given.pop("network", ""), self._given.pop("observe", "")
-        observe = read_observe(observe, self._listed)
+        network, observe = self._given.pop("network", ""), self._observe
         kind, module = network, None
         if not isinstance(network, str):
             kind, module = qualified_name(network), network
@@ -129,24 +116,21 @@ class Recipe:
         elif self._initial:
             source, before = "`init_from`", self._initial.design
         else:
-            return Design(
-                kind or ("flat" if observe else self.kit.networks[0]), None, module, observe
-            )
+            default = "flat" if observe else self.kit.networks[0]
+            return Design(kind or default, module=module, observe=observe)
 
-        # A user's code may have moved since, so it need only be the user's again.
-        now = Design(kind or before.kind, None, module or before.module, observe or before.observe)
-        for part, old, new, named_only in (
-            ("network", before.kind, now.kind, now.module is None),
-            ("observe", before.observe_name, now.observe_name, now.observe == before.observe_name),
-        ):
-            if is_users(old) and named_only and not (part == "observe" and observe):
-                raise ValueError(
-                    f"{source} has your own {part}, and opening a file imports no code; "
-                    f"give {old} as `{part}`"
-                )
-            if old != new and not (is_users(old) and is_users(new)):
+        module = before.module if module is None else module
+        design = Design(kind or before.kind, module=module, observe=observe or before.observe)
+        for part, name in design.missing.items():
+            raise ValueError(
+                f"{source} has your own {part}, and opening a file imports no code; "
+                f"give {name} as `{part}`"
+            )
+        for part, old in before.names.items():
+            # A user's code may have moved since, so it need only be the user's again.
+            if old != design.names[part] and not (is_users(old) and is_users(design.names[part])):
                 raise ValueError(f"{source} has `{part}` {old or 'unset'}, which cannot change")
-        return now
+        return design
 
     def _read_config(self) -> Config:
         given, design = self._given, self._design
@@ -155,8 +139,7 @@ class Recipe:
                 given[setting] = self._names_of(setting, given[setting])
         parts = {"reward": self._reward, "start": self._start}
         given |= {
-            "network": design.kind,
-            "observe": design.observe_name,
+            **design.names,
             "custom": tuple(part for part, function in parts.items() if function is not None),
             "game_name": self.kit.name,
             "game": self.kit.settings,
@@ -259,6 +242,17 @@ class Recipe:
             reward=self._reward,
             share=share,
         )
+
+
+def _listed(env: Any, saved: Config | None) -> list[Game]:
+    if env is None and saved:
+        if saved.game_name != POWER_GRID:
+            raise ValueError(f"this run learns {saved.game_name}; give it to agents.train")
+        return [pg.make(**settings) for settings in (saved.game, *saved.also_games)]
+    games = list(env) if type(env) in (list, tuple) else [pg.make() if env is None else env]
+    if not games:
+        raise ValueError("the list of games is empty")
+    return games
 
 
 def _checked_name(agent: Any) -> str:

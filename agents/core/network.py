@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import jax
@@ -45,8 +45,20 @@ class Design:
     observe: Observe | str = ""  # a function, or a method of the game by name; "" for `observe`
 
     @property
-    def observe_name(self) -> str:
-        return self.observe if isinstance(self.observe, str) else qualified_name(self.observe)
+    def names(self) -> dict[str, str]:
+        """Of the network and its observation, as files hold them."""
+        observe = self.observe if isinstance(self.observe, str) else qualified_name(self.observe)
+        return {"network": self.kind, "observe": observe}
+
+    @property
+    def users_parts(self) -> list[str]:
+        return [part for part, name in self.names.items() if is_users(name)]
+
+    @property
+    def missing(self) -> dict[str, str]:
+        """The user's parts that are only names."""
+        given = {"network": self.module is not None, "observe": callable(self.observe)}
+        return {part: self.names[part] for part in self.users_parts if not given[part]}
 
 
 def is_users(name: str) -> bool:
@@ -54,14 +66,14 @@ def is_users(name: str) -> bool:
     return ":" in name
 
 
-def read_observe(observe: Any, games: list[Any]) -> Observe | str:
+def read_observe(observe: Any, referees: Sequence[Referee]) -> Observe | str:
     """A method of a game is kept by name, so that it serves other games, and a file can hold it."""
     if isinstance(observe, str):
         observe = imported(observe) if is_users(observe) else observe
     elif not callable(observe):
         raise ValueError(f"`observe` must be a function (state, seat), not {shown(observe)}")
-    elif getattr(observe, "__self__", None) in games and observe.__name__.startswith("observe"):
-        observe = observe.__name__
+    elif any(referee.is_for(getattr(observe, "__self__", None)) for referee in referees):
+        observe = observe.__name__ if observe.__name__.startswith("observe") else observe
     return "" if observe == "observe" else observe
 
 
@@ -82,9 +94,7 @@ class Network:
     @property
     def _identity(self) -> Any:
         """A user's code may change between calls, so what was compiled for it is not shared."""
-        design = self.design
-        own = is_users(design.kind) or is_users(design.observe_name)
-        return id(self) if own else (self.referee, design)
+        return id(self) if self.design.users_parts else (self.referee, self.design)
 
     def observe(self, state: AnyState, seat: jax.Array) -> tuple[Observation, jax.Array]:
         """What `seat` sees, and int32[K]: the action that each choice stands for."""

@@ -36,7 +36,7 @@ class Policy(NamedTuple):
             "game": origin.settings[0],
             "also_games": origin.settings[1:],
             "network": {"kind": self.design.kind} | (layers._asdict() if layers else {}),
-            "observe": self.design.observe_name,
+            "observe": self.design.names["observe"],
             "training": training,
         }
         del about["games"]

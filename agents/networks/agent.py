@@ -88,21 +88,29 @@ def seat_policy(
     policy: Policy, kit: Kit, *, sample: bool = False, network: Any = "", observe: Any = ""
 ) -> PolicyAgent:
     """`network` and `observe` supply the user's parts, of which a file holds only the names."""
-    origin, design = policy.origin, with_users_parts(policy, kit, network, observe)
+    design, origin = _with_users_parts(policy, kit, network, observe), policy.origin
     try:
         made = make_network(kit.observed_as(origin.settings[0]), design)
-        reason = made.misfit(origin.feature_names, origin.action_names)
-        reason = reason or tensorfiles.misfit(policy.weights, made.param_shapes)
+    except ValueError as error:
+        raise ValueError(f"{policy.source} does not fit {kit.describe()}: {error}") from None
+    params = jax.tree.map(jnp.asarray, fitted_params(policy, kit, made))
+    return PolicyAgent(params, made, origin, sample, _away(origin, kit))
+
+
+def fitted_params(policy: Policy, kit: Kit, network: Network) -> Params:
+    """The policy's weights for this network, or an error that says why they do not fit."""
+    try:
+        reason = network.misfit(policy.origin.feature_names, policy.origin.action_names)
+        reason = reason or tensorfiles.misfit(policy.weights, network.param_shapes)
+        _ = reason or network.values_rivals  # which checks the outputs of a user's network
     except ValueError as error:
         reason = str(error)
     if reason:
         raise ValueError(f"{policy.source} does not fit {kit.describe()}: {reason}")
-    _ = made.values_rivals  # which checks the outputs of a user's network
-    params = jax.tree.map(jnp.asarray, tensorfiles.as_tree(policy.weights, made.param_shapes))
-    return PolicyAgent(params, made, origin, sample, _away(origin, kit))
+    return tensorfiles.as_tree(policy.weights, network.param_shapes)
 
 
-def with_users_parts(policy: Policy, kit: Kit, network: Any, observe: Any) -> Design:
+def _with_users_parts(policy: Policy, kit: Kit, network: Any, observe: Any) -> Design:
     design = policy.design
     if network != "":
         if not is_users(design.kind):
@@ -110,14 +118,9 @@ def with_users_parts(policy: Policy, kit: Kit, network: Any, observe: Any) -> De
         module = imported(network) if isinstance(network, str) else network
         design = dataclasses.replace(design, module=module)
     if observe != "":
-        design = dataclasses.replace(design, observe=read_observe(observe, [kit.game]))
+        design = dataclasses.replace(design, observe=read_observe(observe, [kit.referee]))
 
-    missing = {}
-    if is_users(design.kind) and design.module is None:
-        missing["network"] = design.kind
-    if isinstance(design.observe, str) and is_users(design.observe):
-        missing["observe"] = design.observe
-    if missing:
+    if missing := design.missing:
         options = ",".join(f"{part}={name}" for part, name in missing.items())
         raise ValueError(
             f"{policy.source} was trained with your own {' and '.join(missing)}, and opening a "

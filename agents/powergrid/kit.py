@@ -54,7 +54,11 @@ class PowerGrid(Kit):
         return f"{game} and the figures {figures}" if figures else game
 
     def variant(self, **changes: Any) -> pg.Env:
-        return pg.make(**self.game.settings | changes)
+        """Other rules bring their own default board, unless another has been chosen."""
+        settings = self.game.settings
+        if "rules" in changes and settings["board"] == pg.make(settings["rules"]).board_name:
+            del settings["board"]
+        return pg.make(**settings | changes)
 
     def differences(self, home: Mapping[str, Any]) -> dict[str, Any]:
         """The reward, the observation, the round limit and fixed regions make no other game."""

@@ -112,8 +112,9 @@ class Loop:
                 journal.record(before, self._progress, *update.result()[:2], hurry=True)
             raise
         try:
-            for row in rows:
-                on_update(row)
+            with cluster.together():
+                for row in rows:
+                    on_update(row)
         except Exception:
             self._save()
             raise

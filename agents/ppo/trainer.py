@@ -17,7 +17,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from ..core import tensorfiles
 from ..core.compiling import compiler_options
 from ..core.formats import NO_REFUSAL
-from ..core.network import Params, is_users
+from ..core.network import Params
 from ..core.policy import Origin
 from ..networks.agent import PolicyAgent
 from .config import Config, Hyperparameters
@@ -76,15 +76,14 @@ class Trainer:
 
     @functools.cached_property
     def origin(self) -> Origin:
-        config, design = self.config, self.network.design
-        parts = {"network": design.kind, "observe": design.observe_name}
+        config = self.config
         return Origin(
             game_name=config.game_name,
             games=tuple(json.dumps(table.kit.settings) for table in self.tables),
             feature_names=self.network.feature_names,
             action_names=self.network.referee.action_names,
             self_play=config.scheme == "self",
-            custom=(*(part for part, name in parts.items() if is_users(name)), *config.custom),
+            custom=(*self.network.design.users_parts, *config.custom),
         )
 
     def agent(self, params: Params, index: int) -> PolicyAgent:

@@ -62,20 +62,28 @@ class FunctionAgent(BaseAgent):
     """A pure function `act(key, state)`. One that takes `to_move` too counts as a search."""
 
     def __init__(self, function: Callable[..., Any], traits: Traits | None = None) -> None:
+        signature = inspect.signature(function)
         self._function = function
-        self._traits = traits or Traits(
-            searches="to_move" in inspect.signature(function).parameters
-        )
+        self._traits = traits or Traits(searches="to_move" in signature.parameters)
+        try:
+            signature.bind("key", "state", **self._told(True))
+        except TypeError:
+            raise ValueError(
+                f"the agent {name_of(function)} must take (key, state); mark a plain Python "
+                "function of (position, seat, legal) with agents.host_agent"
+            ) from None
 
     @property
     def traits(self) -> Traits:
         return self._traits
 
     def act(self, key: jax.Array, state: AnyState, to_move: Any) -> jax.Array:
-        told = {"to_move": to_move} if self._traits.searches else {}
-        action = self._function(key, state, **told)
+        action = self._function(key, state, **self._told(to_move))
         check_array(f"the action of {name_of(self._function)}", action, (), "whole number")
         return jnp.asarray(action).astype(jnp.int32)
+
+    def _told(self, to_move: Any) -> dict[str, Any]:
+        return {"to_move": to_move} if self._traits.searches else {}
 
 
 def check_one_game(state: AnyState) -> None:

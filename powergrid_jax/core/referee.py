@@ -55,6 +55,10 @@ class Referee:
         """A user's code may change between calls, so what was compiled for it is not shared."""
         return self.game if self._shapes is None else id(self)
 
+    def is_for(self, game: Any) -> bool:
+        """A user's games are not compared, since they may hold arrays."""
+        return self.game is game or (self.packed and self.game == game)
+
     @functools.cached_property
     def action_names(self) -> tuple[str, ...]:
         return tuple(map(str, getattr(self.game, "action_names", range(self.num_actions))))

@@ -32,8 +32,7 @@ def as_agent(agent: Any, referee: Referee) -> BaseAgent:
         raise ValueError(f"an agent is a function act(key, state), not {shown(agent)}")
     if getattr(agent, "on_host", False):
         return HostAgent(agent, referee)
-    owner = getattr(agent, "__self__", None)
-    if referee.packed and owner == referee.game and agent.__name__ == "random_action":
+    if referee.is_for(getattr(agent, "__self__", None)) and agent.__name__ == "random_action":
         return FunctionAgent(agent, Traits(random=True))
     return FunctionAgent(agent)
 

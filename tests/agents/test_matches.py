@@ -114,6 +114,7 @@ def test_an_agent_that_is_loaded_again_or_pickled_is_equal(name):
         (["random", "champion"], {}, "no champion for tests.games:Nim"),
         (["random", FIXTURES / "scoring-v1"], {}, "does not fit Nim"),
         (["random", lambda key, state: 0.5], {}, "<lambda> must be one whole number, not float32"),
+        (["random", lambda position, seat, legal: legal[0]], {}, "with agents.host_agent"),
         (["random", "random"], {"games": 0.5}, "`games` must be a whole number"),
         (["random", "random"], {"save": "games"}, "cannot be saved"),
     ],

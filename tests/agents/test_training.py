@@ -16,6 +16,7 @@ from flax import nnx
 import agents
 import powergrid_jax as pg
 from agents.ppo.loop import Loop
+from agents.recipe import Recipe
 from agents.training import prepare
 from tests import bots
 from tests.games import Nim
@@ -76,6 +77,25 @@ def test_games_that_one_set_of_weights_cannot_play_are_refused():
         ValueError, match=r"cannot play both classic on usa.* and classic on russia"
     ):
         agents.train(boards, network="flat")
+
+
+def test_a_first_policy_brings_its_network_and_its_kind_of_observation(tmp_path):
+    flat = {"network": "flat", "hidden": 2, "num_players": 3}
+    trainer = Recipe(None, flat | {"observation": "paper"}, None).trainer()
+    ones = jax.tree.map(
+        lambda leaf: np.ones((1, *leaf.shape), leaf.dtype), trainer.network.param_shapes
+    )
+    trainer.agent(ones, 0).policy.write(tmp_path / "policy", {})
+    recipe = Recipe(None, {"init_from": tmp_path / "policy"}, None)
+    assert (recipe.config.game["observation"], recipe.config.hidden) == ("paper", (2,))
+    assert recipe.first_params()["params"]["trunk_0"]["kernel"].shape == (671, 2)
+    with pytest.raises(ValueError, match="needs the same features"):
+        Recipe(None, {"init_from": tmp_path / "policy", "observation": "full"}, None).first_params()
+
+
+def test_the_champion_can_be_trained_on_for_another_board():
+    recipe = Recipe(None, {"init_from": "champion", "rules": "classic", "board": "germany"}, None)
+    assert recipe.first_params()["params"]["trunk_0"]["kernel"].any()
 
 
 @pytest.mark.slow
