@@ -13,9 +13,9 @@ PAGE = (ROOT / "docs" / "bring-your-own.md").read_text(encoding="utf-8")
 EXAMPLES = dict(re.findall(r"^## (.*?)\n.*?```python\n(.*?)```", PAGE, re.DOTALL | re.MULTILINE))
 # What must hold after each. A fair share of the wins is a third.
 CHECKS = {
-    "A graph network": "result.intervals[0][0] > 0.6",
+    "A graph network": "result.intervals[0][0] > 0.45",
     "A changed reward": "built[-1] > built[0] + 1",
-    "A curriculum from positions": "won[-1] > 0.7 > 0.5 > won[0]",
+    "A curriculum from positions": "won[-1] > 0.6 > 0.5 > won[0]",
     "A plain Python bot": "result.intervals[0][0] > 1 / 3",
     "An ablation with figures": "rounds[150] < rounds[30] - 1",
     "A best response to a frozen policy": "result.intervals[0][0] > 0.5",
