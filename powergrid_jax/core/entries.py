@@ -107,16 +107,17 @@ class Entry:
             self._expected("true or false")
         return bool(self.value)
 
-    def text(self, limit: int = MAX_NAME_LENGTH) -> str:
+    def text(self, limit: int = MAX_NAME_LENGTH, *, controls: bool = False) -> str:
         if not isinstance(self.value, str) or not fold(self.value) or len(self.value) > limit:
             self._expected(f"a text of 1 to {limit} characters")
         text = " ".join(unicodedata.normalize("NFC", self.value).split())
-        if _CONTROLS.search(text):
+        if _CONTROLS.search(text) and not controls:
             self._expected("a text without control characters")
         return text
 
     def texts(self, count: int) -> tuple[str, ...]:
-        return tuple(item.text() for item in self.items(count, count))
+        """Names of players. Stored games may hold any, and pictures leave controls out."""
+        return tuple(item.text(controls=True) for item in self.items(count, count))
 
     def index(self, kind: str, names: Sequence[str]) -> int:
         """The place of this name among `names`."""

@@ -138,3 +138,10 @@ def test_replay_checks_all_that_a_recorded_game_holds(tmp_path, capsys, change, 
     status, output = replay(tmp_path, capsys, game)
     assert status == bool(change)
     assert message in output
+
+
+def test_a_stored_game_opens_whatever_its_players_are_called(tmp_path):
+    names = ["a\x1b[31m", "b", "c"]
+    game = json.loads((FIXTURES / "game-v1.json").read_text(encoding="utf-8"))
+    (tmp_path / "game.json").write_text(json.dumps(game | {"players": names}))
+    assert list(pg.load_game(tmp_path / "game.json").players) == names
