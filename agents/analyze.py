@@ -28,7 +28,7 @@ MAX_GAMES = 100_000
 
 def main(arguments: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
-        prog="python -m agents.analyze",
+        prog=cli.command("analyze"),
         description="Plays whole games with seats rotated, and reports each agent's fuels, plants, "
         "prices and cities, and its win rate by seat and by starting region.",
     )
@@ -45,7 +45,7 @@ def main(arguments: list[str] | None = None) -> int:
 def _analyze(folder: Folder) -> int:
     settings, named = folder.settings, folder.settings["agents"]
     if not named:
-        raise ValueError("name an agent; python -m agents.evaluate --list describes them")
+        raise ValueError(f"name an agent; {cli.command('evaluate')} --list describes them")
     cli.check_range("games", settings["games"], 1, MAX_GAMES)
     cli.check_range("save_games", settings["save_games"], 0, MAX_SAVED_GAMES)
     players = settings["num_players"]

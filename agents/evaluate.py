@@ -24,7 +24,7 @@ from .powergrid.kit import PowerGrid
 
 def main(arguments: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
-        prog="python -m agents.evaluate",
+        prog=cli.command("evaluate"),
         description="Plays whole games between agents, with seats rotated. The game is the one "
         "that the first policy was trained on, unless flags say otherwise.",
     )

@@ -164,9 +164,15 @@ def _from_module(kit: Kit, name: str, text: str, given: Mapping[str, Any]) -> Ba
 def _options(
     name: str, text: str, defaults: Mapping[str, Option], given: Mapping[str, Any]
 ) -> dict[str, Any]:
-    for key in given:
+    options: dict[str, Any] = names.read_options(name, text, defaults)
+    for key, value in given.items():
         names.check_option(name, key, defaults)
-    return names.read_options(name, text, defaults) | dict(given)
+        # An option that is a text may also be the thing that it names.
+        is_text = isinstance(defaults[key], str)
+        options[key] = (
+            value if is_text else names.read_options(name, f"{key}={value}", defaults)[key]
+        )
+    return options
 
 
 @jax.tree_util.register_static

@@ -29,7 +29,7 @@ _MAY_CHANGE = ("steps", "mcts_steps", "games", "mcts_games", "players")
 
 def main(arguments: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
-        prog="python -m agents.reproduce",
+        prog=cli.command("reproduce"),
         description="Trains the paper's policies, plays its matches, and writes report.html. The "
         "defaults are the paper's, and take hours. With --resume, the steps, games and players may "
         "change, and --sweep may be added.",

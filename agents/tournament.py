@@ -17,7 +17,7 @@ ROUND_ROBIN = {"agents": [], "games": 200, "save_games": 0} | dict.fromkeys(flag
 def main(arguments: list[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     parser = argparse.ArgumentParser(
-        prog="python -m agents.tournament",
+        prog=cli.command("tournament"),
         description="Ranks agents, and leaves tables, figures and report.html in a folder.",
     )
     formats = parser.add_subparsers(required=True, metavar="FORMAT")

@@ -32,7 +32,7 @@ def main(arguments: list[str] | None = None) -> int:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="python -m agents.ppo",
+        prog=cli.command("ppo"),
         description="Trains a Power Grid policy with masked PPO, on a GPU if there is one, and "
         "otherwise on the CPU's cores. Ctrl-C saves the run and stops.",
     )
@@ -103,7 +103,7 @@ def _say_what_next(loop: Loop, path: str, options: argparse.Namespace) -> None:
         others = ["expert"] * (config.game["num_players"] - 1)
         assert loop.folder
         cli.say(f"Saved the policy and {loop.folder.plot}. To evaluate it:")
-        cli.say(f"  {python} -m agents.evaluate {agent} {' '.join(others)}")
+        cli.say(f"  {cli.command('evaluate', python)} {agent} {' '.join(others)}")
         return
     again = [f"--{part} {name}" for part, name in code.items()]
     for setting in ("opponents", "eval_opponents", "imitate"):
@@ -111,7 +111,7 @@ def _say_what_next(loop: Loop, path: str, options: argparse.Namespace) -> None:
         names = [given] if isinstance(given, str) else given
         if any(map(is_users, names)):
             again.append(f"{cli.flag(setting)} {shlex.join(names)}")
-    command = " ".join([f"{python} -m agents.ppo --out {path} --resume", *again])
+    command = " ".join([f"{cli.command('ppo', python)} --out {path} --resume", *again])
     cli.say(f"Stopped and saved. To go on:\n  {command}")
 
 

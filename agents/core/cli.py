@@ -30,6 +30,13 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
+def command(module: str, python: str = "python") -> str:
+    """How this user starts `agents.<module>`. Where they type powergrid, that name may be taken."""
+    if Path(sys.argv[0]).stem == "powergrid":
+        return f"powergrid {module.rpartition('.')[2]}"
+    return f"{python} -m agents.{module}"
+
+
 def check_range(name: str, value: float, lowest: float, highest: float) -> None:
     if not lowest <= value <= highest:
         raise ValueError(f"`{name}` must be from {lowest:,} to {highest:,}, not {value:,}")
@@ -86,10 +93,10 @@ def silence(stream: TextIO) -> None:
         os.dup2(nowhere.fileno(), stream.fileno())
 
 
-def run(command: Callable[[], int]) -> int:
-    """The exit status of `command`: 2 after bad input, 1 after a failure, 130 after Ctrl-C."""
+def run(work: Callable[[], int]) -> int:
+    """The exit status of `work`: 2 after bad input, 1 after a failure, 130 after Ctrl-C."""
     try:
-        return command()
+        return work()
     except (ValueError, OSError, FloatingPointError, MemoryError) as error:
         # A message that also serves Python marks each keyword, which here is a flag.
         say("error: " + re.sub(r"`(\w+)`", lambda name: flag(name[1]), str(error)), sys.stderr)

@@ -25,7 +25,7 @@ def main(arguments: list[str] | None = None) -> int:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="python -m agents.planning",
+        prog=cli.command("planning"),
         description="Plans a simplified Power Grid for one player, round by round, until K cities "
         "are powered. A plant costs its number, fuel has fixed prices, and houses are free. "
         "Without --regions, the whole board is in play.",

@@ -7,8 +7,9 @@ import jax.numpy as jnp
 import numpy as np
 
 import powergrid_jax as pg
+from powergrid_jax.core.agent import Agent
 
-from ..powergrid.intentions import NO_CITY, ActionTable, Agent, Intentions, as_agent
+from ..powergrid.intentions import NO_CITY, ActionTable, Intentions, as_agent
 from ..powergrid.view import UNAVAILABLE, View
 from .arrays import best
 from .powering import best_run

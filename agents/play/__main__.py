@@ -34,7 +34,7 @@ _ADVISER = "expert"
 
 def main(arguments: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
-        prog="python -m agents.play",
+        prog=cli.command("play"),
         description="Opens a page on which you play against agents. The game is the one that the "
         "first policy was trained on, unless flags say otherwise. Ctrl-C saves it and stops.",
     )
@@ -52,7 +52,7 @@ def main(arguments: list[str] | None = None) -> int:
     game_flags.add_game_flags(parser)
     options = parser.parse_intermixed_args(arguments)
     if not options.agents and not options.resume:
-        parser.error("name an agent for each other seat; python -m agents.evaluate --list has all")
+        parser.error(f"name an agent for each other seat; {cli.command('evaluate')} --list has all")
     return cli.run(lambda: _play(options))
 
 
@@ -90,9 +90,9 @@ def _play(options: argparse.Namespace) -> int:
                 saved = server.keep()
 
     if saved:
-        command = "powergrid_jax view" if game.over else "agents.play --resume"
+        command = "python -m powergrid_jax view" if game.over else f"{cli.command('play')} --resume"
         done = "Saved" if saved == file else f"Saved as {saved}, since {file} could not be used"
-        cli.say(f"{done}. To open it: python -m {command} {shlex.quote(str(saved))}")
+        cli.say(f"{done}. To open it: {command} {shlex.quote(str(saved))}")
     return 0
 
 

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 import powergrid_jax as pg
+from powergrid_jax.core.agent import Agent, check_one_game
 
 from .view import View
 
@@ -15,7 +16,6 @@ NO_CITY = -1
 _PLANT_NUMBERS = 64
 _MAX_UNITS = 9
 
-Agent = Callable[[jax.Array, pg.State], jax.Array]
 _Seen = TypeVar("_Seen", bound=View)
 
 
@@ -113,6 +113,7 @@ def as_agent(
 
     @jax.jit
     def act(key: jax.Array, state: pg.State) -> jax.Array:
+        check_one_game(state)
         return script(key, look(env, state), table)
 
     return act

@@ -3,8 +3,9 @@
 import functools
 
 import powergrid_jax as pg
+from powergrid_jax.core.agent import Agent
 
-from ..powergrid.intentions import Agent, as_agent
+from ..powergrid.intentions import as_agent
 from ..powergrid.survey import Survey
 from . import characters, strategy
 from .weights import weights_for

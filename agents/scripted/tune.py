@@ -28,7 +28,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="python -m agents.scripted.tune", description=__doc__)
+    parser = argparse.ArgumentParser(prog=cli.command("scripted.tune"), description=__doc__)
     add, count = parser.add_argument, cli.whole_number
     add("--out", type=Path, required=True, metavar="FILE", help="the new weights file")
     add("--start", default="", metavar="FILE", help="a weights file (default: the shipped one)")

@@ -36,6 +36,13 @@ class Node(NamedTuple):
     searcher: jax.Array  # its seat
 
 
+class _Sums(NamedTuple):
+    """N: the nodes of a tree."""
+
+    above: jax.Array  # bool[N, N]: the nodes on the way from the root to each
+    totals: jax.Array  # float32[N, P]: of the values of each node and those below it
+
+
 def guided_search(kit: Kit, policy: PolicyAgent, simulations: int) -> Searcher:
     if not 1 <= simulations <= MOST_SIMULATIONS:
         raise ValueError(f"search takes 1 to {MOST_SIMULATIONS:,} simulations, not {simulations:,}")
@@ -97,19 +104,23 @@ def by_seat(
     mean, over the nodes below it, of the `values` of the seat that chooses it.
     """
 
-    def credit(new: jax.Array, tree: Any, above: jax.Array, totals: jax.Array) -> Any:
-        path = above[tree.parents[new]].at[new].set(True)
-        totals += path[:, None] * tree.embeddings.values[new]
+    def credit(new: jax.Array, tree: Any, sums: _Sums) -> tuple[jax.Array, _Sums]:
+        path = sums.above[tree.parents[new]].at[new].set(True)
+        totals = sums.totals + path[:, None] * tree.embeddings.values[new][None]
         means = totals / tree.node_visits.clip(min=1)[:, None]
         edges = means[tree.children_index, movers(tree.embeddings)[:, None]]
-        return jnp.where(tree.children_index < 0, 0, edges), above.at[new].set(path), totals
+        return jnp.where(tree.children_index < 0, 0, edges), _Sums(
+            sums.above.at[new].set(path), totals
+        )
 
-    def one(number: jax.Array, carry: Any) -> Any:
-        key, tree = simulate(number, carry[0])
-        edges, *sums = jax.vmap(functools.partial(credit, number + 1))(tree, *carry[1:])
-        return (key, tree.replace(children_values=edges)), *sums
+    def one(number: jax.Array, so_far: tuple[Any, _Sums]) -> tuple[Any, _Sums]:
+        search, sums = so_far
+        key, tree = simulate(number, search)
+        edges, sums = jax.vmap(functools.partial(credit, number + 1))(tree, sums)
+        return (key, tree.replace(children_values=edges)), sums
 
-    totals = start[1].embeddings.values
-    games, nodes, _ = totals.shape
+    _, tree = start
+    games, nodes, _ = tree.embeddings.values.shape
     above = jnp.zeros((games, nodes, nodes), bool).at[:, 0, 0].set(True)
-    return lax.fori_loop(first, last, one, (start, above, totals))[0]
+    search, _ = lax.fori_loop(first, last, one, (start, _Sums(above, tree.embeddings.values)))
+    return search

@@ -58,11 +58,15 @@ def _for_each(wanted: jax.Array, work: Callable[[jax.Array, T], T], results: T) 
     def first_from(game: jax.Array) -> jax.Array:
         return lax.while_loop(lambda g: (g < len(wanted)) & ~_row(wanted, g), lambda g: g + 1, game)
 
-    return lax.while_loop(
-        lambda carry: carry[0] < len(wanted),
-        lambda carry: (first_from(carry[0] + 1), work(*carry)),
-        (first_from(jnp.int32(0)), results),
-    )[1]
+    def remain(game: jax.Array, _: T) -> jax.Array:
+        return game < len(wanted)
+
+    def one(game: jax.Array, results: T) -> tuple[jax.Array, T]:
+        return first_from(game + 1), work(game, results)
+
+    start = first_from(jnp.int32(0)), results
+    _, results = lax.while_loop(lambda both: remain(*both), lambda both: one(*both), start)
+    return results
 
 
 def _batched_on_cpu_by(

@@ -58,13 +58,12 @@ def act_in_blocks(
     places = jnp.where(wanted, before - 1, count + games - before)
     wanted_first = games.at[places].set(games, unique_indices=True)  # cheaper than a sort
 
-    def one_block(carry: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
-        start, actions = carry
-        block = lax.dynamic_slice_in_dim(wanted_first, start, size)
+    def one_block(number: jax.Array, actions: jax.Array) -> jax.Array:
+        block = lax.dynamic_slice_in_dim(wanted_first, number * size, size)
         found = act(*jax.tree.map(lambda leaf: leaf[block], (keys, states, wanted)))
-        return start + size, actions.at[block].set(jnp.where(wanted[block], found, actions[block]))
+        return actions.at[block].set(jnp.where(wanted[block], found, actions[block]))
 
-    return lax.while_loop(lambda carry: carry[0] < count, one_block, (0 * count, others))[1]
+    return lax.fori_loop(0 * count, (count + size - 1) // size, one_block, others)
 
 
 class Seating:

@@ -61,6 +61,11 @@ class _Progress(NamedTuple):
     illegal: jax.Array  # bool[B]
 
 
+class _Left(NamedTuple):
+    games: Any
+    wanted: jax.Array  # bool[B]: those that still need work
+
+
 class Program:
     """Works on int32[B, words]: a row for each game, which stays on the device."""
 
@@ -184,15 +189,17 @@ def _in_parts(
     """
     count = len(wanted)
 
-    def on_all(carry: tuple[T, jax.Array]) -> tuple[T, jax.Array]:
-        return work(*carry, 0)
+    def on_all(left: _Left) -> _Left:
+        return _Left(*work(left.games, left.wanted, 0))
 
-    def on_some(carry: tuple[T, jax.Array]) -> tuple[T, jax.Array]:
+    def on_some(left: _Left) -> _Left:
         # A short last part is filled up with the last game, whose copies are dropped again.
-        (chosen,) = jnp.nonzero(carry[1], size=size, fill_value=count)
-        part, wanted = jax.tree.map(lambda leaf: leaf.at[chosen].get(mode="clip"), carry)
-        done = work(part, wanted, jnp.where(carry[1].sum() > size, size // 3, 0))
-        return jax.tree.map(lambda old, new: old.at[chosen].set(new, mode="drop"), carry, done)
+        (chosen,) = jnp.nonzero(left.wanted, size=size, fill_value=count)
+        part = jax.tree.map(lambda leaf: leaf.at[chosen].get(mode="clip"), left)
+        done = _Left(
+            *work(part.games, part.wanted, jnp.where(left.wanted.sum() > size, size // 3, 0))
+        )
+        return jax.tree.map(lambda old, new: old.at[chosen].set(new, mode="drop"), left, done)
 
     step = on_some if count > size and jax.default_backend() == "cpu" else on_all
-    return lax.while_loop(lambda carry: carry[1].any(), step, (games, wanted))[0]
+    return lax.while_loop(lambda left: left.wanted.any(), step, _Left(games, wanted)).games

@@ -74,7 +74,7 @@ def usual_stack(figures: Figures) -> Stack:
     rest = len(free) - num_removed - lows_shown - (near_top_size - len(near_top))
     if figures.removed and (lows_shown or len(removed) > 1):
         raise ValueError(
-            "with `removed`, start_market must fill the market, and removed_low, removed_high "
+            "with 'removed', start_market must fill the market, and removed_low, removed_high "
             "and low_on_top must be 0"
         )
     if rest < 0 or lows_shown + figures.removed_low > len(low):

@@ -85,6 +85,7 @@ def test_agents_are_named_by_their_module_and_take_its_options():
     env, key = pg.make(num_players=3), jax.random.key(0)
     state = env.init(key)
     assert agents.load(f"{bots.TIMID}:passes=1", env)(key, state) == 0
+    assert agents.load("mcts", env, budget=1e2) == agents.load("mcts:budget=100", env)
     last = agents.load("tests.bots:last", env)
     assert last(key, state) == np.flatnonzero(state.legal_action_mask)[-1]
     with pytest.raises(ValueError, match="cannot run under jit"):

@@ -10,6 +10,7 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pgx
 import pytest
 from flax import nnx
 
@@ -175,6 +176,33 @@ def test_an_opponents_exception_or_illegal_move_stops_the_training():
         agents.train(Nim(), opponents=broken, **QUICK)
     with pytest.raises(ValueError, match=r"<cheat> in seat . played an illegal move, 'three'"):
         agents.train(Nim(), opponents=cheat, max_wait=0, **QUICK)
+
+
+@pytest.mark.exhaustive
+def test_a_game_of_pgx_has_the_protocol():
+    game = pgx.make("tic_tac_toe")
+    run = agents.train(game, num_envs=256, total_steps=100_000, evaluations=0)
+    assert agents.match(game, [run.policy, "random"], games=256).intervals[0][0] > 0.7
+
+
+@pytest.mark.exhaustive
+def test_a_users_network_learns_two_boards_beside_a_host_agent_and_plays_a_third():
+    class Pooled(nn.Module):
+        env: pg.Env
+
+        @nn.compact
+        def __call__(self, parts):
+            builds = self.env.part_actions["cities"]
+            others = nn.Dense(self.env.num_actions - len(builds))(parts["table"])
+            logits = jnp.insert(others, builds[0], nn.Dense(1)(parts["cities"])[:, 0])
+            return logits, nn.Dense(1)(parts["table"])
+
+    *homes, away = (pg.make("classic", b, 2, max_rounds=3) for b in ("usa", "quebec", "germany"))
+    own = {"network": Pooled, "observe": homes[0].observe_parts, "opponents": bots.last}
+    run = agents.train(homes, **own, **QUICK)
+    assert sum(row["games"] for row in run.metrics) > 0
+    result = agents.match(away, [run.policy, "random"], games=4)
+    assert result.notes == ["policy plays away from home: it was trained with board=usa."]
 
 
 @pytest.mark.slow

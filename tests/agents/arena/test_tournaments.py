@@ -161,6 +161,13 @@ def test_a_folder_of_format_1_gives_the_ratings_that_it_gave(old):
     assert table(old, "line-ups") == table(ROUND_ROBIN_V1, "line-ups")
 
 
+def test_a_folder_of_format_2_keeps_its_figures(tmp_path, capsys):
+    kept = shutil.copytree(FIXTURES / "round-robin-v2", tmp_path / "kept")
+    assert tournament.main(["round-robin", "--out", str(kept), "--resume"]) == 0
+    assert "the figures end_cities=6" in capsys.readouterr().out
+    assert table(kept, "line-ups") == table(FIXTURES / "round-robin-v2", "line-ups")
+
+
 def test_results_are_never_overwritten_changed_or_shared(old, capsys):
     def refusal(flags, folder=old):
         assert tournament.main([*flags.split(), "--out", str(folder)]) == 2

@@ -110,6 +110,14 @@ def test_the_page_shows_the_tie_break_that_put_each_entrant_ahead_of_the_next():
             assert row[reason] > below[reason]
 
 
+@pytest.mark.exhaustive
+def test_a_policy_plays_all_of_the_tournaments_boards(tmp_path, capsys):
+    flags = ["wbc", "champion", "random", "random", "random", "random", "--copies", "5"]
+    assert tournament.main([*flags, "--out", str(tmp_path)]) == 0
+    assert "champion plays away from home" in capsys.readouterr().out
+    assert table(tmp_path, "laurels")[0]["entrant"].startswith("champion")
+
+
 def spy(env):
     return FunctionAgent(env.random_action, Traits(random=True, peeks=True))
 
