@@ -27,12 +27,14 @@ def test_both_names_reach_the_same_modules():
         importlib.import_module("agents.nothing")
 
 
+@pytest.mark.slow
 def test_the_wheel_shares_no_file_with_another_package_called_agents(installed):
     assert not (installed.packages / "agents").exists()
     assert (installed.packages / f"powergrid_jax-{pg.__version__}.dist-info").is_dir()
     assert "expert" in installed.run("-m", "agents.evaluate", "--list")
 
 
+@pytest.mark.slow
 def test_ours_is_whole_where_import_agents_finds_another(installed):
     (installed.folder / "agents.py").write_text("THEIRS = True")
     (installed.folder / "mybots.py").write_text("def bot(env): return None")

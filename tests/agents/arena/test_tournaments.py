@@ -148,7 +148,8 @@ def test_a_round_robin_that_is_stopped_and_resumed_ends_the_same(tmp_path, monke
         {"random #1", "random #2"},
         TIMID,
     )
-    assert int(last["high"]) < int(second["low"]) <= int(first["low"]) < int(second["high"])
+    assert float(first["ahead of next"]) < 0.975 < float(second["ahead of next"])
+    assert int(last["high"]) < int(second["rating"]) <= int(first["rating"]) < int(second["high"])
 
 
 @pytest.fixture
