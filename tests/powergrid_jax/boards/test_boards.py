@@ -115,7 +115,7 @@ def test_a_file_as_people_save_it_loads_the_same(tmp_path, saved):
         ("end_cities = 6", "end_cities = 6\nleft_out = [3]", "plants 3 are in more than one"),
         ("2 = [0, 1, 1]", "2 = [0, 1]", r"refill.uranium.2: expected 3 entries"),
         ("version = 1", "Version = 3", "format 3 needs a newer"),
-        ("discount = false", "removed = 3", "under the recharged rules.*with `removed`"),
+        ("discount = false", "removed = 3", "under the recharged rules.*with 'removed'"),
         ("version = 1", "version = 3\nnew_key = 1", "format 3 needs a newer"),
         ("Three Valleys", "Three \\u001b[2J", r"name: .*without control characters.*\\x1b"),
         ('"Isle", region', '"Is\\u202ele", region', r"cities\[8\].name: .*without control"),
