@@ -14,6 +14,11 @@ def _turn():
     return int(found.stdout, 16) if found.returncode == 0 else 0
 
 
+def is_due(number, among):
+    """True for one of any `among` numbers in a row."""
+    return (number - _turn()) % among == 0
+
+
 def in_turn(variants, at_once=1):
     """Parameters, of which all but those whose turn it is are marked as exhaustive."""
     variants = list(variants)

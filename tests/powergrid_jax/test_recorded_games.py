@@ -8,6 +8,7 @@ import powergrid_jax as pg
 from agents.powergrid.heuristic import leader_heuristic
 from tests.helpers import PRINTED_BOARDS
 from tests.recorded import check_games, facts, games_in, needs_records
+from tests.rotation import is_due
 
 pytestmark = needs_records
 PAPER_PLAYERS = [4, *(pytest.param(n, marks=pytest.mark.slow) for n in (3, 5, 6))]
@@ -36,12 +37,12 @@ def test_the_papers_observations_and_heuristic_agree(players):
 
 
 def printed_cases():
-    """Each case compiles a game of its own, so CI replays one for each board."""
+    """Each case compiles a game of its own, so CI replays one for each board, in turn."""
     for i, board in enumerate(PRINTED_BOARDS):
         for rules in ("classic", "recharged"):
             for players in range(2, 7):
                 marks = pytest.mark.exhaustive
-                if players == 2 + i % 5 and (rules == "classic") == (i % 2 == 1):
+                if is_due(5 * (rules == "classic") + players + 3 * i, among=10):
                     marks = () if board in ("usa", "germany", "china") else pytest.mark.slow
                 yield pytest.param(board, rules, players, marks=marks)
 
