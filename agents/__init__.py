@@ -14,6 +14,7 @@ from powergrid_jax.core.host import host_agent
 if TYPE_CHECKING:
     from .arena.round_robin import Ranking
     from .arena.summary import MatchResult
+    from .championship.event import Championship, wbc
     from .core.progress import Interrupted
     from .loading import load
     from .matches import match, round_robin
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Agent",
+    "Championship",
     "Interrupted",
     "MatchResult",
     "Ranking",
@@ -31,10 +33,12 @@ __all__ = [
     "match",
     "round_robin",
     "train",
+    "wbc",
 ]
 
 # Imported at first use: the trainer's libraries take seconds, and the scripts do without them.
 _HOMES = {
+    "Championship": ".championship.event",
     "Interrupted": ".core.progress",
     "MatchResult": ".arena.summary",
     "Ranking": ".arena.round_robin",
@@ -43,6 +47,7 @@ _HOMES = {
     "match": ".matches",
     "round_robin": ".matches",
     "train": ".training",
+    "wbc": ".championship.event",
     # Public folders, which were there after `import agents` alone.
     "planning": None,
     "scripted": None,

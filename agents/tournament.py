@@ -69,7 +69,10 @@ def _wbc(formats: Any) -> argparse.ArgumentParser:
     parser = _format(formats, "wbc", about)
     cli.add_count(parser, "copies", "entries of each agent; the field must have 20", wbc.DEFAULTS)
     parser.add_argument("--rules", help="classic (the default) or recharged")
-    parser.add_argument("--board", help="of the heats: a name or a board file (default: usa)")
+    about = "the maps that entrants choose in the heats: a CSV file, or random to draw them"
+    parser.add_argument("--choices", metavar="FILE", help=about)
+    about = "for all in the heats who get no chosen map: a name or a board file (default: usa)"
+    parser.add_argument("--board", help=about)
     cli.add_count(parser, "max_rounds", "after which a game is adjudicated", wbc.DEFAULTS)
     return parser
 

@@ -16,7 +16,8 @@ from .. import copies
 from ..core import cli, folders
 from ..powergrid.kit import PowerGrid
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+_SINCE = {"figures": 2, "choices": 3}  # the format that brought a setting
 _MAX_SETTINGS_BYTES = 16 << 20
 
 
@@ -107,10 +108,9 @@ class Folder:
             version, command, settings = (
                 saved[k] for k in ("format_version", "command", "settings")
             )
-            if version not in (1, FORMAT_VERSION):
+            if version not in range(1, FORMAT_VERSION + 1):
                 raise ValueError(f"{path}: format {version!r} needs a newer powergrid-jax")
-            if version == 1 and "figures" in defaults:  # which came with format 2
-                settings["figures"] = None
+            settings |= {name: None for name in defaults if version < _SINCE.get(name, 1)}
             if command != self.command:
                 raise ValueError(f"{self.path} holds the results of {command}, not {self.command}")
             for name, default in defaults.items():

@@ -29,9 +29,9 @@ def test_the_names_are_those_of_all(name):
 
 def test_every_argument_and_every_field_of_a_result_is_described():
     names = set()
-    for function in (agents.train, agents.match, agents.round_robin, agents.load):
+    for function in (agents.train, agents.match, agents.round_robin, agents.wbc, agents.load):
         names |= set(inspect.signature(function).parameters)
-    for result in (agents.Run, agents.MatchResult, agents.Ranking):
+    for result in (agents.Run, agents.MatchResult, agents.Ranking, agents.Championship):
         names |= {*result.__dataclass_fields__, *vars(result)}
     assert not {name for name in names - IN_CODE if not name.startswith("_")}
 

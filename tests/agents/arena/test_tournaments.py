@@ -186,7 +186,7 @@ def test_results_are_never_overwritten_changed_or_shared(old, capsys):
     batch.write_bytes(batch.read_bytes()[:-3])
     assert "damaged" in refusal("round-robin --resume")
     saved = json.loads((old / "settings.json").read_text())
-    for text, message in [("[", "damaged"), (json.dumps(saved | {"format_version": 3}), "newer")]:
+    for text, message in [("[", "damaged"), (json.dumps(saved | {"format_version": 4}), "newer")]:
         (old / "settings.json").write_text(text)
         assert message in refusal("round-robin --resume")
 
@@ -202,6 +202,7 @@ def test_results_are_never_overwritten_changed_or_shared(old, capsys):
         ("wbc expert random --copies 9", "20 to 10,000 entrants"),
         (f"wbc random {FIXTURES / 'run-v1'} --copies 10", "cannot play usa with hidden money"),
         ("wbc random --copies 20 --rules paper", "classic or recharged"),
+        ("wbc random --copies 20 --choices nowhere.csv", "nowhere.csv: cannot be read"),
     ],
 )
 def test_a_tournament_that_cannot_work_is_refused_and_leaves_nothing(

@@ -1,16 +1,21 @@
 """The format of the World Boardgaming Championships."""
 
 import itertools
+import shutil
 
+import numpy as np
 import pytest
 
+import agents
 import powergrid_jax as pg
 from agents import tournament
-from agents.commands import wbc
-from agents.powergrid import wbc_rules as rules
-from agents.powergrid.wbc_rules import Finish
+from agents.arena import charts
+from agents.championship import report, rules, stages
+from agents.championship.hall import Sheet
+from agents.championship.rules import Finish
 from powergrid_jax.core.agent import FunctionAgent, Traits
 from tests.agents.arena.test_tournaments import table
+from tests.paths import FIXTURES
 
 
 def win(margin=1.1, cash=1.0, players=5):
@@ -71,25 +76,25 @@ def test_tables_have_five_players_where_the_numbers_allow():
     ]
 
 
-class FakeHall:
+def pretend(size):
     """The lower an entrant's number, the more it powers."""
 
-    def __init__(self, size):
-        self.size = size
-
-    def play(self, stage, tables):
+    def play(stage, tables):
         return [
-            wbc.Sheet(sorted(t), list(range(len(t))), [500 - e for e in sorted(t)], t, 10, False)
-            for t in tables
+            Sheet(board, sorted(t), list(range(len(t))), [500 - e for e in sorted(t)], t, 10, False)
+            for board, t in tables
         ]
+
+    chance = np.random.default_rng(0)
+    return stages.hold(stages.seat_heats([[None] * size] * 3, chance), play, chance)
 
 
 @pytest.mark.parametrize(("size", "semifinal"), [(20, 4), (24, 4), (25, 5), (41, 5), (200, 5)])
 def test_who_goes_through(size, semifinal):
-    stages, heats, seeded, laurels, _ = wbc.hold(FakeHall(size), seed=0)
+    sheets, heats, seeded, laurels, _ = pretend(size)
     for heat in ("heat 1", "heat 2", "heat 3"):
-        assert sorted(e for sheet in stages[heat] for e in sheet.entrants) == list(range(size))
-    tables = [sheet.entrants for sheet in stages["semifinal"]]
+        assert sorted(e for sheet in sheets[heat] for e in sheet.entrants) == list(range(size))
+    tables = [sheet.entrants for sheet in sheets["semifinal"]]
     assert list(map(len, tables)) == [semifinal] * 5
     assert {e for table in tables for e in table} == set(seeded[: 5 * semifinal])
     assert all(len(set(table) & set(seeded[:5])) == 1 for table in tables)
@@ -100,7 +105,7 @@ def test_who_goes_through(size, semifinal):
 
 
 def test_the_page_shows_the_tie_break_that_put_each_entrant_ahead_of_the_next():
-    rows = wbc._seeding_rows(list(map(str, range(400))), wbc.hold(FakeHall(400), seed=0))
+    rows = report.seeding_rows(list(map(str, range(400))), pretend(400))
     pairs = [(row["ahead of next by"], row, below) for row, below in itertools.pairwise(rows)]
     assert {"margin", "next best game"} <= {reason for reason, *_ in pairs}
     figures = ["margin", "next best game", "money ratio", "table size"]
@@ -118,6 +123,45 @@ def test_a_policy_plays_all_of_the_tournaments_boards(tmp_path, capsys):
     assert table(tmp_path, "laurels")[0]["entrant"].startswith("champion")
 
 
+@pytest.mark.parametrize("version", [1, 3])
+def test_a_folder_of_each_format_gives_the_results_that_it_gave(version, tmp_path, monkeypatch):
+    monkeypatch.setattr(charts, "intervals", lambda *_, **__: b"")
+    kept = FIXTURES / f"wbc-v{version}"
+    folder = shutil.copytree(kept, tmp_path / "copy")
+    assert tournament.main(["wbc", "--out", str(folder), "--resume"]) == 0
+    for name in ("laurels", "heat-2"):
+        for now, then in zip(table(folder, name), table(kept, name), strict=True):
+            assert {column: now[column] for column in then} == then
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["expert"], "must be agents by name, or a list"),
+        ([["random"] * 19], "20 to 10,000 entrants"),
+        ([["random"] * 20, {"random": "atlantis"}], "unknown map 'atlantis'"),
+    ],
+)
+def test_python_refuses_what_the_command_does(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        agents.wbc(*arguments)
+
+
+@pytest.mark.exhaustive
+def test_python_holds_a_tournament_among_functions_on_the_maps_that_they_choose():
+    def first(key, state):
+        return state.legal_action_mask.argmax()
+
+    entrants = {f"first {n}": first for n in range(5)} | {f"r{n}": "random" for n in range(15)}
+    choices = {f"first {n}": ["france", None, "USA"] for n in range(5)}
+    result = agents.wbc(entrants, choices, max_rounds=3, progress=False)
+    (french,) = (game for game in result.tables if game["map"] == "france")
+    assert (french["stage"], sorted(french["entrants"])) == ("heat 1", list(choices))
+    assert result.laurels[:5] == result.tables[-1]["entrants"]
+    assert sorted(result.seeding) == sorted(entrants)
+    assert "heats on france and usa" in repr(result)
+
+
 def spy(env):
     return FunctionAgent(env.random_action, Traits(random=True, peeks=True))
 
@@ -127,7 +171,10 @@ def test_a_whole_tournament_is_played_on_its_boards_and_adjudicates_at_the_round
     tmp_path, capsys
 ):
     flags = ["wbc", f"{__name__}:spy", "--copies", "25", "--board", "germany", "--max-rounds", "3"]
-    assert tournament.main([*flags, "--out", str(tmp_path)]) == 0
+    rows = [f"{__name__}:spy #{number},,Benelux" for number in range(1, 8)]
+    (file := tmp_path / "maps.csv").write_text("\n".join(["entrant,heat 1,heat 2", *rows]))
+    tmp_path /= "out"
+    assert tournament.main([*flags, "--choices", str(file), "--out", str(tmp_path)]) == 0
     assert "spy saw the hidden money" in capsys.readouterr().out
     final, laurels = table(tmp_path, "final"), table(tmp_path, "laurels")
     assert [row["entrant"] for row in laurels[:5]] == [row["entrant"] for row in final]
@@ -135,6 +182,10 @@ def test_a_whole_tournament_is_played_on_its_boards_and_adjudicates_at_the_round
     ranks = [(int(row["powered"]), int(row["money"])) for row in final]
     assert ranks == sorted(ranks, reverse=True)
     assert "21 hit the round limit" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert {row["map"] for row in table(tmp_path, "heat-1")} == {"germany"}
+    maps = [(row["map"], row["chose"]) for row in table(tmp_path, "heat-2")]
+    assert maps[:5] == [("benelux", "benelux")] * 5
+    assert sorted(maps[5:]) == [("germany", "")] * 18 + [("germany", "benelux")] * 2
 
     games = [pg.load_game(file) for file in sorted((tmp_path / "games").iterdir())]
     assert [game.env.board_name for game in games] == ["germany"] + ["benelux"] * 5

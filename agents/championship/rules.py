@@ -1,9 +1,17 @@
 """The rules of the Power Grid tournament at the 2019 World Boardgaming Championships."""
 
+import collections
+import itertools
 import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+MAPS = (
+    *("germany", "usa", "france", "italy", "benelux", "central-europe", "china"),
+    *("brazil", "spain-portugal", "russia", "quebec", "baden-wurttemberg"),
+    *("northern-europe",),
+)
+SEMIFINAL_MAP, FINAL_MAP = "benelux", "germany"
 HEATS = 3
 SEMIFINALS = 5
 FEWEST_ENTRANTS = 4 * SEMIFINALS
@@ -19,6 +27,11 @@ CRITERIA = (
     "average finish",
     "dice",
 )
+
+
+class Table(NamedTuple):
+    map: str | None  # None for the default map of the heats
+    entrants: list[int]  # by seat
 
 
 class Finish(NamedTuple):
@@ -38,6 +51,42 @@ def table_sizes(entrants: int) -> list[int]:
     """As many tables of five as possible. Where fours and sixes leave as many, fours."""
     others = [[], [6], [4, 4, 4], [4, 4], [4]][entrants % 5]
     return [5] * ((entrants - sum(others)) // 5) + others
+
+
+def heat_tables(order: Sequence[int], choices: Sequence[str | None]) -> list[Table]:
+    """Seats the entrants of one heat, who come in `order`. `choices` is by entrant.
+
+    Each five who share a choice play that map, and the others the default. The size of the whole
+    field decides how many tables are of four or six, as in `table_sizes`.
+    """
+    queues: dict[str | None, list[int]] = {}
+    for entrant in order:
+        queues.setdefault(choices[entrant], []).append(entrant)
+    tables = [
+        Table(choice, queue[first : first + 5])
+        for choice, queue in queues.items()
+        for first in range(0, len(queue) - 4, 5)
+        if choice
+    ]
+    seated = {entrant for table in tables for entrant in table.entrants}
+    rest = [entrant for entrant in order if entrant not in seated]
+
+    # Where too few are left to fill the odd tables, a five takes one in or lets one go.
+    odd = [size for size in table_sizes(len(order)) if size != 5]
+    while len(rest) < sum(odd):
+        wanted = collections.Counter(choices[entrant] for entrant in rest)
+        five = max((t for t in tables if len(t.entrants) == 5), key=lambda t: wanted[t.map])
+        if odd.pop() == 6:
+            five.entrants.append(rest.pop())
+        else:
+            rest.append(five.entrants.pop())
+
+    others = iter(rest)
+    for size in [5] * ((len(rest) - sum(odd)) // 5) + odd:
+        entrants = list(itertools.islice(others, size))
+        choice, *different = {choices[entrant] for entrant in entrants}
+        tables.append(Table(None if different or len(queues[choice]) < 5 else choice, entrants))
+    return tables
 
 
 def finishes(powered: Sequence[int], money: Sequence[int]) -> list[Finish]:

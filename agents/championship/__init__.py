@@ -1,0 +1,1 @@
+"""The tournament of the World Boardgaming Championships (WBC)."""
