@@ -33,7 +33,10 @@ class BuiltIn(NamedTuple):
 class Scribe(Protocol):
     """Follows a batch of games, for an analysis of how they were played."""
 
-    def note(self, before: AnyState, actions: np.ndarray, after: AnyState) -> None: ...
+    def watch(self, before: AnyState, after: AnyState) -> jax.Array:
+        """What to note of a move. It stays on the device until a block of moves is read."""
+
+    def note(self, actions: np.ndarray, watched: np.ndarray) -> None: ...
 
     def ledger(self, last_states: AnyState) -> Any:
         """A named tuple of arrays, by game."""

@@ -39,9 +39,12 @@ class Scribe:
         self._prices = np.zeros((*seats, self._plants.max() + 1), np.int32)
         self._first_city = np.full(seats, NONE)
 
-    def note(self, before: pg.State, actions: np.ndarray, after: pg.State) -> None:
+    def watch(self, before: pg.State, after: pg.State) -> jax.Array:
+        return _move(before, after)
+
+    def note(self, actions: np.ndarray, watched: np.ndarray) -> None:
         """`actions` are negative where a game waited."""
-        movers, on_sale, buyers, prices = np.asarray(_move(before, after))[:, : self._count]
+        movers, on_sale, buyers, prices = watched[:, : self._count]
         (games,) = np.nonzero(actions >= 0)
         seats, played = movers[games], actions[games]
         self._counts[games, seats, played] += 1

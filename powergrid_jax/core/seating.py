@@ -3,7 +3,7 @@
 The trainer, the arena and the adapters all seat their agents with this.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import jax
@@ -93,12 +93,17 @@ class Seating:
     ) -> Any:
         """An action for each game. `at_random` serves for random players, and for NOBODY."""
         actions = at_random
+        for agent, wanted in self.runs(asked):
+            actions = run(agent, keys, states, wanted, actions)
+        return actions
+
+    def runs(self, asked: Any) -> Iterator[tuple[BaseAgent, Any]]:
+        """The agents that may have work to do, each with where it is asked."""
         for agent, numbers in self._numbers.items():
             wanted = _is_among(asked, numbers)
             idle = isinstance(wanted, np.ndarray) and not wanted.any()
             if not (idle or agent.traits.random):
-                actions = run(agent, keys, states, wanted, actions)
-        return actions
+                yield agent, wanted
 
     def searches(self, asked: Any) -> Any:
         return _is_among(asked, [n for n, a in enumerate(self.agents) if a.traits.searches])
@@ -124,4 +129,4 @@ class Seating:
 
 
 def _is_among(asked: Any, numbers: Sequence[int]) -> Any:
-    return (asked[:, None] == np.array(numbers, np.int32)[None, :]).any(axis=1)
+    return (asked[..., None] == np.array(numbers, np.int32, ndmin=asked.ndim + 1)).any(axis=-1)

@@ -1,0 +1,172 @@
+"""Moves a batch of games on, and reads from the device once for each block of moves.
+
+The host queues small programs: one for each agent, and one that plays what they chose. So an agent
+is compiled once, whatever its line-ups, and policies with the same network share one program.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from powergrid_jax.core.agent import BaseAgent
+from powergrid_jax.core.game import AnyState
+from powergrid_jax.core.referee import WAIT
+from powergrid_jax.core.seating import NOBODY, Seating, act_where
+
+from ..core.compiling import compiler_options
+from ..core.kit import Kit, Scribe
+
+MOVES_PER_READ = 32  # more would be played in vain after the last game, and before each search
+
+
+class Seen(NamedTuple):
+    """int32[G] each: all that the host needs to know of a move."""
+
+    action: Any  # or WAIT
+    illegal: Any
+    mover: Any  # this and the rest are of the state after it
+    choices: Any
+    finished: Any
+    rounds: Any
+    at_random: Any  # an action for the next move, which also serves where that is forced
+
+
+def reads_stall() -> bool:
+    """On a CPU a read costs nothing, and tells which agents need not run."""
+    return jax.default_backend() != "cpu"
+
+
+class Games:
+    """The games of `seating`, int[G, P]. `states` and `keys` may have more, which stand still.
+
+    The host chooses who runs for the first move of a block, and only then can a search run. For the
+    other moves the device chooses. A game's key changes only when it moves, so waiting alters none.
+    """
+
+    def __init__(
+        self,
+        kit: Kit,
+        agents: Seating,
+        seating: np.ndarray,
+        states: AnyState,
+        keys: jax.Array,
+        scribe: Scribe | None,
+    ) -> None:
+        self.states, self._keys = states, keys
+        self._kit, self._agents, self._seating, self._scribe = kit, agents, seating, scribe
+        # A host agent has to read each of its states anyway.
+        self._queues = reads_stall() and not agents.on_host(seating).any()
+        if self._queues:
+            seats = padded(seating, len(keys), NOBODY)
+            quick = [(a, own) for a, own in agents.runs(seats) if not a.traits.searches]
+            self._quick = [agent for agent, _ in quick]
+            self._seats = jax.device_put((agents.searches(seats), [own for _, own in quick]))
+        self._log: list[Any] = []
+        self._play(np.zeros(len(keys), np.int32), np.zeros(len(keys), bool))
+        (self.last,) = self._read()
+
+    def play_block(self) -> list[Seen]:
+        """A game with an illegal move stands still for the rest of the block."""
+        seen = self._play(*self._choose_on_host())
+        for _ in range(MOVES_PER_READ - 1 if self._queues else 0):
+            seen = self._play(*self._choose_on_device(seen))
+        *_, self.last = block = self._read()
+        return block
+
+    @property
+    def movers(self) -> np.ndarray:
+        """int[G]: the number of the agent that is to move."""
+        return self._seating[np.arange(len(self._seating)), self.last.mover]
+
+    def _choose_on_host(self) -> tuple[Any, Any]:
+        size, asked = len(self._keys), np.where(self.last.choices > 1, self.movers, NOBODY)
+        moves = self._agents.moves_now(asked, self.last.finished == 0)
+        asked = padded(np.where(moves, asked, NOBODY), size, NOBODY)
+        at_random = padded(self.last.at_random, size, 0)
+        chosen = self._agents.act(self._keys, self.states, asked, at_random, _act_where)
+        return chosen, padded(moves, size, False)
+
+    def _choose_on_device(self, seen: jax.Array) -> tuple[Any, Any]:
+        chosen, moves, wanted = compiled(_ask, static=False)(seen, *self._seats)
+        for agent, where in zip(self._quick, wanted, strict=True):
+            chosen = _act_where(agent, self._keys, self.states, where, chosen)
+        return chosen, moves
+
+    def _play(self, chosen: Any, moves: Any) -> jax.Array:
+        before = self.states
+        self.states, self._keys, seen = compiled(_move)(
+            self._kit, before, self._keys, chosen, moves
+        )
+        self._log.append((seen, self._scribe and self._scribe.watch(before, self.states)))
+        return seen
+
+    def _read(self) -> list[Seen]:
+        log, self._log = self._log, []
+        if len(log) == 1:
+            log = jax.tree.map(np.asarray, log)
+        else:
+            seen, watched = jax.device_get(compiled(_stack, static=False)(log))
+            log = [(rows, self._scribe and watched[n]) for n, rows in enumerate(seen)]
+        block = [Seen(*rows[:, : len(self._seating)]) for rows, _ in log]
+        if self._scribe:
+            for seen, (_, watched) in zip(block, log, strict=True):
+                self._scribe.note(np.where(seen.illegal, WAIT, seen.action), watched)
+        return block
+
+
+def padded(values: np.ndarray, size: int, filler: int) -> np.ndarray:
+    """Along the first axis. Numbers become int32."""
+    whole = np.full((size, *values.shape[1:]), filler, bool if values.dtype == bool else np.int32)
+    whole[: len(values)] = values
+    return whole
+
+
+@functools.cache
+def compiled(function: Callable[..., Any], static: bool = True) -> Callable[..., Any]:
+    """With `static`, the first argument is a game. An agent is a pytree of any weights."""
+    return jax.jit(
+        function, static_argnums=0 if static else (), compiler_options=compiler_options()
+    )
+
+
+def _act_where(agent: BaseAgent, *batch: Any) -> Any:
+    return (act_where if agent.traits.on_host else compiled(act_where, static=False))(agent, *batch)
+
+
+def _move(
+    kit: Kit, states: AnyState, keys: jax.Array, chosen: jax.Array, moves: jax.Array
+) -> tuple[Any, ...]:
+    def in_one_game(state: AnyState, key: jax.Array, action: jax.Array, moves: jax.Array) -> Any:
+        action = jnp.where(moves, action, WAIT)
+        after, _, illegal = kit.referee.play(state, action)
+        key = jnp.where(moves, jax.random.fold_in(key, 1 << 30), key)
+        mover, choices, _, finished = kit.referee.status(after)
+        rounds, at_random = kit.rounds(after), kit.referee.random_action(key, after)
+        return (
+            after,
+            key,
+            Seen(action, moves & illegal, mover, choices, finished, rounds, at_random),
+        )
+
+    after, keys, seen = jax.vmap(in_one_game)(states, keys, chosen, moves)
+    return after, keys, jnp.stack(seen, dtype=jnp.int32)
+
+
+def _ask(rows: jax.Array, searching: jax.Array, seats: list[jax.Array]) -> tuple[Any, ...]:
+    """The actions so far, which games move, and where each agent has to choose.
+
+    `searching`, and each of `seats`, is bool[G, P]. What stops a game holds to the block's end.
+    """
+    seen = Seen(*rows)
+    choosing = (seen.mover[:, None] == jnp.arange(searching.shape[1])) & (seen.choices > 1)[:, None]
+    moved = (seen.action != WAIT) & (seen.illegal == 0)
+    moves = moved & (seen.finished == 0) & ~(choosing & searching).any(axis=1)
+    return seen.at_random, moves, [moves & (choosing & own).any(axis=1) for own in seats]
+
+
+def _stack(log: list[Any]) -> Any:
+    return jax.tree.map(lambda *moves: jnp.stack(moves), *log)
