@@ -106,6 +106,8 @@ def _finished(table: Table) -> Bool:
 def _legal(rules: Rules, table: Table) -> Bits:
     auction = printed_auction if rules.printed else paper_auction
     legal = moves.legal(rules, table) | auction.legal(rules, table)
+    for special in rules.special:
+        legal = special.legal(rules, table, legal)
     legal = when(_finished(table), rules.actions.pass_round.allow(True), legal)
     stored: Bits = jax.tree.map(_as_stored, legal)
     return stored

@@ -1,5 +1,6 @@
 """`make`, and the environment that it returns."""
 
+import dataclasses
 import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -19,6 +20,8 @@ from powergrid_jax.rules.actions import Meaning
 from powergrid_jax.rules.load import RULE_SETS, changed_figures, load_rules
 from powergrid_jax.rules.plants import Faces
 from powergrid_jax.rules.ruleset import Rules
+from powergrid_jax.rules.special import name_of
+from powergrid_jax.rules.special.base import special_rules
 from powergrid_jax.rules.table import Table
 from powergrid_jax.state import State
 
@@ -197,7 +200,13 @@ class Env:
         """
         if isinstance(self._settings["board"], str) and "figures" not in self._settings:
             return {}
-        return changed_figures(self._rules, open_board(self._settings["board"])[0])
+        file, figures = open_board(self._settings["board"])[0], self._settings.get("figures", {})
+        return changed_figures(self._rules, file, Entry(figures))
+
+    @property
+    def special_rules(self) -> dict[str, dict[str, Any]]:
+        """The board's, by name, each with its figures for this number of players."""
+        return {name_of(rule): dataclasses.asdict(rule) for rule in special_rules(self._rules)}
 
     @functools.cached_property
     def action_names(self) -> tuple[str, ...]:
@@ -267,7 +276,8 @@ class Env:
         """All of the observation "full", as float32 arrays from 0 to 1, by kind of thing.
 
         They are `table` [F], `seats` [6, F], `cities` [C, F], `plants` [K, F] and `connections`
-        [C, C]. Each part has its own F, which is the same in every game.
+        [C, C]. Each part has its own F, which is the same in every game. What a board's special
+        rules add is in further parts, such as `special_table`.
         """
         observer = _index_below("seat", seat, self.num_players)
         return parts.observe_parts(self._rules, self._one_game(state)._table, observer)

@@ -52,7 +52,7 @@ def _pytag(rules: Rules, table: Table) -> list[jax.Array]:
     """Paid each time that a seat is asked to move in the bureaucracy, and at the end."""
     amounts = []
     for seat, place in enumerate(scoring.places(rules, table)):
-        owned = jnp.minimum(table.num_cities[seat] / rules.figures.end_cities, 1.0)
+        owned = jnp.minimum(table.num_cities[seat] / rules.end_cities(table), 1.0)
         powered = jnp.minimum(table.powered[seat] / 20, 1.0)
         asked = (table.task == Task.RUN) & (table.mover == seat)
         shaped = jnp.where(asked, 0.8 * owned + 1.2 * powered, 0.0)

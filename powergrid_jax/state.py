@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Callable
+from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -12,18 +13,21 @@ from powergrid_jax.core.fences import fenced
 from powergrid_jax.core.packed import Bits, Bool, Int, lookup
 from powergrid_jax.core.serializing import serializable
 from powergrid_jax.rewards import Reward
-from powergrid_jax.rules import auction, building, scoring
+from powergrid_jax.rules import auction, building, routes, scoring
 from powergrid_jax.rules.fuel import price_list
 from powergrid_jax.rules.pile import num_cards
 from powergrid_jax.rules.ruleset import Rules
+from powergrid_jax.rules.special.base import special_arrays
 from powergrid_jax.rules.table import Table, Task
 
+T = TypeVar("T")
 
-def _derived(of_one_game: Callable[["State"], jax.Array]) -> Callable[["State"], jax.Array]:
+
+def _derived(of_one_game: Callable[["State"], T]) -> Callable[["State"], T]:
     """Makes a function of one game read any batch. It costs nothing unless it is read."""
 
     @functools.wraps(of_one_game)
-    def of_batch(state: "State") -> jax.Array:
+    def of_batch(state: "State") -> T:
         function = fenced(of_one_game)
         for _ in range(jnp.ndim(state.illegal)):
             function = jax.vmap(function)
@@ -203,16 +207,30 @@ class State:
     @_derived
     def routes(self) -> jax.Array:
         """int32[P, C]: the cheapest route from each seat's cities; 0 before its first house."""
-        return jnp.asarray(self._table.routes[:, : self._rules.num_cities], jnp.int32)
+        known = jnp.asarray(self._table.routes[:, : self._rules.num_cities], jnp.int32)
+        return routes.price(self._rules, known)
 
     @property
     @_derived
     def house_prices(self) -> jax.Array:
         """int32[C]: the price of the next house, or 0 if the city is out of play or now closed."""
         rules, table = self._rules, self._table
-        has_room = building.has_room(table)
+        has_room = building.has_room(rules, table)
         prices = jnp.where(has_room, building.house_prices(rules, table), 0)[: rules.num_cities]
         return prices.astype(jnp.int32) * rules.cities_in_play(table).unpack(jnp.int32)
+
+    @property
+    @_derived
+    def build_prices(self) -> jax.Array:
+        """int32[P, C]: house and route together, or 0 where the seat may not build now."""
+        seats = jnp.arange(self._rules.num_players, dtype=jnp.int32)
+        return jax.vmap(lambda seat: building.price_list(self._rules, self._table, seat))(seats)
+
+    @property
+    @_derived
+    def end_cities(self) -> jax.Array:
+        """int32: the network that ends this game, which can depend on its regions."""
+        return jnp.asarray(self._rules.end_cities(self._table), jnp.int32)
 
     @property
     @_derived
@@ -269,3 +287,9 @@ class State:
     def fuel_prices(self) -> jax.Array:
         """int32[F, 9]: what the player to move would pay for 1 to 9 units, or -1 if too few."""
         return price_list(self._rules, self._table)
+
+    @property
+    @_derived
+    def special(self) -> dict[str, jax.Array]:
+        """What the board's special rules keep and charge, by name. Empty on most boards."""
+        return special_arrays(self._rules, self._table)

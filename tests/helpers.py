@@ -17,6 +17,7 @@ PRINTED_BOARDS = [
     *("usa", "germany", "benelux", "france", "italy", "quebec", "brazil", "spain-portugal"),
     *("central-europe", "baden-wurttemberg", "northern-europe", "russia", "china"),
 ]
+LATER_BOARDS = ["korea", "japan", "uk-ireland", "australia", "india"]
 
 
 class Game:
@@ -30,13 +31,14 @@ class Game:
         plants = [card for card in rules.stack.cards if card != STEP3_CARD]
         market = plants[: rules.stack.market_size] if market is None else market
         deck = [plant for plant in plants if plant not in market] if deck is None else deck
+        above = len(deck) - rules.stack.under_step3
         self.setup = {
             "regions": []
             if rules.draft
             else within or rules.board.region_names(rules.region_sets[0]),
             "turn_order": list(range(players)),
             "market": market,
-            "deck": deck if "step3" in deck else [*deck, "step3"],
+            "deck": deck if "step3" in deck else [*deck[:above], "step3", *deck[above:]],
         }
         if rules.printed:
             self.setup["reshuffle"] = list(rules.figures.plant_numbers)

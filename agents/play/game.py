@@ -29,7 +29,7 @@ class Move(NamedTuple):
     before: pg.State
     seat: int
     action: str
-    piece: table.Piece | None
+    piece: tuple[str, int | str] | None
     text: str
     round: int
     chosen: bool  # by the person, with a click of its own

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+NO_ROUTE = 1 << 20  # dearer than any
+
 
 class City(NamedTuple):
     name: str
@@ -29,6 +31,13 @@ class Board:
     regions: tuple[str, ...]
     cities: tuple[City, ...]
     connections: tuple[Connection, ...]
+    # Groups of regions. Within each, the cities in play have to reach each other.
+    landmasses: tuple[frozenset[int], ...] | None = None  # by default one, the whole map
+
+    @property
+    def joined_groups(self) -> tuple[frozenset[int], ...]:
+        whole_map = frozenset(range(len(self.regions)))
+        return (whole_map,) if self.landmasses is None else self.landmasses
 
     @property
     def city_names(self) -> list[str]:
@@ -49,9 +58,14 @@ class Board:
         return neighbours
 
     def cut_off(self, regions: Collection[int]) -> list[int]:
-        """The cities of these regions that no route inside them joins to their largest part."""
-        cities = self.cities_in(regions)
-        left, parts = set(cities), []
+        """The cities of these regions that no route inside them joins to their landmass."""
+        parts = (self.parts(group.intersection(regions)) for group in self.joined_groups)
+        smaller = (part for own in parts for part in sorted(own, key=len, reverse=True)[1:])
+        return sorted(city for part in smaller for city in part)
+
+    def parts(self, regions: Collection[int]) -> list[list[int]]:
+        """The cities of these regions, in groups that routes inside the regions join."""
+        left, parts = set(self.cities_in(regions)), []
         while left:
             part = [min(left)]
             left.remove(part[0])
@@ -59,14 +73,12 @@ class Board:
                 part += left & self.neighbours[city].keys()
                 left.difference_update(self.neighbours[city])
             parts.append(part)
-        largest = max(parts, key=len)
-        return sorted(set(cities).difference(largest))
+        return parts
 
     def cheapest_routes(self, regions: Collection[int]) -> np.ndarray:
-        """int32[cities, cities]: all-pairs costs inside a connected set of regions, 0 outside."""
+        """int32[cities, cities]: all-pairs costs inside these regions or NO_ROUTE; 0 outside."""
         cities = self.cities_in(regions)
-        far = sum(connection.cost for connection in self.connections) + 1
-        costs = np.array([[self.neighbours[a].get(b, far) for b in cities] for a in cities])
+        costs = np.array([[self.neighbours[a].get(b, NO_ROUTE) for b in cities] for a in cities])
         np.fill_diagonal(costs, 0)
         for via in range(len(cities)):
             costs = np.minimum(costs, costs[:, via, None] + costs[via])

@@ -70,11 +70,13 @@ def read_map(entries: Mapping[str, Entry]) -> Board:
             entry.fail(f"the region {regions[region]!r} has no city")
 
     connections = _read_connections(entries["connections"], [city.name for city in cities])
-    board = Board(entries["name"].text(), regions, cities, connections)
-    if cut_off := board.cut_off(range(len(regions))):
-        names = listing(cities[city].name for city in cut_off)
-        entries["connections"].fail(f"the map is disconnected: no route leads to {names}")
-    return board
+    return Board(entries["name"].text(), regions, cities, connections)
+
+
+def check_connected(board: Board, connections: Entry) -> None:
+    if cut_off := board.cut_off(range(len(board.regions))):
+        names = listing(board.cities[city].name for city in cut_off)
+        connections.fail(f"the map is disconnected: no route leads to {names}")
 
 
 def _read_cities(entry: Entry, regions: tuple[str, ...]) -> tuple[City, ...]:

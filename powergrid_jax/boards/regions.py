@@ -10,7 +10,7 @@ RegionSet = frozenset[int]
 
 
 def contiguous_sets(board: Board, count: int) -> list[RegionSet]:
-    """All sets of `count` regions in which every city can reach every other."""
+    """All sets of `count` regions in which every city can reach all of its landmass."""
     sets = map(frozenset, itertools.combinations(range(len(board.regions)), count))
     return [regions for regions in sets if not board.cut_off(regions)]
 
@@ -21,6 +21,7 @@ def chances(
     """The exact chance of each set, when regions are taken one by one.
 
     The next region touches any that is taken, or with `walk`, the latest that has a free neighbour.
+    It may also lie anywhere but on a landmass that has one already.
     A draw that cuts off a city, or holds all of `never_together`, starts afresh.
     """
     touching: dict[int, set[int]] = defaultdict(set)
@@ -33,6 +34,8 @@ def chances(
         for taken, chance in draws.items():
             free = [touching[region].difference(taken) for region in reversed(taken)]
             options = next(filter(None, free)) if walk else set().union(*free)
+            begun = (group for group in board.joined_groups if group.intersection(taken))
+            options = options | set(range(len(board.regions))).difference(taken, *begun)
             for region in options:
                 draw = (*taken, region)
                 longer[draw if walk else tuple(sorted(draw))] += chance / len(options)

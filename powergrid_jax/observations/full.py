@@ -10,6 +10,8 @@ from powergrid_jax.rules import auction, building, fuel, scoring
 from powergrid_jax.rules import pile as piles
 from powergrid_jax.rules.plants import NO_PLANT
 from powergrid_jax.rules.ruleset import MAX_PLAYERS, Rules
+from powergrid_jax.rules.special.base import special_rules
+from powergrid_jax.rules.special.showing import Share
 from powergrid_jax.rules.table import TASKS, Table, Task
 
 
@@ -37,11 +39,23 @@ def _progress(seen: Features, rules: Rules, table: Table) -> None:
     seen.flags([f"task_{name}" for name in TASKS], tasks)
     seen.flag("phase_auction", table.task <= Task.RETURN)
     seen.byte("step2_cities", figures.step2_cities, 20)
-    seen.byte("end_cities", figures.end_cities, 20)
+    seen.byte("end_cities", rules.end_cities(table), 20)
     slots = Bits(table.slots_run.words, figures.most_plants)
     seen.flags([f"mover_has_run_plant_{slot}" for slot in range(slots.size)], slots)
-    for name, remembered in sorted(table.memory.items()):
-        seen.flag(name, remembered)
+    for name in sorted(rules.flags):
+        seen.flag(name, table.memory[name])
+    for rule in special_rules(rules):
+        _shares(seen, rule.table_features(rules, table))
+
+
+def _shares(seen: Features, shares: dict[str, Share]) -> None:
+    for name, (value, most) in shares.items():
+        if most == 1:
+            seen.flag(name, value)
+        elif most < 256:
+            seen.byte(name, as_int(value), most)
+        else:
+            seen.number(name, as_int(value), most)
 
 
 def _markets(seen: Features, rules: Rules, table: Table) -> None:
@@ -86,7 +100,8 @@ def _map(seen: Features, rules: Rules, table: Table, observer: Int) -> None:
     cities = range(rules.num_cities)
     seen.flags([f"region_{name}" for name in rules.board.regions], table.regions)
     # Prices are shown only for the cities where the observer could build, given the money.
-    prices = fence(jnp.where(building.has_room(table), building.prices(rules, table, observer), 0))
+    has_room = building.has_room(rules, table)
+    prices = fence(jnp.where(has_room, building.prices(rules, table, observer), 0))
     allowed = Bits(building.allowed_cities(rules, table, observer).words, len(prices))
     is_open = (allowed.unpack(jnp.int32) > 0) & (prices > 0)
     cheapness = jnp.where(is_open, 10 / prices.astype(jnp.float32), 0)
@@ -113,6 +128,8 @@ def _player(seen: Features, rules: Rules, table: Table, seat: Int) -> None:
         with seen.group(f"plant_{slot}", blank=slot >= figures.max_plants):
             _card(seen, rules, table, plants[min(slot, figures.max_plants)])
     seen.flags([f"city_{city}" for city in range(rules.num_cities)], table.cities[seat])
+    for rule in special_rules(rules):
+        _shares(seen, rule.seat_features(rules, table, seat))
 
 
 def _card(seen: Features, rules: Rules, table: Table, plant: Int) -> None:

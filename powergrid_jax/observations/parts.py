@@ -1,7 +1,7 @@
 """What a seat sees, by kind of thing. Every game has the same features, all from 0 to 1.
 
 Each part is built as named columns: one value for the table, or one for each row of the part.
-Seats count from the observer.
+Seats count from the observer. What a board's special rules add goes into parts of their own.
 """
 
 from collections.abc import Iterable, Sequence
@@ -12,14 +12,16 @@ import jax.numpy as jnp
 import numpy as np
 
 from powergrid_jax.core.fences import fence, fenced
-from powergrid_jax.core.packed import Bits, Int, as_int, largest, total, union, when
-from powergrid_jax.rules import auction, building, bureaucracy, fuel, scoring
+from powergrid_jax.core.packed import Bits, Int, as_int, total, union, when
+from powergrid_jax.rules import auction, building, bureaucracy, fuel, scoring, turns
 from powergrid_jax.rules import pile as piles
 from powergrid_jax.rules.houses import SLOTS
 from powergrid_jax.rules.layers import MAX_PLANTS
 from powergrid_jax.rules.plants import CARDS, NO_PLANT
 from powergrid_jax.rules.ruleset import MAX_PLAYERS, Rules
 from powergrid_jax.rules.special import SPECIAL_RULES
+from powergrid_jax.rules.special.base import special_rules
+from powergrid_jax.rules.special.showing import Share
 from powergrid_jax.rules.table import TASKS, Table, Task
 
 Columns = dict[str, Any]
@@ -55,10 +57,28 @@ def _parts(rules: Rules, table: Table, observer: Int) -> dict[str, Columns]:
     seats = [(observer + place) % rules.num_players for place in rules.seats]
     return {
         "table": _progress(rules, table) | _markets(rules, table),
-        "seats": _seats(rules, table, seats),
+        "seats": _by_seat([_seat(rules, table, seat, i == 0) for i, seat in enumerate(seats)]),
         "cities": _cities(rules, table, seats),
         "plants": _plants(rules, table, seats),
+        **_special(rules, table, seats),
     }
+
+
+def _special(rules: Rules, table: Table, seats: Sequence[Int]) -> dict[str, Columns]:
+    """Only the parts that have a feature."""
+
+    def columns(shares: Iterable[dict[str, Share]]) -> Columns:
+        return {name: value / most for own in shares for name, (value, most) in own.items()}
+
+    special = special_rules(rules)
+    by_seat = [columns(rule.seat_features(rules, table, s) for rule in special) for s in seats]
+    parts = {
+        "special_table": columns(rule.table_features(rules, table) for rule in special),
+        "special_seats": _by_seat(by_seat),
+        "special_cities": columns(rule.city_features(rules) for rule in special),
+        "special_plants": columns(rule.plant_features(rules) for rule in special),
+    }
+    return {name: part for name, part in parts.items() if part}
 
 
 def _stack(columns: Iterable[Any]) -> jax.Array:
@@ -89,7 +109,7 @@ def _progress(rules: Rules, table: Table) -> Columns:
         "hidden_money": rules.hidden_money,
         "max_plants": figures.max_plants / MAX_PLANTS,
         "step2_cities": _squash(figures.step2_cities, 10),
-        "end_cities": _squash(figures.end_cities, 10),
+        "end_cities": _squash(rules.end_cities(table), 10),
         "round": _squash(table.round, 10),
         **{f"step_{step}": table.step == step for step in (1, 2, 3)},
         **{f"task_{name}": table.task == task for task, name in enumerate(TASKS)},
@@ -120,10 +140,9 @@ def _markets(rules: Rules, table: Table) -> Columns:
     }
 
 
-def _seats(rules: Rules, table: Table, seats: Sequence[Int]) -> Columns:
+def _by_seat(rows: list[Columns]) -> Columns:
     """[6], with zeros for the empty seats."""
-    rows = [_seat(rules, table, seat, place == 0) for place, seat in enumerate(seats)]
-    rows += [dict.fromkeys(rows[0], 0)] * (MAX_PLAYERS - len(rows))
+    rows = rows + [dict.fromkeys(rows[0], 0)] * (MAX_PLAYERS - len(rows))
     return {name: _stack(row[name] for row in rows) for name in rows[0]}
 
 
@@ -143,7 +162,7 @@ def _seat(rules: Rules, table: Table, seat: Int, observes: bool) -> Columns:
         "cities": _squash(cities, 10),
         "income_of_cities": _squash(bureaucracy.income(rules, cities), 100),
         "plants": _squash(total(as_int(plant != NO_PLANT) for plant in plants), 3),
-        "highest_plant": _squash(largest(plants), 30),
+        "highest_plant": _squash(turns.highest_plant(rules, table, seat), 30),
         "capacity": _squash(scoring.capacity(rules, table, seat), 10),
         "fuelled_capacity": _squash(scoring.could_power(rules, table, seat), 10),
         "powered": _squash(table.powered[seat], 10),
@@ -155,7 +174,7 @@ def _cities(rules: Rules, table: Table, seats: Sequence[Int]) -> Columns:
     """[C]."""
     size, regions = rules.num_cities, [city.region for city in rules.board.cities]
     in_play = table.regions.moved(zip(regions, range(size), strict=True), size).unpack()
-    has_room = building.has_room(table)[:size] & in_play
+    has_room = building.has_room(rules, table)[:size] & in_play
     is_open = has_room & building.allowed_cities(rules, table, seats[0]).unpack()
     house = jnp.where(has_room, building.house_prices(rules, table)[:size], 0)
     prices = [
@@ -181,8 +200,11 @@ def _plants(rules: Rules, table: Table, seats: Sequence[Int]) -> Columns:
     def among(plants: Bits) -> jax.Array:
         return auction.as_options(rules, plants).unpack()
 
-    def any_of(plants: Iterable[Int]) -> jax.Array:
-        return among(union(Bits.single(plant, CARDS) for plant in plants))
+    def any_of(plants: Iterable[Int], *more: Bits) -> jax.Array:
+        return among(union([*(Bits.single(plant, CARDS) for plant in plants), *more]))
+
+    def owned_by(seat: Int) -> jax.Array:
+        return any_of(table.plants[seat], *turns.plants_aside(rules, table, seat))
 
     def in_slot(slot: int) -> jax.Array:
         return any_of(row[slot] for row in table.plants)
@@ -198,7 +220,7 @@ def _plants(rules: Rules, table: Table, seats: Sequence[Int]) -> Columns:
         "on_offer": among(auction.on_offer(rules, table)),
         "discounted": numbers == market.discount,
         "under_hammer": numbers == table.auction.plant,
-        **_by_place("owned_by_seat_{}", [any_of(table.plants[seat]) for seat in seats]),
+        **_by_place("owned_by_seat_{}", [owned_by(seat) for seat in seats]),
         **{f"slot_{slot}": in_slot(slot) if slot in slots else 0 for slot in range(MAX_PLANTS)},
         "awaits_discard": in_slot(figures.max_plants),
         "has_run": any_of(when(table.slots_run.has(s), movers[s], NO_PLANT) for s in slots),

@@ -20,6 +20,10 @@ class Fields:
     def __contains__(self, key: str) -> bool:
         return key in self._given and self._given[key].value is not None
 
+    @property
+    def given(self) -> dict[str, Entry]:
+        return {key: entry for key, entry in self._given.items() if key in self}
+
     def mentions(self, key: str) -> bool:
         return key in self._given
 

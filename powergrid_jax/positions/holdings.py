@@ -10,6 +10,7 @@ from powergrid_jax.rules.figures import read_plant_number
 from powergrid_jax.rules.layers import MAX_FUEL_UNITS, MAX_MONEY
 from powergrid_jax.rules.plants import NUM_FUELS, Plant
 from powergrid_jax.rules.ruleset import Rules
+from powergrid_jax.rules.special.base import special_rules
 
 
 class Holding(NamedTuple):
@@ -20,6 +21,7 @@ class Holding(NamedTuple):
     fuel: tuple[int, ...]
     cities: tuple[int, ...]
     overflows: bool  # its hybrids have room for either of their fuels, but not for both
+    aside: tuple[int, ...]  # plants that take no slot
 
     def could_power(self, plants: Sequence[Plant]) -> int:
         return min(sum(plant.powers for plant in plants), len(self.cities))
@@ -51,13 +53,15 @@ def read_holdings(
     distinct("plant", every, [read_plant_number(item, numbers) for item in every])
 
     holdings = []
+    asides = [rule.read_plants_aside(rules, fields.given) for rule in special_rules(rules)]
     money, stores = fields.by_seat("money", figures.start_money), fields.by_seat("fuel", {})
     for seat in rules.seats:
         plants = tuple(cards[item.value] for item in owned[seat])
         fuel = read_fuel(rules, stores[seat], [0] * NUM_FUELS)
         overflows = _check_storage(rules, stores[seat], plants[: figures.max_plants], fuel)
         cash = _read_money(rules, money[seat])
-        holdings.append(Holding(cash, plants, fuel, networks[seat], overflows))
+        aside = tuple(plant for by_seat in asides for plant in by_seat[seat])
+        holdings.append(Holding(cash, plants, fuel, networks[seat], overflows, aside))
     return holdings
 
 
@@ -86,7 +90,7 @@ def _check_storage(
     """Each fuel has to fit on its own. Returns whether the two hybrid fuels do not fit together."""
 
     def room(*fuels: int) -> int:
-        return 2 * sum(plant.needs for plant in plants if set(fuels) & set(plant.fuels))
+        return sum(plant.room for plant in plants if set(fuels) & set(plant.fuels))
 
     for fuel, units in enumerate(held):
         if units > room(fuel):

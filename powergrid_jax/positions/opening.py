@@ -26,7 +26,7 @@ def is_opening(rules: Rules, table: Table) -> bool:
         regions=usual.regions if rules.draft else table.regions,
         market=usual.market._replace(
             plants=table.market.plants,
-            pile=table.market.pile._replace(unseen=unseen, under=usual.market.pile.under),
+            pile=table.market.pile._replace(unseen=unseen, under=table.market.pile.under & unseen),
             discount=plants[0] if usual.market.discount else NO_PLANT,
         ),
     )

@@ -57,7 +57,11 @@ def read_pile(
         reshuffle = read_reshuffle(rules, fields.get("reshuffle"))
     shuffled = "deck" in fields and not step3_to_come
     if shuffled or "reshuffle" not in fields:
-        reshuffle = [*layers.under, *(plant for plant in reshuffle if plant not in layers.under)]
+        first = _split(rules, layers)[1]
+        if "top_is_low" in told and not shuffled:
+            low = told.get("top_is_low").flag()
+            first.sort(key=lambda plant: (plant <= rules.figures.highest_low_plant) != low)
+        reshuffle = [*first, *(plant for plant in reshuffle if plant not in first)]
     return ReadPile(
         _pack(rules, layers, unseen, reshuffle),
         knows_order="deck" in fields,
@@ -79,7 +83,11 @@ def _read_deck(rules: Rules, fields: Fields) -> Layers:
     deck, late = fields.cards("deck"), held_back(rules)
     if rules.stack.step3_is_last and STEP3_CARD not in deck:
         return Layers((), (), deck)
-    end = deck.index(STEP3_CARD) + 1 if rules.stack.step3_is_last else len(deck)
+    end = len(deck)
+    if rules.stack.step3_is_last:
+        end = deck.index(STEP3_CARD) + 1 + rules.stack.under_step3
+    if end > len(deck):
+        fields.get("deck").fail(f"at least {rules.stack.under_step3} plants must follow 'step3'")
     on_top = tuple(itertools.takewhile(lambda card: card in late, deck[:end]))
     hidden = deck[len(on_top) : end]
     if buried := [card for card in hidden if card in late]:
@@ -96,9 +104,18 @@ def _stand_ins(
     fewest = len(on_top) + len(step3) + len(under)
     removed = sum(part.size for part in rules.stack.removed)
     usual = fewest + max(len(plants) - removed, 0)
-    size = told.get("size", usual).integer(fewest, fewest + len(plants))
+    buried = rules.stack.under_step3 if step3 else 0
+    if len(plants) < buried:
+        told.get("unseen").fail(f"lacks the {buried} plants that lie under the card 'step3'")
+    usual = max(usual, fewest + buried)
+    size = told.get("size", usual).integer(fewest + buried, fewest + len(plants))
+
+    def hide(plants: list[int]) -> list[int]:
+        above = size - fewest - buried
+        return [*plants[:above], *step3, *plants[above : above + buried]]
+
     if "top_is_low" not in told:
-        return Layers(on_top, [*plants[: size - fewest], *step3], under)
+        return Layers(on_top, hide(plants), under)
 
     entry = told.get("top_is_low")
     if not rules.figures.low_backs:
@@ -107,11 +124,18 @@ def _stand_ins(
     def has_other_back(card: int) -> bool:
         return (card <= rules.figures.highest_low_plant) != entry.flag()
 
-    hidden = [*sorted(plants, key=has_other_back)[: size - fewest], *step3]
+    hidden = hide(sorted(plants, key=has_other_back))
     layers = Layers(on_top, hidden, sorted(under, key=has_other_back))
-    if has_other_back(next(itertools.chain(*layers), STEP3_CARD)):
+    in_ring, shuffled = _split(rules, layers)
+    if all(map(has_other_back, in_ring[:1] or shuffled or [STEP3_CARD])):
         entry.fail("no card that can lie on top of this pile has such a back")
     return layers
+
+
+def _split(rules: Rules, layers: Layers) -> tuple[list[int], list[int]]:
+    """The cards that come in their order, and those under the pile, the last hidden ones too."""
+    above = max(len(layers.hidden) - rules.stack.under_step3, 0)
+    return [*layers.on_top, *layers.hidden[:above]], [*layers.hidden[above:], *layers.under]
 
 
 def _check_cards(
@@ -142,11 +166,12 @@ def _pack(rules: Rules, layers: Layers, unseen: Sequence[int], reshuffle: Sequen
     """As in a game, the hidden cards end the ring, and those put under wrap round to its start."""
     upper, length = [*layers.on_top, *layers.hidden], piles.ring_length(rules)
     lower = [] if rules.printed else list(layers.under)
+    in_ring, under = _split(rules, layers)
     return Pile(
         ring=Row.of([*lower, *[NO_PLANT] * (length - len(lower) - len(upper)), *upper]),
         top=(length - len(upper)) % length,
-        size=len(upper) + len(lower),
+        size=len(in_ring) + len(lower),
         unseen=Bits.of(unseen, CARDS),
-        under=Bits.of(layers.under if rules.printed else (), CARDS),
+        under=Bits.of(under if rules.printed else (), CARDS),
         reshuffle=piles.pack_order(reshuffle) if rules.printed else (),
     )

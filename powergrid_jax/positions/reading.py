@@ -26,6 +26,7 @@ from powergrid_jax.rules.figures import MAX_MARKET, read_plant_number, read_plan
 from powergrid_jax.rules.houses import NEUTRAL, Houses
 from powergrid_jax.rules.plants import CARDS, NO_PLANT
 from powergrid_jax.rules.ruleset import Rules
+from powergrid_jax.rules.special.base import special_rules
 from powergrid_jax.rules.table import (
     NOBODY,
     PHASES,
@@ -49,7 +50,8 @@ _LOST_TO_STEP3 = 2  # the market loses the Step 3 card's place, and its lowest p
 
 def read_position(rules: Rules, entry: Entry) -> tuple[Table, Known]:
     """The table is made of NumPy values, with stand-ins for all that is not `Known`."""
-    fields = Fields(rules, entry, _PRINTED_KEYS if rules.printed else _PAPER_KEYS)
+    own_keys = (key for rule in special_rules(rules) for key in rule.position_keys)
+    fields = Fields(rules, entry, (*(_PRINTED_KEYS if rules.printed else _PAPER_KEYS), *own_keys))
     phase = fields.get("phase", "auction").choice("phase", PHASES)
     networks = read_networks(rules, fields)
     errors = []
@@ -117,10 +119,11 @@ def _read(
     step = fields.get("step", 1).integer(1, 3)
     order = fields.seats("turn_order", list(rules.seats), least=players)
     holdings = read_holdings(rules, fields, regions, networks)
-    if phase == "over" and max(map(len, networks)) < figures.end_cities:
-        fields.get("phase").fail(f"a game is over only once a seat has {figures.end_cities} cities")
+    if phase == "over" and max(map(len, networks)) < (needed := rules.end_cities_in(regions)):
+        fields.get("phase").fail(f"a game is over only once a seat has {needed} cities")
 
     owned = [plant.number for holding in holdings for plant in holding.plants]
+    owned += [plant for holding in holdings for plant in holding.aside]
     # Under the printed rules, a sold plant is replaced only when its buyer has made room.
     making_room = any(len(h.plants) > figures.max_plants or h.overflows for h in holdings)
     due = int(rules.printed and making_room)
@@ -178,16 +181,18 @@ def _read(
         slots_run=Bits.of(slots_run, figures.max_plants),
         powered=Row.of(powered),
         income=Row.of(incomes, width_for(max(figures.income))),
-        memory={name: False for special in rules.special for name in special.remembers},
+        memory=rules.first_memory(),
         truncated=round_number > rules.max_rounds,
     )
     for special in rules.special:
         table = special.set_up(rules, table)
     table = table._replace(
         houses=_read_houses(rules, fields, table, networks),
-        memory=_read_memory(rules, fields, table, owned),
+        memory=table.memory | _read_flags(rules, fields, table, owned),
         money=PerSeat(tuple(_check_sale(rules, fields, table, sale, holdings))),
     )
+    for rule in special_rules(rules):
+        table = rule.read_position(rules, table, fields.given)
     knows_money = tuple(holding.money is not None for holding in holdings)
     return table, Known(knows_money, pile.knows_order, pile.knows_back, pile.knows_reshuffle)
 
@@ -259,7 +264,7 @@ def _read_discount(
 def _read_fuel_market(rules: Rules, fields: Fields, holdings: Sequence[Holding]) -> Sequence[int]:
     """By default as at the start, as far as the fuel that is not held goes."""
     figures, entry = rules.figures, fields.get("fuel_market", {})
-    in_game = [len(prices) for prices in figures.fuel_prices]
+    in_game = rules.fuel_totals
     held = [sum(units) for units in zip(*(holding.fuel for holding in holdings), strict=True)]
     usual = np.clip(np.subtract(in_game, held), 0, figures.fuel_start).tolist()
     on_sale = read_fuel(rules, entry, usual)
@@ -269,6 +274,8 @@ def _read_fuel_market(rules: Rules, fields: Fields, holdings: Sequence[Holding])
                 f"{on_sale[fuel]} {name} are on sale and {held[fuel]} are held, but the game has "
                 f"only {in_game[fuel]}"
             )
+        if on_sale[fuel] > (spaces := len(figures.fuel_prices[fuel])):
+            entry.fail(f"{on_sale[fuel]} {name} are on sale, but the market has room for {spaces}")
     return on_sale
 
 
@@ -320,24 +327,25 @@ def _read_houses(
         owners[city] = list(seats)
 
     for city, before in enumerate(building.owners(rules, table)):
+        built, most = bool(owners[city]), rules.spaces[city].houses_by_step[table.step - 1]
         owners[city][:0] = [owner for owner in before if owner == NEUTRAL]
-        if len(owners[city]) > table.step:
+        if built and len(owners[city]) > most:
             fields.get("cities").fail(
                 f"city {city}, {rules.board.cities[city].name}, has {len(owners[city])} houses, "
-                f"and Step {table.step} allows {table.step}"
+                f"and Step {table.step} allows {most}"
             )
     return Houses.of(owners, rules.padded_cities)
 
 
-def _read_memory(
+def _read_flags(
     rules: Rules, fields: Fields, table: Table, owned: Sequence[int]
 ) -> dict[str, Bool]:
     """By default, special rules remember the purchase of the plants that are still owned."""
     for special in rules.special:
-        for plant in owned:
+        for plant in owned if special.remembers else ():
             table = special.plant_bought(rules, table, plant)
-    told = Fields(rules, fields.get("memory", {}), list(table.memory))
-    return {name: told.get(name, bool(flag)).flag() for name, flag in table.memory.items()}
+    told = Fields(rules, fields.get("memory", {}), rules.flags)
+    return {name: told.get(name, bool(table.memory[name])).flag() for name in rules.flags}
 
 
 def _check_sale(

@@ -24,7 +24,7 @@ def write_setup(rules: Rules, table: Table) -> dict[str, Any]:
         "regions": rules.board.region_names(table.regions.members()),
         "turn_order": [int(seat) for seat in table.turn_order],
         "market": table.market.plants.members(),
-        "deck": write_cards(piles.ring_cards(pile)),
+        "deck": write_cards(piles.ring_cards(pile) + piles.buried_cards(pile)),
     }
     if rules.printed:
         setup["reshuffle"] = piles.in_reshuffle_order(pile, list(rules.figures.plant_numbers))
@@ -48,7 +48,10 @@ def read_setup(rules: Rules, entry: Entry) -> Deal:
     distinct("card", shown + hidden, market + deck)
     if STEP3_CARD not in deck:
         fields["deck"].fail("the card 'step3' is missing")
-    if rules.stack.step3_is_last and deck[-1] != STEP3_CARD:
+    if buried := rules.stack.under_step3:
+        if (below := len(deck) - 1 - deck.index(STEP3_CARD)) != buried:
+            fields["deck"].fail(f"{buried} plants must follow the card 'step3', not {below}")
+    elif rules.stack.step3_is_last and deck[-1] != STEP3_CARD:
         fields["deck"].fail(f"the last card must be 'step3', not {deck[-1]}")
 
     ranks = np.zeros(CARDS, np.int32)

@@ -62,7 +62,7 @@ def read_turn(
     if task in (Task.BUY, Task.BUILD):
         order = order[::-1]
     # In the first auction of a game, whoever owns a plant has finished.
-    owners = [seat for seat in order if holdings[seat].plants]
+    owners = [seat for seat in order if holdings[seat].plants or holdings[seat].aside]
     is_first = round_number == 1 and not any(h.cities or any(h.fuel) for h in holdings)
     bought = owners if phase == "auction" and is_first and len(owners) < len(order) else []
 

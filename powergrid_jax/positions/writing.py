@@ -6,11 +6,12 @@ import jax
 
 from powergrid_jax.core.packed import Int, Row
 from powergrid_jax.positions.fields import write_cards
-from powergrid_jax.rules import building, scoring
+from powergrid_jax.rules import building, scoring, turns
 from powergrid_jax.rules import pile as piles
 from powergrid_jax.rules.houses import NEUTRAL
 from powergrid_jax.rules.plants import NO_PLANT, STEP3_CARD
 from powergrid_jax.rules.ruleset import Rules
+from powergrid_jax.rules.special.base import special_rules
 from powergrid_jax.rules.table import NOBODY, PHASES, TASKS, Table, Task
 
 
@@ -37,6 +38,8 @@ def position(rules: Rules, table: Table) -> dict[str, Any]:
     }
     if rules.draft:
         described["regions"] = rules.board.region_names(table.regions.members())
+    for rule in special_rules(rules):
+        described |= rule.write_position(rules, table, full=False)
     return described
 
 
@@ -61,9 +64,11 @@ def full_position(rules: Rules, table: Table, seat: int | None) -> dict[str, Any
         "powered": list(table.powered),
         "last_income": list(table.income),
         "house_order": shared,
-        "memory": dict(table.memory),
+        "memory": {name: table.memory[name] for name in rules.flags},
         "pile": _pile(rules, table),
     }
+    for rule in special_rules(rules):
+        described |= rule.write_position(rules, table, full=True)
     if not rules.printed:
         return described | {"lower_row": market.lower_row}
     return described | {
@@ -80,7 +85,7 @@ def _pile(rules: Rules, table: Table) -> dict[str, Any]:
         (place for place, card in enumerate(cards) if card in unseen),
         len(cards) if rules.printed else 0,
     )
-    under = [card for card in cards[first_hidden:] if card not in unseen] + pile.under.members()
+    under = [card for card in (*cards[first_hidden:], *pile.under.members()) if card not in unseen]
     described: dict[str, Any] = {
         "size": len(cards) + len(pile.under.members()),
         "unseen": write_cards(unseen),
@@ -88,13 +93,13 @@ def _pile(rules: Rules, table: Table) -> dict[str, Any]:
         "under": under,
     }
     if rules.figures.low_backs:
-        top = (cards or piles.in_reshuffle_order(pile, under) or [STEP3_CARD])[0]
+        top = (cards or piles.in_reshuffle_order(pile, pile.under.members()) or [STEP3_CARD])[0]
         described["top_is_low"] = top <= rules.figures.highest_low_plant
     return described
 
 
 def standings(rules: Rules, table: Table) -> list[dict[str, int]]:
-    places, scores = _ranking(rules, table)
+    places, scores, highest = _ranking(rules, table)
     rows = [
         {
             "place": int(places[seat]) + 1,
@@ -102,7 +107,7 @@ def standings(rules: Rules, table: Table) -> list[dict[str, int]]:
             "powered": int(scores[seat]),
             "money": int(table.money[seat]),
             "cities": int(table.num_cities[seat]),
-            "highest_plant": int(max(table.plants[seat])),
+            "highest_plant": int(highest[seat]),
         }
         for seat in rules.seats
     ]
@@ -110,5 +115,7 @@ def standings(rules: Rules, table: Table) -> list[dict[str, int]]:
 
 
 @jax.jit(static_argnums=0)
-def _ranking(rules: Rules, table: Table) -> tuple[list[Int], list[Int]]:
-    return scoring.places(rules, table), [scoring.score(rules, table, s) for s in rules.seats]
+def _ranking(rules: Rules, table: Table) -> tuple[list[Int], list[Int], list[Int]]:
+    scores = [scoring.score(rules, table, seat) for seat in rules.seats]
+    highest = [turns.highest_plant(rules, table, seat) for seat in rules.seats]
+    return scoring.places(rules, table), scores, highest

@@ -1,6 +1,7 @@
 """Draws the map: regions, connections with their costs, and cities with their houses."""
 
 import functools
+from typing import NamedTuple
 
 from powergrid_jax.boards.board import Board
 from powergrid_jax.render import pieces, svg
@@ -17,18 +18,26 @@ from powergrid_jax.render.layout import (
 )
 from powergrid_jax.render.pieces import FAINT, INK, MUTED, WHITE
 from powergrid_jax.render.scene import Scene
+from powergrid_jax.rules.houses import Spaces
 
 _OUT_OF_PLAY, _FADED_INK, _WIRE = "#e0e4e6", "#7d8791", "#66727f"
-_PLOTS, _PLOT_WIDTH = 3, 19
+_PLOT_WIDTH = 19
+
+
+class Plots(NamedTuple):
+    total: int
+    open: int  # in this Step
+    costs: tuple[int, ...]  # empty if they are the usual ones
 
 
 def parts(scene: Scene) -> list[str]:
     """Equally many at every move of a game, and most stay the same from one move to the next."""
     board, drafting = scene.rules.board, scene.phase == "draft"
     shown = frozenset(range(len(board.regions))) if drafting else scene.regions
-    prices = scene.build_prices if scene.task == "build" else {}
+    others = {city: offer.price for city, offer in scene.city_offers.items()}
+    prices = others | scene.build_prices if scene.task == "build" else {}
     under = background(board, scene.regions, drafting)
-    return [under, *cities(board, shown, scene.houses, scene.step, prices)]
+    return [under, *cities(scene, shown, prices)]
 
 
 @functools.lru_cache(maxsize=32)
@@ -76,11 +85,17 @@ def background(board: Board, in_play: frozenset[int], drafting: bool) -> str:
 
 @functools.lru_cache(maxsize=4096)
 def _city(
-    label: Label, name: str, in_play: bool, owners: tuple[int, ...], step: int, price: int | None
+    label: Label,
+    name: str,
+    mark: str | None,
+    in_play: bool,
+    owners: tuple[int, ...],
+    plots: Plots,
+    price: int | None,
 ) -> str:
     row = label.y + (label.height - HOUSES_HEIGHT) / 2
     drawn = [
-        svg.tooltip(name),
+        svg.tooltip(f"{name}: {mark}" if mark else name),
         _box(
             label,
             rx=6,
@@ -89,40 +104,52 @@ def _city(
             data_outline="",
         ),
     ]
+    if mark:
+        corner = label.x - label.width / 2, label.y - label.height / 2
+        drawn.append(pieces.star(*corner, faded=not in_play))
     middle = label.y - (HOUSES_HEIGHT / 2 - 3) * in_play
     drawn.append(_lines(label, middle, NAME_SIZE, INK if in_play else _FADED_INK))
 
-    for plot in range(_PLOTS if in_play else 0):
-        x = label.x + (plot - 1) * _PLOT_WIDTH
+    for plot in range(plots.total if in_play else 0):
+        x = label.x + (plot - (plots.total - 1) / 2) * _PLOT_WIDTH
         if plot < len(owners):
             drawn.append(pieces.house(x, row, owners[plot]))
         elif price is not None:
-            left, width = x - _PLOT_WIDTH / 2, (_PLOTS - plot) * _PLOT_WIDTH
+            left, width = x - _PLOT_WIDTH / 2, (plots.total - plot) * _PLOT_WIDTH
             squeezed = width if svg.width(str(price), 12, bold=True) > width else None
             drawn.append(svg.rect(left, row - 8, width, 16, rx=4, fill=pieces.HIGHLIGHT))
             x = left + width / 2
             drawn.append(svg.text(x, row, price, 12, anchor="middle", bold=True, length=squeezed))
             break
-        elif plot < step:
+        elif plots.costs:
+            is_open = plot < plots.open
+            ink = INK if is_open else FAINT
+            drawn.append(
+                svg.text(x, row, plots.costs[plot], 11, anchor="middle", bold=is_open, fill=ink)
+            )
+        elif plot < plots.open:
             drawn.append(pieces.empty_plot(x, row))
         else:
             drawn.append(svg.element("circle", cx=x, cy=row + 1, r=1.5, fill=FAINT))
     return "".join(drawn)
 
 
-def cities(
-    board: Board,
-    in_play: frozenset[int],
-    houses: tuple[tuple[int, ...], ...],
-    step: int,
-    prices: dict[int, int],
-) -> list[str]:
+def cities(scene: Scene, in_play: frozenset[int], prices: dict[int, int]) -> list[str]:
     """A price takes the place of a city's free plots."""
+    rules, board = scene.rules, scene.rules.board
     layout, drawn = lay_out(board), []
     scaled = f"scale({layout.scale:.3f})"
     for number, (city, label) in enumerate(zip(board.cities, layout.cities, strict=True)):
+        costs, houses_by_step = own = rules.spaces[number]
+        is_usual = own == Spaces(rules.figures.house_costs)
         face = _city(
-            label, city.name, city.region in in_play, houses[number], step, prices.get(number)
+            label,
+            city.name,
+            scene.display.city_marks.get(number),
+            city.region in in_play,
+            scene.houses[number],
+            Plots(len(costs), houses_by_step[scene.step - 1], () if is_usual else costs),
+            prices.get(number),
         )
         drawn.append(
             svg.group(

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from powergrid_jax.render import words
 from powergrid_jax.render.scene import Player, Scene
 from powergrid_jax.rules.actions import Meaning
-from powergrid_jax.rules.special.telling import Played, joined, plants
+from powergrid_jax.rules.special.telling import Played, cities, joined, plants
 
 _PAST = {
     **{"bid": "bid", "build": "built", "buy": "bought", "choose": "chose", "run": "ran"},
@@ -37,10 +37,10 @@ def propose_runs(scene: Scene, runs: Sequence[Meaning], powered: int) -> str:
 
 def _outcome(scene: Scene, powered: int) -> str:
     """Of a turn in the bureaucracy: "2 cities powered, for an income of 33"."""
-    told, incomes = f"{words.cities(powered)} powered", scene.rules.figures.income
+    told = f"{cities(powered)} powered"
     if _last_round(scene):
         return told
-    return f"{told}, for an income of {incomes[min(powered, len(incomes) - 1)]}"
+    return f"{told}, for an income of {scene.incomes[powered]}"
 
 
 def report(before: Scene, action: Meaning, after: Scene) -> str:
@@ -54,6 +54,8 @@ def report(before: Scene, action: Meaning, after: Scene) -> str:
         barred=tuple(player.barred for player in before.players),
         offered=before.on_offer,
         put_under=_put_under(before, after),
+        owners=before.houses,
+        arrays=before.arrays,
     )
     sentences = [
         _deed(before, action),
@@ -82,7 +84,7 @@ def _most_cities(scene: Scene) -> int:
 
 
 def _last_round(scene: Scene) -> bool:
-    return _most_cities(scene) >= scene.rules.figures.end_cities
+    return _most_cities(scene) >= scene.end_cities
 
 
 def _deed(scene: Scene, action: Meaning) -> str:
@@ -90,7 +92,7 @@ def _deed(scene: Scene, action: Meaning) -> str:
     if action.kind == "pass_bid" and scene.sale and mover.seat in scene.sale.barred:
         return f"{mover.name} could not bid for plant {scene.sale.plant.number}"
     verb, rest = _move(scene, action)
-    return f"{mover.name} {_PAST[verb]} {rest}"
+    return f"{mover.name} {_PAST.get(verb, f'{verb}ed')} {rest}"
 
 
 def _move(scene: Scene, action: Meaning) -> tuple[str, str]:
@@ -120,12 +122,14 @@ def _move(scene: Scene, action: Meaning) -> tuple[str, str]:
             return "build", f"in {rules.board.cities[city].name} for {scene.price(action)}"
         case Meaning("run", plant=int(plant), burns=tuple(burns)):
             return "run", f"plant {plant}" + (f" on {_mix(fuels, burns)}" if any(burns) else "")
+    if offer := scene.offer(action):
+        return offer.verb, offer.rest
     if scene.task == "choose":
         return "decline", "to buy a plant this round"
     if scene.task == "run" and rules.printed:
         return "finish", f"with {_outcome(scene, mover.powered)}"
     if scene.task == "run":  # the paper's rules pay all together, as the round ends
-        return "finish", f"with {words.cities(mover.powered)} powered"
+        return "finish", f"with {cities(mover.powered)} powered"
     return "finish", "buying fuel" if scene.task == "buy" else "building"
 
 
@@ -135,7 +139,7 @@ def _mix(fuels: tuple[str, ...], units: tuple[int, ...]) -> str:
 
 def _holdings(before: Scene, action: Meaning, after: Scene) -> Iterator[str]:
     for old, new in zip(before.players, after.players, strict=True):
-        for plant in set(new.plants) - set(old.plants):
+        for plant in set(new.all_plants) - set(old.all_plants):
             price = _price_paid(before, action, plant.number)
             yield f"{new.name} got plant {plant.number} for {price}"
         if action.kind == "discard" and old.fuel != new.fuel:
@@ -193,7 +197,7 @@ def _market(before: Scene, played: Played, after: Scene) -> Iterator[str]:
     elif after.step3_drawn and not before.step3_drawn:
         yield "The Step 3 card came up"
 
-    owned = {plant.number for player in after.players for plant in player.plants}
+    owned = {plant.number for player in after.players for plant in player.all_plants}
     drawn = before.face_down - after.face_down
     scrapped = (_numbers(before) | drawn) - _numbers(after) - owned - set(played.put_under)
     by_reason: dict[str, list[int]] = {}
@@ -212,7 +216,7 @@ def _why_scrapped(before: Scene, played: Played, after: Scene, plant: int) -> st
     """Empty where an earlier sentence has given the cause."""
     rules, most = before.rules, _most_cities(after)
     if rules.figures.obsolete_plants and plant <= most:
-        return f", since a player has {words.cities(most)}"
+        return f", since a player has {cities(most)}"
     if rules.printed and plant == before.discount and played.ended("auction"):
         return ", since nobody bought it at the discount"
     if rules.printed and plant < before.discount and before.discount in _numbers(after):

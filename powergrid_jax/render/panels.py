@@ -8,9 +8,11 @@ from powergrid_jax.render import pieces, svg, words
 from powergrid_jax.render.pieces import FAINT, HIGHLIGHT, INK, MUTED, RULE, WHITE
 from powergrid_jax.render.scene import Player, Scene
 from powergrid_jax.rules.figures import Figures
+from powergrid_jax.rules.special.showing import Ladder, Notice, Stall
 
 WIDTH = 344
-MARKET_HEIGHT, SALE_HEIGHT, FUEL_HEIGHT, FIGURES_HEIGHT, PLAYER_HEIGHT = 202, 96, 232, 136, 154
+MARKET_HEIGHT, SALE_HEIGHT, FIGURES_HEIGHT = 202, 96, 136
+_PLAYER_HEIGHT, _LADDER_HEIGHT, _NOTE_HEIGHT = 154, 50, 16
 _PAD = 11
 _LADDER_SPACES = 14  # as many prices as fit side by side
 
@@ -23,11 +25,15 @@ class Panel(NamedTuple):
 
 
 def beside_the_map(scene: Scene) -> list[Panel]:
+    display = scene.display
     return [
         Panel("plants", WIDTH, MARKET_HEIGHT, [plant_market(scene)]),
         Panel("auction", WIDTH, SALE_HEIGHT, [sale(scene)]),
-        Panel("fuel", WIDTH, FUEL_HEIGHT, fuel_market(scene)),
-        Panel("income", WIDTH, FIGURES_HEIGHT, [figures_card(scene.rules.figures)]),
+        *map(market, display.stalls),
+        *map(notice, display.notices),
+        Panel(
+            "income", WIDTH, FIGURES_HEIGHT, [figures_card(scene.rules.figures, scene.end_cities)]
+        ),
     ]
 
 
@@ -78,9 +84,10 @@ def sale(scene: Scene) -> str:
 
 
 @functools.lru_cache(maxsize=1024)
-def fuel_row(name: str, prices: tuple[int, ...], on_sale: int, refill: int) -> str:
+def fuel_row(ladder: Ladder) -> str:
     """The ladder of prices: under each price, how many units are left at it."""
-    sold = len(prices) - on_sale
+    name, prices, on_sale = ladder.token, ladder.prices, ladder.tokens
+    sold, shut = len(prices) - on_sale, prices[len(prices) - ladder.shut :]
     if len(set(prices)) > _LADDER_SPACES and on_sale:
         prices, sold = prices[sold:], 0
     spaces = [(price, len(list(units))) for price, units in itertools.groupby(prices)]
@@ -88,15 +95,16 @@ def fuel_row(name: str, prices: tuple[int, ...], on_sale: int, refill: int) -> s
     width = (WIDTH - 2 * _PAD) / len(spaces)
     drawn = [
         pieces.token(_PAD + 6, 7, name),
-        svg.text(_PAD + 17, 7, name.capitalize(), bold=True),
-        svg.text(
-            WIDTH - _PAD, 7, f"{on_sale} on sale, refill {refill}", 11, anchor="end", fill=MUTED
-        ),
+        svg.text(_PAD + 17, 7, ladder.name.capitalize(), bold=True),
+        svg.text(WIDTH - _PAD, 7, ladder.note, 11, anchor="end", fill=MUTED),
     ]
     for place, (price, room) in enumerate(spaces):
         x, left = _PAD + (place + 0.5) * width, room - min(max(sold, 0), room)
         sold -= room
-        drawn.append(svg.rect(x - width / 2 + 1, 17, width - 2, 28, rx=4, fill=pieces.PAPER))
+        box = x - width / 2 + 1, 17, width - 2, 28
+        drawn.append(svg.rect(*box, rx=4, fill=RULE if price in shut else pieces.PAPER))
+        if price in shut:
+            drawn.append(svg.element("path", d=f"M{x - 7:.1f} 29l14-8", stroke=MUTED))
         ink = INK if left else FAINT
         drawn.append(svg.text(x, 25, price, 11, anchor="middle", bold=bool(left), fill=ink))
         pitch = min(10, (width - 4) / room)
@@ -108,22 +116,30 @@ def fuel_row(name: str, prices: tuple[int, ...], on_sale: int, refill: int) -> s
     return "".join(drawn)
 
 
-def fuel_market(scene: Scene) -> list[str]:
-    figures = scene.rules.figures
-    rows = zip(figures.fuels, figures.fuel_prices, scene.fuel_market, scene.refill, strict=True)
-    return [
-        _panel(FUEL_HEIGHT, "Fuel market", "units at each price"),
-        *(svg.at(0, 29 + 50 * i, fuel_row(*row), data_fuel=row[0]) for i, row in enumerate(rows)),
-    ]
+def market(stall: Stall) -> Panel:
+    height = 32 + _LADDER_HEIGHT * len(stall.ladders)
+    frame = _panel(height, stall.title, ", ".join(stall.notes) or "units at each price")
+    rows = (
+        svg.at(0, 29 + _LADDER_HEIGHT * i, fuel_row(ladder), data_fuel=ladder.name)
+        for i, ladder in enumerate(stall.ladders)
+    )
+    return Panel("fuel" if stall.sells_fuel else "special", WIDTH, height, [frame, *rows])
+
+
+def notice(shown: Notice) -> Panel:
+    height = 50
+    frame = _panel(height, shown.title, fill=HIGHLIGHT if shown.urgent else WHITE)
+    text = svg.fitted(_PAD, 35, shown.text, WIDTH - 2 * _PAD, bold=shown.urgent)
+    return Panel("special", WIDTH, height, [frame + text])
 
 
 @functools.lru_cache(maxsize=32)
-def figures_card(figures: Figures) -> str:
+def figures_card(figures: Figures, end_cities: int) -> str:
     houses = ", ".join(map(str, figures.house_costs))
     goals = f"Houses cost {houses}. Step 2 at {figures.step2_cities} cities, the end at "
     drawn = [
         _panel(FIGURES_HEIGHT, "Income", "by cities powered"),
-        svg.fitted(_PAD, 121, f"{goals}{figures.end_cities}.", WIDTH - 2 * _PAD, 11.5, fill=MUTED),
+        svg.fitted(_PAD, 121, f"{goals}{end_cities}.", WIDTH - 2 * _PAD, 11.5, fill=MUTED),
     ]
     width = (WIDTH - 2 * _PAD) / 11
     for cities, income in enumerate(figures.income[:22]):
@@ -137,7 +153,12 @@ def figures_card(figures: Figures) -> str:
 def player(scene: Scene, player: Player, width: float) -> str:
     figures, marked = scene.rules.figures, player.seat == scene.mover or player.place == 1
     status = words.status(scene, player)
-    return _holdings(player, status, marked, figures.fuels, figures.max_plants, width)
+    notes = tuple(line[player.seat] for line in scene.display.seat_notes)
+    return _holdings(player, status, notes, marked, figures.fuels, figures.max_plants, width)
+
+
+def player_height(scene: Scene) -> int:
+    return _PLAYER_HEIGHT + _NOTE_HEIGHT * len(scene.display.seat_notes)
 
 
 def narrowest_player(figures: Figures) -> int:
@@ -147,14 +168,20 @@ def narrowest_player(figures: Figures) -> int:
 
 @functools.lru_cache(maxsize=256)
 def _holdings(
-    player: Player, status: str, marked: bool, fuels: tuple[str, ...], max_plants: int, width: float
+    player: Player,
+    status: str,
+    notes: tuple[str, ...],
+    marked: bool,
+    fuels: tuple[str, ...],
+    max_plants: int,
+    width: float,
 ) -> str:
     edge, thickness = (pieces.SEAT_COLOURS[player.seat], 3) if marked else (RULE, 1)
     money = "?" if player.money is None else player.money
     numbers = {"money": money, "cities": player.cities, "capacity": player.capacity}
     if player.place:
         numbers = {"powered": player.powered, "money": money, "cities": player.cities}
-    outline = 1.5, 1.5, width - 3, PLAYER_HEIGHT - 3
+    outline = 1.5, 1.5, width - 3, _PLAYER_HEIGHT + _NOTE_HEIGHT * len(notes) - 3
     drawn = [
         svg.rect(*outline, rx=10, fill=WHITE, stroke=edge, stroke_width=thickness),
         pieces.house(_PAD + 9, 20, player.seat, 1.25),
@@ -187,6 +214,9 @@ def _holdings(
         opacity = 0.4 if plant.number in player.plants_run else None
         card = pieces.small_card(plant, fuels)
         drawn.append(svg.at(x, y, card, opacity=opacity, data_plant=plant.number))
+    for line, note in enumerate(notes):
+        y = _PLAYER_HEIGHT + 3 + _NOTE_HEIGHT * line
+        drawn.append(svg.fitted(_PAD, y, note, width - 2 * _PAD, 11.5))
     return svg.group(*drawn, data_seat=player.seat)
 
 

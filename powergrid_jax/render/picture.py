@@ -21,23 +21,36 @@ class Picture(str):
 def draw(scene: Scene) -> Picture:
     drawn = [_heading(scene), svg.at(_GAP, _TOP, *maps.parts(scene))]
     y: float = _TOP
+    left_over = []
     for panel in panels.beside_the_map(scene):
+        if y + panel.height > _TOP + layout.HEIGHT + _GAP:
+            left_over.append(panel)
+            continue
         drawn.append(svg.at(layout.WIDTH + 2 * _GAP, y, *panel.parts))
         y += panel.height + _GAP
+    y = _TOP + layout.HEIGHT + _GAP
 
     pitch = (WIDTH - _GAP) / len(scene.players)
     for place, seat in enumerate(scene.turn_order):
         holdings = panels.player(scene, scene.players[seat], pitch - _GAP)
         drawn.append(svg.at(_GAP + place * pitch, y, holdings))
-    y += panels.PLAYER_HEIGHT + _LINE
+    y += panels.player_height(scene) + _GAP
 
+    # Panels that found no room beside the map stand beside the rules in words.
+    bottom: float = y
     room = WIDTH - 4 * _GAP
+    for panel in left_over:
+        drawn.append(svg.at(layout.WIDTH + 2 * _GAP, bottom, *panel.parts))
+        bottom, room = bottom + panel.height + _GAP, layout.WIDTH - 2 * _GAP
+    y += _LINE - _GAP
     drawn.append(svg.fitted(2 * _GAP, y, words.game(scene), room, bold=True, fill=pieces.MUTED))
     for sentence in words.board_rules(scene):
         for line in svg.wrapped(sentence, room, 13):
             y += _LINE
             drawn.append(svg.fitted(2 * _GAP, y, line, room, fill=pieces.MUTED))
-    return Picture(frame(drawn, y + _LINE, f"{words.game(scene)}. {words.moment(scene)}"))
+    return Picture(
+        frame(drawn, max(y + _LINE, bottom), f"{words.game(scene)}. {words.moment(scene)}")
+    )
 
 
 def frame(contents: list[str], height: float, about: str) -> str:

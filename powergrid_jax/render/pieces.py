@@ -33,6 +33,7 @@ _FUELS = {
     "uranium": ("#c4352b", "M0-6.8 6 0 0 6.8-6 0Z"),
 }
 _NO_FUEL = ("#2f7d4b", "M-6 6C-7-3-1-6 6-6 6 1 3 7-6 6Z")
+_OTHER_PURPOSE = "#5d4a8c"
 
 
 def house(x: float, y: float, owner: int, scale: float = 1) -> str:
@@ -49,6 +50,12 @@ def empty_plot(x: float, y: float) -> str:
     return svg.at(x, y, svg.element("path", d=_HOUSE, fill="none", stroke=FAINT), scale=0.85)
 
 
+def star(x: float, y: float, faded: bool) -> str:
+    shape = "M0-9 2.6-3.4 8.6-2.8 4.1 1.4 5.3 7.3 0 4.3-5.3 7.3-4.1 1.4-8.6-2.8-2.6-3.4Z"
+    fill, edge = (RULE, FAINT) if faded else ("#ffc93c", INK)
+    return svg.at(x, y, svg.element("path", d=shape, fill=fill, stroke=edge))
+
+
 def token(x: float, y: float, fuel: str | None, scale: float = 1) -> str:
     """A unit of fuel, or for None the leaf of a plant that needs none."""
     colour, shape = _FUELS[fuel] if fuel else _NO_FUEL
@@ -60,9 +67,22 @@ def card(plant: Plant, fuels: Sequence[str]) -> str:
     """What it burns, an arrow, and how many cities it powers."""
     burns = [fuels[fuel] for fuel in plant.fuels]
     kind = "hybrid" if len(burns) > 1 else burns[0] if burns else "no fuel"
+    if plant.stores:
+        kind = f"stores {plant.stores}"
+    blank = _blank_card(plant, fuels, CARD_WIDTH, CARD_HEIGHT, band=24)
+    blank += svg.text(
+        CARD_WIDTH / 2, 12.5, plant.number, 17, anchor="middle", bold=True, fill=WHITE
+    )
+    if purpose := plant.purpose:
+        return svg.group(
+            blank,
+            svg.text(
+                CARD_WIDTH / 2, 39, f"{purpose.verb} {purpose.amount}", anchor="middle", bold=True
+            ),
+            svg.text(CARD_WIDTH / 2, 56.5, purpose.name, 11, anchor="middle", fill=MUTED),
+        )
     return svg.group(
-        _blank_card(plant, fuels, CARD_WIDTH, CARD_HEIGHT, band=24),
-        svg.text(CARD_WIDTH / 2, 12.5, plant.number, 17, anchor="middle", bold=True, fill=WHITE),
+        blank,
         _needs(22, 39, plant, burns),
         svg.element("path", d="M45 39h9m-3.5-3.5 3.5 3.5-3.5 3.5", fill="none", stroke=MUTED),
         svg.text(64, 39, plant.powers, 17, anchor="middle", bold=True),
@@ -73,9 +93,16 @@ def card(plant: Plant, fuels: Sequence[str]) -> str:
 @functools.lru_cache(maxsize=512)
 def small_card(plant: Plant, fuels: Sequence[str]) -> str:
     middle = SMALL_CARD_WIDTH / 2
+    blank = _blank_card(plant, fuels, SMALL_CARD_WIDTH, SMALL_CARD_HEIGHT, band=19)
+    blank += svg.text(middle, 10, plant.number, 14, anchor="middle", bold=True, fill=WHITE)
+    if purpose := plant.purpose:
+        return svg.group(
+            blank,
+            svg.text(middle, 30, purpose.name, 11, anchor="middle", fill=MUTED),
+            svg.text(middle, 47, purpose.amount, 14, anchor="middle", bold=True),
+        )
     return svg.group(
-        _blank_card(plant, fuels, SMALL_CARD_WIDTH, SMALL_CARD_HEIGHT, band=19),
-        svg.text(middle, 10, plant.number, 14, anchor="middle", bold=True, fill=WHITE),
+        blank,
         _needs(middle, 30, plant, [fuels[fuel] for fuel in plant.fuels]),
         svg.element("path", d="M6 47h9m-3.5-3.5 3.5 3.5-3.5 3.5", fill="none", stroke=MUTED),
         svg.text(26, 47, plant.powers, 14, anchor="middle", bold=True),
@@ -83,7 +110,8 @@ def small_card(plant: Plant, fuels: Sequence[str]) -> str:
 
 
 def _blank_card(plant: Plant, fuels: Sequence[str], width: int, height: int, band: int) -> str:
-    colours = [_FUELS[fuels[fuel]][0] for fuel in plant.fuels] or [_NO_FUEL[0]]
+    plain = _OTHER_PURPOSE if plant.purpose else _NO_FUEL[0]
+    colours = [_FUELS[fuels[fuel]][0] for fuel in plant.fuels] or [plain]
     half = width / 2
     return (
         svg.tooltip(describe_plant(plant, fuels))

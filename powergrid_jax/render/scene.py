@@ -4,6 +4,7 @@ It does not hold the order of the pile, so nothing made from it can give the pil
 """
 
 import dataclasses
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -15,11 +16,12 @@ from powergrid_jax import positions
 from powergrid_jax.core.entries import Entry
 from powergrid_jax.core.packed import Row
 from powergrid_jax.render.svg import printable
-from powergrid_jax.rules import auction, building, fuel, pile
+from powergrid_jax.rules import auction, building, bureaucracy, fuel, pile, turns
 from powergrid_jax.rules.actions import Meaning
 from powergrid_jax.rules.plants import NO_PLANT, STEP3_CARD, Plant
 from powergrid_jax.rules.ruleset import Rules
-from powergrid_jax.rules.special.base import SpecialRule
+from powergrid_jax.rules.special.base import SpecialRule, special_arrays, special_rules
+from powergrid_jax.rules.special.showing import Display, Offer, Stall, fuel_ladder
 from powergrid_jax.rules.table import NOBODY, PHASES, TASKS, Table, Task
 from powergrid_jax.state import State
 
@@ -29,6 +31,7 @@ class Player(NamedTuple):
     name: str
     money: int | None  # None where it is hidden
     plants: tuple[Plant, ...]
+    plants_aside: tuple[Plant, ...]  # those that take no slot
     plants_run: tuple[int, ...]  # the numbers of those that have run in this turn
     fuel: tuple[int, ...]
     cities: int
@@ -42,8 +45,12 @@ class Player(NamedTuple):
         return sum(plant.powers for plant in self.plants)
 
     @property
+    def all_plants(self) -> tuple[Plant, ...]:
+        return self.plants + self.plants_aside
+
+    @property
     def highest_plant(self) -> int:
-        return max((plant.number for plant in self.plants), default=NO_PLANT)
+        return max((plant.number for plant in self.all_plants), default=NO_PLANT)
 
 
 class Sale(NamedTuple):
@@ -79,10 +86,38 @@ class Scene:
     fuel_market: tuple[int, ...]
     refill: tuple[int, ...]  # in this Step, while the reserve lasts
     fuel_prices: tuple[tuple[int, ...], ...]  # by fuel: what the mover pays for 1, 2, ... units
+    incomes: tuple[int, ...]  # what the mover would be paid, by cities powered
+    end_cities: int
+    arrays: Mapping[str, Any]  # `State.special`, as lists
 
     @property
     def special(self) -> list[SpecialRule]:
-        return [rule for rule in self.rules.special if isinstance(rule, SpecialRule)]
+        return special_rules(self.rules)
+
+    @functools.cached_property
+    def display(self) -> Display:
+        """The markets, and all that special rules have put on the table."""
+        names, ladders = self.rules.figures.fuels, self.rules.figures.fuel_prices
+        usual = map(fuel_ladder, names, names, ladders, self.fuel_market, self.refill)
+        in_use = tuple(ladder for kind, ladder in enumerate(usual) if _is_used(self.rules, kind))
+        display = Display((Stall("Fuel market", in_use),))
+        for rule in self.special:
+            display = rule.show(self.rules, self.table, self.arrays, display)
+        stalls = list(display.stalls)
+        for rule in self.special:
+            stalls = [rule.show_fuel_stall(self.table, s) if s.sells_fuel else s for s in stalls]
+        return display._replace(stalls=tuple(stalls))
+
+    def offer(self, action: Meaning) -> Offer | None:
+        """For a special rule's own action that is open to the mover, whatever their money."""
+        offers = (rule.offer(self.rules, self.table, self.arrays, action) for rule in self.special)
+        return next(filter(None, offers), None)
+
+    @property
+    def city_offers(self) -> dict[int, Offer]:
+        """By city: the other ways to build there."""
+        own = (m for group in self.rules.actions.special.values() for m in group.meanings)
+        return {m.city: offer for m in own if m.city is not None and (offer := self.offer(m))}
 
     @property
     def winners(self) -> list[Player]:
@@ -115,7 +150,15 @@ class Scene:
                 return self.fuel_prices[fuel][units - 1]
             case Meaning("build", city=int(city)):
                 return self.build_prices[city]
-        return None
+        offer = self.offer(action)
+        return offer.price if offer else None
+
+
+def _is_used(rules: Rules, fuel: int) -> bool:
+    figures = rules.figures
+    on_sale = figures.fuel_start[fuel] or any(units[fuel] for units in figures.refill)
+    burners = (plant.number for plant in figures.plants if fuel in plant.fuels)
+    return bool(on_sale or set(burners).difference(figures.left_out))
 
 
 def _seat_names(num_players: int, players: Sequence[str] | None) -> tuple[str, ...]:
@@ -154,17 +197,20 @@ def look(
     results = {row["seat"]: row for row in ranked}
 
     barred = [frozenset(n for bits in own for n in bits.members()) for own in worked_out["barred"]]
-    unordered = table.market.pile._replace(ring=Row.of([NO_PLANT]), reshuffle=())
+    known = table.market.pile.under - table.market.pile.unseen
+    unordered = table.market.pile._replace(ring=Row.of([NO_PLANT]), under=known, reshuffle=())
 
     def player(own: int, name: str) -> Player:
         hidden = rules.hidden_money and not over and seat not in (None, own)
         numbers = [number for number in table.plants[own] if number != NO_PLANT]
         run = table.slots_run.members() if table.task == Task.RUN and own == table.mover else []
+        aside = turns.plants_aside(rules, table, own)
         return Player(
             seat=own,
             name=name,
             money=None if hidden else table.money[own],
             plants=tuple(cards[number] for number in numbers),
+            plants_aside=tuple(cards[number] for plants in aside for number in plants.members()),
             plants_run=tuple(numbers[slot] for slot in run),
             fuel=tuple(table.fuel[own]),
             cities=table.num_cities[own],
@@ -201,12 +247,16 @@ def look(
         fuel_market=tuple(table.fuel_market),
         refill=tuple(worked_out["refill"]),
         fuel_prices=tuple(tuple(p for p in row if p >= 0) for row in worked_out["fuel_prices"]),
+        incomes=tuple(worked_out["incomes"]),
+        end_cities=worked_out["end_cities"],
+        arrays=worked_out["arrays"],
     )
 
 
 @jax.jit(static_argnums=0)
 def _work_out(rules: Rules, table: Table) -> dict[str, Any]:
     """What special rules can change is asked of the rules themselves."""
+    powered = jnp.arange(rules.num_cities + 1)
     return {
         "refill": fuel.refill_due(rules, table),
         "on_offer": auction.on_offer(rules, table),
@@ -218,6 +268,9 @@ def _work_out(rules: Rules, table: Table) -> dict[str, Any]:
         "open_cities": building.open_cities(rules, table, table.mover, building.ANY_MONEY),
         "build_prices": building.prices(rules, table, table.mover),
         "fuel_prices": fuel.price_list(rules, table),
+        "incomes": jax.vmap(lambda n: bureaucracy.income_of(rules, table, table.mover, n))(powered),
+        "end_cities": rules.end_cities(table),
+        "arrays": special_arrays(rules, table),
     }
 
 

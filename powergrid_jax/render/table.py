@@ -10,8 +10,7 @@ from powergrid_jax.render import map as maps
 from powergrid_jax.render.panels import Panel
 from powergrid_jax.render.scene import Scene
 from powergrid_jax.rules.actions import Meaning
-
-Piece = tuple[str, int | str]  # a kind and a name, as in data-city="3"
+from powergrid_jax.rules.special.showing import Piece
 
 
 def game(scene: Scene) -> dict[str, Any]:
@@ -51,7 +50,8 @@ def piece(scene: Scene, action: Meaning) -> Piece | None:
             return "fuel", scene.rules.figures.fuels[fuel]
         case Meaning("pick_region", region=int(region)):
             return "region", scene.rules.board.regions[region]
-    return None
+    offer = scene.offer(action)
+    return offer.piece if offer else None
 
 
 def _panels(scene: Scene) -> list[Panel]:
@@ -63,5 +63,5 @@ def _panels(scene: Scene) -> list[Panel]:
     return [
         Panel("map", layout.WIDTH * enlarged, layout.HEIGHT * enlarged, on_map),
         *panels.beside_the_map(scene),
-        *(Panel("player", width, panels.PLAYER_HEIGHT, [own]) for own in holdings),
+        *(Panel("player", width, panels.player_height(scene), [own]) for own in holdings),
     ]

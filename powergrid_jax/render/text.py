@@ -9,6 +9,7 @@ from powergrid_jax.render import words
 from powergrid_jax.render.scene import Player, Scene
 from powergrid_jax.render.svg import printable
 from powergrid_jax.rules.plants import Plant
+from powergrid_jax.rules.special.showing import Stall
 
 _COLUMNS, _INDENT = 100, 12
 _TIE = "\u00a0"  # keeps an item on one line
@@ -45,6 +46,10 @@ def write(scene: Scene) -> Text:
         *_row("Pile", pile),
         *_row("Fuel", map(_on_sale, fuels, scene.fuel_market, scene.fuel_prices)),
     ]
+    for stall in scene.display.stalls[1:]:
+        lines += _wrapped("", f"{stall.title}: {_stall(stall)}")
+    for notice in scene.display.notices:
+        lines += _wrapped("", f"{notice.title}: {notice.text}")
     if scene.sale:
         plant, bid, leader, bidders, barred = scene.sale
         standing = "no bid yet" if leader is None else f"{bid} by {scene.players[leader].name}"
@@ -55,6 +60,8 @@ def write(scene: Scene) -> Text:
     if scene.task == "build":
         by_price = sorted(scene.build_prices.items(), key=lambda item: item[1])
         lines += _row("To build", (f"{rules.board.cities[c].name} {p}" for c, p in by_price))
+        if offers := scene.city_offers.values():
+            lines += _row("Or", (f"{offer.verb} {offer.rest}" for offer in offers))
     for seat in scene.turn_order:
         lines += ["", *_player(scene, scene.players[seat])]
     if sentences := words.board_rules(scene):
@@ -67,9 +74,10 @@ def _player(scene: Scene, player: Player) -> list[str]:
     power = f"powered {player.powered}" if player.place else f"capacity {player.capacity}"
     held = zip(player.fuel, scene.rules.figures.fuels, strict=True)
     cities = zip(scene.rules.board.cities, scene.houses, strict=True)
+    notes = "".join(f", {line[player.seat]}" for line in scene.display.seat_notes)
     return [
         f"{player.name} ({words.status(scene, player)}): "
-        f"money {money}, cities {player.cities}, {power}",
+        f"money {money}, cities {player.cities}, {power}{notes}",
         *_row("  Plants", (_plant(scene, plant) for plant in player.plants)),
         *_row("  Fuel", (f"{units} {fuel}" for units, fuel in held if units)),
         *_row("  Cities", (city.name for city, owners in cities if player.seat in owners)),
@@ -81,7 +89,20 @@ def _plant(scene: Scene, plant: Plant) -> str:
     needs = f"{plant.needs} {fuels}" if fuels else "no fuel"
     discount = " from 1" if plant.number == scene.discount else ""
     barred = " barred" if plant.number in scene.barred and plant in scene.market else ""
-    return f"{plant.number} ({needs} -> {plant.powers}){discount}{barred}"
+    card = f"{needs} -> {plant.powers}"
+    if purpose := plant.purpose:
+        card = f"{purpose.name}, {purpose.verb} {purpose.amount}"
+    return f"{plant.number} ({card}){discount}{barred}"
+
+
+def _stall(stall: Stall) -> str:
+    if not stall.sells_fuel:
+        return "; ".join(f"{ladder.tokens} tokens, {ladder.note}" for ladder in stall.ladders)
+    rows = (
+        _on_sale(ladder.token, ladder.tokens, ladder.prices[len(ladder.prices) - ladder.tokens :])
+        for ladder in stall.ladders
+    )
+    return ", ".join([*rows, *stall.notes])
 
 
 def _on_sale(fuel: str, units: int, prices: tuple[int, ...]) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 from powergrid_jax.render.scene import Player, Scene
 from powergrid_jax.rules.plants import Plant
-from powergrid_jax.rules.special.telling import joined
+from powergrid_jax.rules.special.telling import cities, joined
 
 PERSON = "You"  # the name of a person at the play page
 _PHASES = {
@@ -44,6 +44,9 @@ def board_rules(scene: Scene) -> list[str]:
     ]
     if regional:
         sentences.append(f"Some plants differ with a region in play: {'; '.join(regional)}")
+    if unusual := [plant for plant in rules.figures.plants if plant.stores]:
+        stores = joined(f"plant {plant.number} stores {plant.stores}" for plant in unusual)
+        sentences.append(f"Not every plant stores twice what it burns: {stores}")
     for name, value in scene.changed_figures.items():
         sentences.append(f"Changed: {name} is {_figure(value)}")
     return [f"{sentence}." for sentence in sentences]
@@ -97,13 +100,12 @@ def status(scene: Scene, player: Player) -> str:
 
 
 def describe_plant(plant: Plant, fuels: Sequence[str]) -> str:
+    if purpose := plant.purpose:
+        return f"Plant {plant.number}: a {purpose.name} that {purpose.verb} {purpose.amount}"
     burns = f"{plant.needs} {' or '.join(fuels[fuel] for fuel in plant.fuels)}"
     needs = burns if plant.fuels else "no fuel"
-    return f"Plant {plant.number}: {needs} for {cities(plant.powers)}"
-
-
-def cities(count: int) -> str:
-    return "1 city" if count == 1 else f"{count} cities"
+    stores = f"; it stores {plant.stores}" if plant.stores else ""
+    return f"Plant {plant.number}: {needs} for {cities(plant.powers)}{stores}"
 
 
 def _ordinal(number: int) -> str:

@@ -1,6 +1,6 @@
 """The fixed list of actions: their names, their meanings, their indices and their tree."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
@@ -18,15 +18,23 @@ MAX_BID = 200
 class Meaning(NamedTuple):
     """What an action does. A field is None where it does not apply."""
 
-    kind: str  # a field of `Actions`
+    kind: str  # a field of `Actions`, or a special rule's own kind
     plant: int | None = None  # auction, run: its number
-    city: int | None = None  # build: its id
-    fuel: int | None = None  # buy, return_fuel: an index into `env.fuels`
-    units: int | None = None  # buy, return_fuel
+    city: int | None = None  # build, jump: its id
+    fuel: int | None = None  # buy, buy_north, return_fuel: an index into `env.fuels`
+    units: int | None = None  # buy, buy_north, return_fuel
     burns: tuple[int, ...] | None = None  # run: the units of each fuel
     slot: int | None = None  # discard
     amount: int | None = None  # bid
     region: int | None = None  # pick_region: an index into `env.regions`
+
+
+class Kind(NamedTuple):
+    """Actions that a special rule brings."""
+
+    name: str
+    parent: str  # the node of the action tree that they belong to
+    members: Mapping[str, Mapping[str, Any]]  # by name: the other fields of the meaning
 
 
 class Group(NamedTuple):
@@ -67,14 +75,20 @@ class Actions(NamedTuple):
     auction: Group
     bid: Group
     pick_region: Group
+    special: Mapping[str, Group]  # by kind
+    parents: Mapping[str, str]  # of those kinds
+
+    @property
+    def groups(self) -> tuple[Group, ...]:
+        return (*(field for field in self if isinstance(field, Group)), *self.special.values())
 
     @property
     def names(self) -> tuple[str, ...]:
-        return _names(*self)
+        return _names(*self.groups)
 
     @property
     def meanings(self) -> tuple[Meaning, ...]:
-        return tuple(meaning for group in self for meaning in group.meanings)
+        return tuple(meaning for group in self.groups for meaning in group.meanings)
 
     @property
     def tree(self) -> dict[str, tuple[str, ...]]:
@@ -92,6 +106,8 @@ class Actions(NamedTuple):
             nodes |= {"auction": (*nodes["auction"], "bid"), "bid": self.bid.names}
         if self.pick_region.names:
             root, nodes["draft"] = (*root, "draft"), self.pick_region.names
+        for kind, parent in self.parents.items():
+            nodes[parent] += self.special[kind].names
         return {"root": root, **nodes}
 
 
@@ -110,14 +126,20 @@ def purchases(fuels: Sequence[str]) -> list[tuple[int, int]]:
 
 
 def list_actions(
-    figures: Figures, *, printed: bool, any_bids: bool, num_cities: int, draft: Sequence[str]
+    figures: Figures,
+    *,
+    printed: bool,
+    any_bids: bool,
+    num_cities: int,
+    draft: Sequence[str],
+    special: Sequence[Kind],
 ) -> Actions:
     """`draft` names the regions if the players pick them, and is empty otherwise."""
     fuels = figures.fuels
     hybrid_fuels = figures.hybrid_fuels if printed else ()
     bids = range(1, MAX_BID + 1) if any_bids else ()
     # By kind and name: the other fields of the meaning.
-    kinds: dict[str, dict[str, dict[str, Any]]] = {
+    kinds: dict[str, Mapping[str, Mapping[str, Any]]] = {
         "pass_round": {"pass_round": {}},
         "increase_bid": {} if any_bids else {"increase_bid": {}},
         "pass_bid": {"pass_bid": {}},
@@ -129,13 +151,15 @@ def list_actions(
         "auction": {f"auction_plant_{n}": {"plant": n} for n in figures.plant_numbers},
         "bid": {f"bid_{amount}": {"amount": amount} for amount in bids},
         "pick_region": {f"pick_region_{name}": {"region": i} for i, name in enumerate(draft)},
+        **{kind.name: kind.members for kind in special},
     }
     groups, start = {}, 0
     for kind, members in kinds.items():
         meanings = tuple(Meaning(kind, **fields) for fields in members.values())
         groups[kind] = Group(start, tuple(members), meanings, sum(map(len, kinds.values())))
         start += len(members)
-    return Actions(**groups)
+    own = {kind.name: groups.pop(kind.name) for kind in special}
+    return Actions(**groups, special=own, parents={kind.name: kind.parent for kind in special})
 
 
 def action_name(action: Any, names: Sequence[str], where: str) -> str:

@@ -1,12 +1,14 @@
 """Building houses. Arrays run over the cities, padded to a multiple of 32."""
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
-from powergrid_jax.core.packed import Bits, Bool, Int, pick, when
+from powergrid_jax.core.packed import Bits, Bool, Int, lookup, pick, when
 from powergrid_jax.rules import routes
+from powergrid_jax.rules.houses import SLOTS
 from powergrid_jax.rules.ruleset import Rules
-from powergrid_jax.rules.table import Table
+from powergrid_jax.rules.table import Site, Table
 
 ANY_MONEY = np.iinfo(np.int32).max  # for `open_cities`, whatever they cost
 
@@ -33,41 +35,88 @@ def owners(rules: Rules, table: Table) -> tuple[tuple[int, ...], ...]:
     return tuple(map(of_city, range(rules.num_cities)))
 
 
+def _by_city(rules: Rules, values: list[tuple[int, ...]], dtype: np.dtype) -> np.ndarray:
+    """[3, padded cities], from up to three values for each city."""
+    rows = np.zeros((SLOTS, rules.padded_cities), dtype)
+    for city, own in enumerate(values):
+        rows[: len(own), city] = own
+    return rows
+
+
+def _house_costs(rules: Rules) -> np.ndarray:
+    return _by_city(rules, [own.house_costs for own in rules.spaces], rules.routes.dtype)
+
+
 def house_prices(rules: Rules, table: Table) -> jax.Array:
     """The price of the next house in each city that is not full."""
-    return routes.as_row(rules, rules.figures.house_costs, table.houses.counts)
+    if rules.cities_are_alike:
+        return routes.as_row(rules, rules.figures.house_costs, table.houses.counts)
+    return jnp.asarray(pick(list(_house_costs(rules)), table.houses.counts))
+
+
+def _house_price(rules: Rules, table: Table, city: Int) -> Int:
+    if rules.cities_are_alike:
+        return pick(rules.figures.house_costs, table.houses.count(city))
+    return lookup(_house_costs(rules).astype(np.int32), table.houses.count(city), city)
 
 
 def prices(rules: Rules, table: Table, seat: Int) -> jax.Array:
     """The price of the next house in each city, plus the route to it."""
-    return routes.to_every_city(table, seat) + house_prices(rules, table)
+    return routes.price(rules, routes.to_every_city(table, seat)) + house_prices(rules, table)
 
 
-def has_room(table: Table) -> jax.Array:
+def has_room(rules: Rules, table: Table) -> jax.Array:
     """Whether this Step allows another house."""
-    return table.houses.fewer_than(table.step)
+    if rules.cities_are_alike:
+        return table.houses.fewer_than(table.step)
+    limits = _by_city(rules, [own.houses_by_step for own in rules.spaces], np.dtype(np.uint8))
+    return table.houses.counts < pick(list(limits), table.step - 1)
 
 
-def allowed_cities(rules: Rules, table: Table, seat: Int) -> Bits:
-    """Where `seat` may build, given room and money."""
+def new_cities(rules: Rules, table: Table, seat: Int) -> Bits:
+    """The cities in play that `seat` could add to its network."""
     cities = rules.cities_in_play(table) - table.cities[seat]
     if rules.figures.max_cities:
         return cities.only_if(table.num_cities[seat] < rules.figures.max_cities)
     return cities
 
 
+def allowed_cities(rules: Rules, table: Table, seat: Int) -> Bits:
+    """Where `seat` may build by the usual action, given room and money."""
+    cities = new_cities(rules, table, seat)
+    for special in rules.special:
+        cities = special.allowed_cities(rules, table, seat, cities)
+    return cities
+
+
+def price_list(rules: Rules, table: Table, seat: Int) -> jax.Array:
+    """int32[cities]: `prices`, or 0 where `seat` may not build whatever its money."""
+    possible = open_cities(rules, table, seat, ANY_MONEY).unpack()
+    return jnp.where(possible, prices(rules, table, seat)[: rules.num_cities], 0).astype(jnp.int32)
+
+
 def open_cities(rules: Rules, table: Table, seat: Int, money: Int) -> Bits:
     """Where `seat` may build with this much money."""
-    possible = has_room(table) & routes.affordable(prices(rules, table, seat), money)
+    possible = has_room(rules, table) & routes.affordable(prices(rules, table, seat), money)
     return Bits.pack(possible, rules.num_cities) & allowed_cities(rules, table, seat)
 
 
-def build(rules: Rules, table: Table, builds: Bool, city: Int) -> Table:
+def site_of(rules: Rules, action: Int) -> Site:
+    site = Site(rules.actions.build.holds(action), rules.actions.build.option(action))
+    for special in rules.special:
+        site = special.site(rules, action, site)
+    return site
+
+
+def build(rules: Rules, table: Table, site: Site) -> Table:
     """Takes its condition itself, so that a move passes over the long rows only once."""
-    mover = table.mover
-    house = pick(rules.figures.house_costs, table.houses.count(city))
+    mover, builds, city = table.mover, site.builds, site.city
+    house = _house_price(rules, table, city)
+    route: Int = routes.price(rules, routes.to_city(table, mover, city))
+    if site.pays_route is not True:
+        route = when(site.pays_route, route, 0)
     built = table._replace(
-        money=table.money.add(mover, -routes.to_city(table, mover, city) - house),
+        money=table.money.add(mover, -route - house),
         cities=table.cities.set(mover, table.cities[mover].add(city)),
         num_cities=table.num_cities.add(mover, 1),
     )

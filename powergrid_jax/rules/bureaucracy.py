@@ -40,8 +40,19 @@ def income(rules: Rules, cities: Int) -> Int:
     return lookup(card, jnp.minimum(cities, len(card) - 1))
 
 
+def income_of(rules: Rules, table: Table, seat: Int, cities: Int) -> Int:
+    """What `seat` is paid in this round for powering so many cities."""
+    amount = income(rules, cities)
+    for special in rules.special:
+        amount = special.income(rules, table, seat, amount)
+    return amount
+
+
 def pay_income(rules: Rules, table: Table, seat: Int) -> Table:
-    amount = income(rules, table.powered[seat])
+    return pay(rules, table, seat, income_of(rules, table, seat, table.powered[seat]))
+
+
+def pay(rules: Rules, table: Table, seat: Int, amount: Int) -> Table:
     money = table.money[seat] + amount
     if rules.figures.money_cap:
         money = jnp.minimum(money, rules.figures.money_cap)

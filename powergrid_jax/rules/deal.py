@@ -12,10 +12,20 @@ import jax.numpy as jnp
 import numpy as np
 
 from powergrid_jax.core.fences import fence
-from powergrid_jax.core.packed import Bits, Bool, Catalogue, Int, PerSeat, as_int, total, when
+from powergrid_jax.core.packed import (
+    Bits,
+    Bool,
+    Catalogue,
+    Int,
+    PerSeat,
+    as_int,
+    total,
+    union,
+    when,
+)
 from powergrid_jax.rules import pile as piles
 from powergrid_jax.rules.bureaucracy import income
-from powergrid_jax.rules.plants import CARDS
+from powergrid_jax.rules.plants import CARDS, NO_PLANT
 from powergrid_jax.rules.ruleset import Rules
 from powergrid_jax.rules.table import Pile, Table
 
@@ -97,6 +107,7 @@ def complete(rules: Rules, key: jax.Array, table: Table, known: Known) -> Table:
     drawn = _shuffle(rules, noise, given, keeps_back=known.back)
     pile = given._replace(
         ring=when(known.order, given.ring, drawn.ring),
+        under=when(known.order, given.under, drawn.under),
         reshuffle=when(known.reshuffle, given.reshuffle, drawn.reshuffle),
     )
     return table._replace(market=table.market._replace(pile=pile))
@@ -118,15 +129,23 @@ def _shuffle(rules: Rules, noise: _Noise, pile: Pile, keeps_back: Bool) -> Pile:
     order, reshuffle = noise.take(len(cards)), noise.take(len(plants))
     if rules.figures.low_backs:
         next_up = unseen & (sections == sections.min()) & pile.unseen.has(piles.top_card(pile))
+        if rules.stack.under_step3:
+            next_up &= pile.size > 0
         order = _keep_back(rules, pile, noise, order, cards, next_up & keeps_back)
-        next_up = pile.under.unpack()[np.array(plants)] & (pile.size == 0)
-        reshuffle = _keep_back(rules, pile, noise, reshuffle, plants, next_up & keeps_back)
 
     places = _places(order, sections)
     places = jnp.where(unseen[-1], _place_step3_card(rules, places, size), places)
     slots = jnp.where(unseen, len(ring) - size + places, -1)
-    ring = jnp.where(hidden, _in_order(slots, cards, len(ring)), ring)
-    pile = pile._replace(ring=piles.pack_ring(ring))
+    dealt, under = _in_order(slots, cards, len(ring)), pile.under
+    if buried := rules.stack.under_step3:
+        # These plants leave the pile in any order, so their slots are all filled afresh.
+        hidden |= np.arange(len(ring)) >= len(ring) - buried
+        under = union([under - pile.unseen, *(Bits.single(c, CARDS) for c in dealt[-buried:])])
+        under = under.remove(NO_PLANT)
+    if rules.figures.low_backs:
+        next_up = under.unpack()[np.array(plants)] & (pile.size == 0)
+        reshuffle = _keep_back(rules, pile, noise, reshuffle, plants, next_up & keeps_back)
+    pile = pile._replace(ring=piles.pack_ring(jnp.where(hidden, dealt, ring)), under=under)
     if pile.reshuffle:
         ranks = _spread(_places(reshuffle), plants, range(CARDS))
         pile = pile._replace(reshuffle=piles.pack_ranks(ranks))
@@ -180,7 +199,8 @@ def _sort_into_sections(rules: Rules, noise: _Noise, unseen: jax.Array, size: In
 def _place_step3_card(rules: Rules, places: jax.Array, size: Int) -> jax.Array:
     """Keeps the card in a pile that a user made longer or shorter than the usual one."""
     old = places[-1]
-    new = size - 1 if rules.stack.step3_is_last else jnp.minimum(old, size - 1)
+    last = size - (1 + rules.stack.under_step3)
+    new = last if rules.stack.step3_is_last else jnp.minimum(old, last)
     others = places[:-1] - (places[:-1] > old)
     return jnp.append(others + (others >= new), new)
 

@@ -1,5 +1,7 @@
 """The fuel market: prices, purchases and the refill."""
 
+from collections.abc import Sequence
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -12,12 +14,15 @@ from powergrid_jax.rules.ruleset import Rules
 from powergrid_jax.rules.table import Table
 
 FUELS = range(NUM_FUELS)
+Options = Sequence[tuple[int, int]]  # the fuel and the units of each action that buys
 
 
 def reserve(rules: Rules, table: Table) -> Row:
     """The units that are neither on sale nor held."""
-    in_game = Row.of([len(prices) for prices in rules.figures.fuel_prices])
-    return in_game - table.fuel_market - total(table.fuel)
+    units = Row.of(rules.fuel_totals) - table.fuel_market - total(table.fuel)
+    for special in rules.special:
+        units = special.reserve(table, units)
+    return units
 
 
 def available(rules: Rules, table: Table, fuel: int) -> Int:
@@ -45,14 +50,15 @@ def price_list(rules: Rules, table: Table) -> jax.Array:
     return jnp.stack(rows)
 
 
-def possible_purchases(rules: Rules, table: Table) -> Bits:
+def possible_purchases(rules: Rules, table: Table, options: Options = ()) -> Bits:
+    """`options` are by default those of the usual actions."""
     money, held = table.money[table.mover], table.fuel[table.mover]
     room = storage.room(rules, table, table.mover)
     most = [
         jnp.minimum(storage.free_room(rules, room, held, fuel), available(rules, table, fuel))
         for fuel in FUELS
     ]
-    options = purchases(rules.figures.fuels)
+    options = options or purchases(rules.figures.fuels)
     possible = {
         option: (units <= most[fuel]) & (price(rules, table, fuel, units) <= money)
         for option, (fuel, units) in enumerate(options)
@@ -60,8 +66,8 @@ def possible_purchases(rules: Rules, table: Table) -> Bits:
     return Bits.where(possible, len(options))
 
 
-def buy(rules: Rules, table: Table, option: Int) -> Table:
-    fuel, units = Catalogue(purchases(rules.figures.fuels))[option]
+def buy(rules: Rules, table: Table, option: Int, options: Options = ()) -> Table:
+    fuel, units = Catalogue(options or purchases(rules.figures.fuels))[option]
     amount = pick([price(rules, table, kind, units) for kind in FUELS], fuel)
     from_market = jnp.minimum(units, table.fuel_market[fuel])
     return table._replace(
@@ -80,6 +86,14 @@ def refill_due(rules: Rules, table: Table) -> Row:
 
 
 def refill(rules: Rules, table: Table) -> Table:
-    due = refill_due(rules, table)
-    added = [jnp.minimum(*pair) for pair in zip(due, reserve(rules, table), strict=True)]
-    return table._replace(fuel_market=table.fuel_market + Row.of(added))
+    for special in rules.special:
+        table = special.before_refill(rules, table)
+    added = at_most(refill_due(rules, table), reserve(rules, table))
+    table = table._replace(fuel_market=table.fuel_market + added)
+    for special in rules.special:
+        table = special.after_refill(rules, table)
+    return table
+
+
+def at_most(units: Row, limits: Row) -> Row:
+    return Row.of([jnp.minimum(*pair) for pair in zip(units, limits, strict=True)])

@@ -2,12 +2,17 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
+
+import jax
+import numpy as np
 
 from powergrid_jax.core.packed import Bits, Bool, Int, Row
+from powergrid_jax.rules.actions import Kind
 from powergrid_jax.rules.draws import Draw
+from powergrid_jax.rules.houses import Spaces
 from powergrid_jax.rules.plants import CARDS
-from powergrid_jax.rules.table import Ended, Table
+from powergrid_jax.rules.table import Ended, Move, Site, Table
 
 RulesT = TypeVar("RulesT")  # `Rules`, which holds the hooks and so comes after them
 
@@ -17,6 +22,23 @@ class Hooks(Generic[RulesT]):
     """Each method leaves the usual rules as they are. A special rule overrides what it needs."""
 
     remembers: ClassVar[Sequence[str]] = ()  # its flags in `Table.memory`, which all can see
+
+    # What it brings
+
+    def own_pieces(self, rules: RulesT) -> dict[str, Any]:
+        """All else that it keeps in `Table.memory`, as at the start."""
+        return {}
+
+    def own_actions(self, rules: RulesT) -> list[Kind]:
+        return []
+
+    def legal(self, rules: RulesT, table: Table, actions: Bits) -> Bits:
+        """Adds its own actions, or takes others away."""
+        return actions
+
+    def after_move(self, rules: RulesT, table: Table, move: Move) -> Table:
+        """Comes last in every move. Its own actions take effect here."""
+        return table
 
     # Set-up
 
@@ -42,7 +64,18 @@ class Hooks(Generic[RulesT]):
     def plant_bought(self, rules: RulesT, table: Table, plant: Int) -> Table:
         return table
 
+    def plants_aside(self, table: Table, seat: Int) -> list[Bits]:
+        """Plants that the seat owns, and that take no slot."""
+        return []
+
     # Fuel
+
+    def extra_fuel(self, fuel: int) -> int:
+        """The units in the game beyond those that the usual market has room for."""
+        return 0
+
+    def reserve(self, table: Table, units: Row) -> Row:
+        return units
 
     def fuel_available(self, rules: RulesT, table: Table, fuel: int, units: Int) -> Int:
         return units
@@ -52,6 +85,44 @@ class Hooks(Generic[RulesT]):
 
     def refill(self, rules: RulesT, table: Table, units: Row) -> Row:
         return units
+
+    def before_refill(self, rules: RulesT, table: Table) -> Table:
+        return table
+
+    def after_refill(self, rules: RulesT, table: Table) -> Table:
+        return table
+
+    # Building
+
+    def spaces(self, city: int, spaces: Spaces) -> Spaces:
+        return spaces
+
+    def route_table(self, routes: np.ndarray) -> np.ndarray:
+        """[region set, city, city]. No NO_ROUTE may be left in it."""
+        return routes
+
+    def route_price(self, rules: RulesT, routes: jax.Array) -> jax.Array:
+        """What a builder pays for these entries of `Table.routes`."""
+        return routes
+
+    def allowed_cities(self, rules: RulesT, table: Table, seat: Int, cities: Bits) -> Bits:
+        """Where the seat may build by the usual action, given room and money."""
+        return cities
+
+    def site(self, rules: RulesT, action: Int, site: Site) -> Site:
+        """Lets one of its own actions build a house."""
+        return site
+
+    # Income, Step 2 and the end
+
+    def income(self, rules: RulesT, table: Table, seat: Int, amount: Int) -> Int:
+        return amount
+
+    def step2_is_due(self, rules: RulesT, table: Table, due: Bool) -> Bool:
+        return due
+
+    def end_cities(self, cities_in_play: int, cities: int) -> int:
+        return cities
 
     # Market events
 

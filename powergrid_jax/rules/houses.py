@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -13,6 +14,13 @@ from powergrid_jax.core.packed import Bool, Int, lookup, when
 SLOTS = 3  # houses in a full city
 NEUTRAL = 7  # the owner of a house that belongs to no seat
 _NO_CITY = 255
+
+
+class Spaces(NamedTuple):
+    """The plots of a city."""
+
+    house_costs: tuple[int, ...]  # by houses already there
+    houses_by_step: tuple[int, ...] = (1, 2, 3)  # the most that it may hold
 
 
 @jax.tree_util.register_dataclass

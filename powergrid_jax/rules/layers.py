@@ -67,12 +67,12 @@ def read_figures(layers: Sequence[Layer], regions: Sequence[str], num_players: i
     numbers = [plant.number for plant in plants if plant.region is None]
     none: tuple[int, ...] = ()
     lists = {key: find(key, lambda e: read_plant_numbers(e, numbers), none) for key in _PLANT_LISTS}
-    refill = per_fuel("refill", lambda e: _amounts(e.items(3, 3), 0, MAX_FUEL_UNITS), none)
+    refill = per_fuel("refill", read_refill, none)
 
     return Figures(
         start_money=count("start_money", 0, MAX_START_MONEY),
         money_cap=count("money_cap", 1, MAX_MONEY) or None,
-        income=find("income", lambda e: _amounts(e.items(1, MAX_CITIES + 1), 0, MAX_INCOME), none),
+        income=find("income", lambda e: amounts(e.items(1, MAX_CITIES + 1), 0, MAX_INCOME), none),
         house_costs=find("house_costs", _read_house_costs, none),
         max_cities=base.get("max_cities"),
         step2_cities=count("step2_cities", 1, most_cities),
@@ -81,7 +81,7 @@ def read_figures(layers: Sequence[Layer], regions: Sequence[str], num_players: i
         never_together=find("never_together", lambda e: e.indices("region", regions), ()),
         fuels=tuple(fuels),
         hybrid_fuels=hybrid_fuels,
-        fuel_prices=per_fuel("fuel_prices", _read_ladder, none),
+        fuel_prices=per_fuel("fuel_prices", read_ladder, none),
         fuel_start=per_fuel("fuel_start", lambda entry: entry.integer(0, MAX_FUEL_UNITS), 0),
         refill=tuple(zip(*refill, strict=True)),
         plants=plants,
@@ -130,7 +130,8 @@ def write_figures(figures: Figures, regions: Sequence[str]) -> dict[str, Any]:
 
     def card(plant: Plant) -> dict[str, Any]:
         burns = [figures.fuels[fuel] for fuel in plant.fuels]
-        return {"fuels": burns, "needs": plant.needs, "powers": plant.powers}
+        stores = {"stores": plant.stores} if plant.stores else {}
+        return {"fuels": burns, "needs": plant.needs, "powers": plant.powers, **stores}
 
     regional: dict[str, list[dict[str, Any]]] = {}
     for plant in figures.plants:
@@ -148,17 +149,21 @@ def write_figures(figures: Figures, regions: Sequence[str]) -> dict[str, Any]:
     return {key: special[key] if key in special else getattr(figures, key) for key in FIGURE_KEYS}
 
 
-def _amounts(items: Sequence[Entry], lowest: int, highest: int) -> tuple[int, ...]:
+def amounts(items: Sequence[Entry], lowest: int, highest: int) -> tuple[int, ...]:
     return tuple(item.integer(lowest, highest) for item in items)
 
 
 def _read_house_costs(entry: Entry) -> tuple[int, ...]:
     # No house is free, since a price of 0 marks a city as closed.
-    return _amounts(entry.items(SLOTS, SLOTS), 1, MAX_HOUSE_COST)
+    return amounts(entry.items(SLOTS, SLOTS), 1, MAX_HOUSE_COST)
 
 
-def _read_ladder(entry: Entry) -> tuple[int, ...]:
-    prices = _amounts(entry.items(1, MAX_FUEL_UNITS), 0, MAX_FUEL_PRICE)
+def read_refill(entry: Entry) -> tuple[int, ...]:
+    return amounts(entry.items(3, 3), 0, MAX_FUEL_UNITS)
+
+
+def read_ladder(entry: Entry) -> tuple[int, ...]:
+    prices = amounts(entry.items(1, MAX_FUEL_UNITS), 0, MAX_FUEL_PRICE)
     if list(prices) != sorted(prices):
         entry.fail("expected a price for each unit in the game, the cheapest first")
     return prices
@@ -205,7 +210,7 @@ def _cards(entry: Entry, usual: Mapping[int, Plant]) -> list[Entry]:
         return entry.items()
     cards = []
     for number, card in entry.table([str(number) for number in usual], kind="plant").items():
-        fields = card.table(["number", "fuels", "needs", "powers"])
+        fields = card.table(["number", "fuels", "needs", "powers", "stores"])
         if "number" in fields and fields["number"].value != int(number):
             fields["number"].fail(f"expected {number}, the number that it is listed under")
         values = {key: field.value for key, field in fields.items()} | {"number": int(number)}
@@ -217,7 +222,7 @@ def _read_plant(
     entry: Entry, usual: Mapping[int, Plant], fuels: Sequence[str], hybrid_fuels: tuple[int, ...]
 ) -> Plant:
     """What the entry leaves out is as on the usual card of its number."""
-    fields = entry.table(["fuels", "needs", "powers"], required=["number"])
+    fields = entry.table(["fuels", "needs", "powers", "stores"], required=["number"])
     plant = usual[read_plant_number(fields["number"], list(usual))]
     if "fuels" in fields:
         burns = tuple(sorted(fields["fuels"].indices("fuel", fuels)))
@@ -232,4 +237,12 @@ def _read_plant(
         entry.fail("the key 'needs' is missing")
     if "powers" in fields:
         plant = plant._replace(powers=fields["powers"].integer(1, MAX_POWERS))
+    if "stores" in fields:
+        plant = plant._replace(stores=fields["stores"].integer(plant.needs, 2 * MAX_NEEDS))
+        if plant.stores and not plant.fuels:
+            fields["stores"].fail("a plant that burns nothing stores nothing")
+    elif not plant.fuels:
+        plant = plant._replace(stores=None)
+    elif plant.room < plant.needs:
+        entry.fail(f"needs {plant.needs} units, and stores only {plant.room}; give 'stores' too")
     return plant

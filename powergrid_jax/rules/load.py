@@ -2,19 +2,26 @@
 
 import dataclasses
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from powergrid_jax.boards.board import Board
-from powergrid_jax.boards.load import FORMAT_VERSION, built_in, open_board, read_map, read_toml
+from powergrid_jax.boards.load import (
+    FORMAT_VERSION,
+    built_in,
+    check_connected,
+    open_board,
+    read_map,
+    read_toml,
+)
 from powergrid_jax.boards.regions import RegionSet, chances, contiguous_sets
 from powergrid_jax.core.entries import Entry, fold, listing, plain, shown
 from powergrid_jax.rules import layers
 from powergrid_jax.rules.figures import Figures
 from powergrid_jax.rules.layers import FIGURE_KEYS, Layer
 from powergrid_jax.rules.ruleset import Rules
-from powergrid_jax.rules.special import SPECIAL_RULES
+from powergrid_jax.rules.special import FORMAT_1_RULES, SPECIAL_RULES, check_together
 from powergrid_jax.rules.special.base import Context, SpecialRule
 from powergrid_jax.rules.stack import USUAL_STACK_KEYS, Stack, usual_stack
 
@@ -59,8 +66,7 @@ def load_rules(
     board, game_figures, special, stack = _read_board(name, file, changes, players)
 
     sets, drawn = _region_sets(name, board, game_figures, regions)
-    _check_playable(file, board, game_figures, players, sets)
-    return Rules(
+    rules = Rules(
         name=name,
         board=board,
         num_players=players,
@@ -73,16 +79,23 @@ def load_rules(
         hidden_money=hidden_money,
         max_rounds=max_rounds,
     )
+    _check_playable(file, rules)
+    for rule in special:
+        if problem := rule.why_unplayable(rules):
+            file.fail(f"with {players} players, {problem}")
+    return rules
 
 
-def changed_figures(rules: Rules, file: Entry) -> dict[str, Any]:
+def changed_figures(rules: Rules, file: Entry, figures: Entry) -> dict[str, Any]:
     """How the figures differ from the board's, or from those of the built-in board of its name."""
+    # Both are read afresh, as they are before any special rule changes them.
+    _, given = _read_figures(rules.name, file, figures.table(FIGURE_KEYS), rules.num_players)
     if fold(rules.board.name) in built_in():
         original = open_board(rules.board.name)[0]
         file = original if rules.name in _supported_rules(_top(original)) else file
     board, usual = _read_figures(rules.name, file, {}, rules.num_players)
     old = plain(layers.write_figures(usual, board.regions))
-    new = plain(layers.write_figures(rules.figures, rules.board.regions))
+    new = plain(layers.write_figures(given, rules.board.regions))
     changed = {key: value for key, value in new.items() if value != old[key]}
     for key in changed.keys() & {"fuel_prices", "fuel_start", "refill", "plants"}:
         changed[key] = {name: row for name, row in new[key].items() if row != old[key][name]}
@@ -94,6 +107,10 @@ def board_format(name: str, board: Mapping[str, Any]) -> int:
     top = _top(Entry(board))
     keys = {*top, *(key for rules in RULE_SETS for key in _section(rules, top))}
     new = {"paper", *(FIGURE_KEYS if name == "paper" else layers.FORMAT_2_KEYS)}
+    new |= SPECIAL_RULES.keys() - FORMAT_1_RULES
+    for layer in (top, *(_section(rules, top) for rules in RULE_SETS)):
+        if "special" in layer:
+            keys.update(layer["special"].table(list(SPECIAL_RULES)))
     stated = top["version"].value if "version" in top else 1
     return 2 if keys & new else stated
 
@@ -155,10 +172,12 @@ def _read_board(
             if name not in PRINTED:
                 layer["special"].fail("the paper rules take no special rules")
             entries |= layer["special"].table(list(SPECIAL_RULES), kind="special rule")
+    check_together(entries)
     context = Context(board, figures, players)
     special = tuple(SPECIAL_RULES[key].read(entries[key], context) for key in sorted(entries))
     for rule in special:
-        figures = rule.change_figures(figures)
+        board, figures = rule.change_board(board), rule.change_figures(figures)
+    check_connected(board, {**top, **section}["connections"])
 
     held_back = {plant for rule in special for plant in rule.held_back()}
     at_start = dataclasses.replace(figures, left_out=tuple(sorted({*figures.left_out, *held_back})))
@@ -168,6 +187,8 @@ def _read_board(
         layers.check_figures(figures, printed=name in PRINTED)
         own = next(filter(None, (rule.own_stack(at_start, players) for rule in special)), None)
         stack = own or usual_stack(at_start)
+        for rule in special:
+            stack = rule.change_stack(stack)
     except ValueError as error:
         changed = f" and changed figures ({listing(changes)})" if changes else ""
         file.fail(f"under the {name} rules with {players} players{changed}, {error}")
@@ -200,16 +221,15 @@ def _region_sets(
     return sets, tuple(drawn.get(regions, 0.0) for regions in sets)
 
 
-def _check_playable(
-    file: Entry, board: Board, figures: Figures, players: int, sets: Sequence[RegionSet]
-) -> None:
+def _check_playable(file: Entry, rules: Rules) -> None:
+    board, figures, players, sets = rules.board, rules.figures, rules.num_players, rules.region_sets
     if not sets:
         file.fail(
             f"{players} players use {figures.regions_used} contiguous regions, and the map has no "
             "such set; add regions, or set regions_used"
         )
     smallest = min(sets, key=lambda regions: len(board.cities_in(regions)))
-    if (cities := len(board.cities_in(smallest))) < figures.end_cities:
+    if (cities := len(board.cities_in(smallest))) < rules.end_cities_in(smallest):
         file.fail(
             f"a game of {players} players ends at {figures.end_cities} cities, but the regions "
             f"{listing(board.region_names(smallest))} have only {cities}; add cities, or set "

@@ -22,8 +22,8 @@ def legal(rules: Rules, table: Table) -> Bits:
 
 
 def play(rules: Rules, table: Table, action: Int) -> Table:
-    buy, build, run = rules.actions.buy, rules.actions.build, rules.actions.run
-    table = building.build(rules, table, build.holds(action), build.option(action))
+    buy, run = rules.actions.buy, rules.actions.run
+    table = building.build(rules, table, building.site_of(rules, action))
     table = when(buy.holds(action), fuel.buy(rules, table, buy.option(action)), table)
     table = when(run.holds(action), bureaucracy.run(rules, table, run.option(action)), table)
     if rules.draft:

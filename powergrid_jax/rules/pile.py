@@ -48,6 +48,12 @@ def ring_cards(pile: Pile) -> list[int]:
     return [int(card) for card in np.roll(list(pile.ring), -pile.top)[: pile.size]]
 
 
+def buried_cards(pile: Pile) -> list[int]:
+    """The unseen plants under the pile, as they were dealt, for a pile that is not traced."""
+    buried = (pile.under & pile.unseen).members()
+    return [int(card) for card in pile.ring if card in buried]
+
+
 def top_card(pile: Pile) -> Int:
     """The next card to be drawn, or NO_PLANT."""
     first = pile.under

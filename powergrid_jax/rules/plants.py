@@ -16,15 +16,31 @@ NUM_FUELS = 4
 HYBRID = NUM_FUELS  # in a row of needs, the entry for plants that burn either of two fuels
 
 
+class Purpose(NamedTuple):
+    """What a special rule makes of a plant that powers nothing, as its card says it."""
+
+    name: str  # such as "mine"
+    verb: str  # such as "exports"
+    amount: int
+
+
 class Plant(NamedTuple):
     number: int
     fuels: tuple[int, ...]
     needs: int
     powers: int
     region: int | None = None  # set for a card that replaces the usual one when in play
+    stores: int | None = None  # set for a card that does not store twice its needs
+    purpose: Purpose | None = None
+
+    @property
+    def room(self) -> int:
+        return self.stores or 2 * self.needs
 
     @property
     def runs(self) -> list["Run"]:
+        if self.purpose:
+            return []
         if len(self.fuels) < 2:
             mixes = [dict.fromkeys(self.fuels, self.needs)]
         else:
@@ -47,6 +63,7 @@ class Card(NamedTuple):
     fuels: Bits
     units: Int  # burnt in one run
     needs: Row  # those units, under its fuel or under HYBRID
+    stores: Row  # likewise
     runs: Bits
 
 
@@ -96,13 +113,15 @@ class Cards:
 
 
 def _card(plant: Plant, runs: Sequence[Run]) -> Card:
-    needs = [0] * (NUM_FUELS + 1)
+    needs, stores = [0] * (NUM_FUELS + 1), [0] * (NUM_FUELS + 1)
     if plant.fuels:
-        needs[plant.fuels[0] if len(plant.fuels) == 1 else HYBRID] = plant.needs
+        kind = plant.fuels[0] if len(plant.fuels) == 1 else HYBRID
+        needs[kind], stores[kind] = plant.needs, plant.room
     return Card(
         powers=plant.powers,
         fuels=Bits.of(plant.fuels, NUM_FUELS),
         units=plant.needs,
         needs=Row.of(needs, width=6),
+        stores=Row.of(stores, width=6),
         runs=Bits.of((i for i, run in enumerate(runs) if run in plant.runs), len(runs)),
     )

@@ -20,8 +20,15 @@ def to_every_city(table: Table, seat: Int) -> jax.Array:
     return pick(list(table.routes), seat)
 
 
-def to_city(table: Table, seat: Int, city: Int) -> Int:
+def to_city(table: Table, seat: Int, city: Int) -> jax.Array:
     return lookup(table.routes, seat, city).astype(jnp.int32)
+
+
+def price(rules: Rules, routes: jax.Array) -> jax.Array:
+    """What a builder pays for these entries of `table.routes`."""
+    for special in rules.special:
+        routes = special.route_price(rules, routes)
+    return routes
 
 
 def as_row(rules: Rules, amounts: Sequence[int], choices: jax.Array) -> jax.Array:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from powergrid_jax.core.packed import WORD, Bits, Catalogue, Int, Row, lookup, w
 from powergrid_jax.rules.actions import MAX_UNITS, Actions, list_actions
 from powergrid_jax.rules.figures import Figures
 from powergrid_jax.rules.hooks import Hooks
+from powergrid_jax.rules.houses import Spaces
 from powergrid_jax.rules.plants import Card, Cards
 from powergrid_jax.rules.stack import Stack
 from powergrid_jax.rules.table import Table
@@ -69,7 +71,52 @@ class Rules:
             any_bids=self.any_bids,
             num_cities=self.num_cities,
             draft=self.board.regions if self.draft else (),
+            special=[kind for special in self.special for kind in special.own_actions(self)],
         )
+
+    @property
+    def flags(self) -> list[str]:
+        """The names of those in `Table.memory`."""
+        return [name for special in self.special for name in special.remembers]
+
+    def first_memory(self) -> dict[str, Any]:
+        memory = dict.fromkeys(self.flags, False)
+        for special in self.special:
+            memory |= special.own_pieces(self)
+        return memory
+
+    @functools.cached_property
+    def fuel_totals(self) -> tuple[int, ...]:
+        """The units in the game."""
+        return tuple(
+            len(prices) + sum(special.extra_fuel(fuel) for special in self.special)
+            for fuel, prices in enumerate(self.figures.fuel_prices)
+        )
+
+    @functools.cached_property
+    def spaces(self) -> tuple[Spaces, ...]:
+        """By city."""
+        spaces = [Spaces(self.figures.house_costs)] * self.num_cities
+        for special in self.special:
+            spaces = [special.spaces(city, own) for city, own in enumerate(spaces)]
+        return tuple(spaces)
+
+    @property
+    def cities_are_alike(self) -> bool:
+        return set(self.spaces) == {Spaces(self.figures.house_costs)}
+
+    def end_cities_in(self, regions: RegionSet) -> int:
+        """The network that ends a game in these regions."""
+        cities = self.figures.end_cities
+        for special in self.special:
+            cities = special.end_cities(len(self.board.cities_in(regions)), cities)
+        return cities
+
+    def end_cities(self, table: Table) -> Int:
+        by_set = [*map(self.end_cities_in, self.region_sets), self.figures.end_cities]
+        if len(set(by_set)) == 1:
+            return by_set[0]
+        return lookup(np.array(by_set, np.int32), self.region_set(table))
 
     @functools.cached_property
     def cards(self) -> Cards:
@@ -106,6 +153,8 @@ class Rules:
     def routes(self) -> np.ndarray:
         """[region set, city, padded city]: cheapest routes, in a type that fits a house too."""
         routes = np.stack([self.board.cheapest_routes(regions) for regions in self.region_sets])
-        dearest = int(routes.max()) + max(self.figures.house_costs)
+        for special in self.special:
+            routes = special.route_table(routes)
+        dearest = int(routes.max()) + max(max(own.house_costs) for own in self.spaces)
         padding = ((0, 0), (0, 0), (0, self.padded_cities - self.num_cities))
         return np.pad(routes, padding).astype(np.min_scalar_type(dearest))

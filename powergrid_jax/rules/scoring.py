@@ -8,6 +8,7 @@ from powergrid_jax.core.packed import Bool, Int, as_int, largest, total
 from powergrid_jax.rules.plants import HYBRID, NUM_FUELS
 from powergrid_jax.rules.ruleset import Rules
 from powergrid_jax.rules.table import Table
+from powergrid_jax.rules.turns import highest_plant
 
 
 def capacity(rules: Rules, table: Table, seat: Int) -> Int:
@@ -30,7 +31,7 @@ def could_power(rules: Rules, table: Table, seat: Int) -> Int:
     return best
 
 
-def score(rules: Rules, table: Table, seat: int) -> Int:
+def score(rules: Rules, table: Table, seat: Int) -> Int:
     """The cities that a seat powers at the end."""
     if not rules.printed:
         return table.powered[seat]
@@ -42,7 +43,7 @@ def places(rules: Rules, table: Table) -> list[Int]:
     keys = [[score(rules, table, seat), table.money[seat]] for seat in rules.seats]
     if rules.printed:
         for seat, key in enumerate(keys):
-            key += [table.num_cities[seat], largest(table.plants[seat])]
+            key += [table.num_cities[seat], highest_plant(rules, table, seat)]
     return [total(as_int(_beats(other, key)) for other in keys if other is not key) for key in keys]
 
 

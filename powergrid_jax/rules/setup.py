@@ -2,7 +2,7 @@
 
 import jax.numpy as jnp
 
-from powergrid_jax.core.packed import Bits, PerSeat, Row, width_for
+from powergrid_jax.core.packed import Bits, PerSeat, Row, union, width_for
 from powergrid_jax.rules import pile as piles
 from powergrid_jax.rules import turns
 from powergrid_jax.rules.auction import no_auction
@@ -25,6 +25,9 @@ def set_up(rules: Rules, deal: Deal) -> Table:
         under=Bits.of((), CARDS),
         reshuffle=piles.pack_ranks(deal.reshuffle) if rules.printed else (),
     )
+    if buried := rules.stack.under_step3:
+        under = union(Bits.single(card, CARDS) for card in deal.ring[-buried:])
+        pile = pile._replace(size=size - buried, under=under)
     table = Table(
         round=1,
         step=1,
@@ -54,7 +57,7 @@ def set_up(rules: Rules, deal: Deal) -> Table:
         slots_run=Bits.of((), figures.max_plants),
         powered=Row.of([0] * players),
         income=Row.of([0] * players, width_for(max(figures.income))),
-        memory={name: False for special in rules.special for name in special.remembers},
+        memory=rules.first_memory(),
         truncated=False,
     )
     for special in rules.special:

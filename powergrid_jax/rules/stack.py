@@ -29,6 +29,7 @@ class Stack(NamedTuple):
     removed: tuple[Section, ...]  # taken out first, unseen
     sections: tuple[Section, ...]  # the others, top first
     market_size: int  # how many are turned up from the top
+    under_step3: int = 0  # the plants of the last section, if it lies under the pile from the start
 
     @property
     def cards(self) -> list[int]:
@@ -41,7 +42,8 @@ class Stack(NamedTuple):
 
     @property
     def step3_is_last(self) -> bool:
-        return self.sections[-1].cards == (STEP3_CARD,)
+        """Whether only plants under the pile follow the card, and are shuffled as it is drawn."""
+        return self.sections[-2 if self.under_step3 else -1].cards == (STEP3_CARD,)
 
 
 def usual_stack(figures: Figures) -> Stack:

@@ -15,6 +15,8 @@ from powergrid_jax.rules.table import Table
 def room(rules: Rules, table: Table, seat: Int) -> Row:
     """By fuel, then for hybrids. The spare slot counts only once a discard has closed it up."""
     plants = list(table.plants[seat])[: rules.figures.max_plants]
+    if any(plant.stores for plant in rules.figures.plants):
+        return total(rules.card(table, plant).stores for plant in plants)
     needs = total(rules.card(table, plant).needs for plant in plants)
     return needs + needs  # a plant stores twice what it burns
 

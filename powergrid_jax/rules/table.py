@@ -1,7 +1,7 @@
 """Everything on the table, in the packed form that the rules work on."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -38,6 +38,7 @@ class Pile(NamedTuple):
     unseen: Bits  # cards that nobody has seen: still in the ring, or taken out in the set-up
     # Printed rules only. Plants put under the pile are shuffled before any is drawn, so a set
     # is enough. They come up in the order of ranks drawn at set-up, held one bit to a set.
+    # Plants that the set-up put there are unseen too, and follow the ring's cards in its slots.
     under: Bits
     reshuffle: tuple[Bits, ...]
 
@@ -87,8 +88,28 @@ class Table(NamedTuple):
     powered: Row  # cities powered in the present or the latest bureaucracy
     income: Row  # the latest that each seat was paid
 
-    memory: dict[str, Bool]  # what special rules have to remember
+    memory: dict[str, Any]  # what special rules have to remember
     truncated: Bool
+
+    def remember(self, **memory: Any) -> "Table":
+        return self._replace(memory=self.memory | memory)
+
+
+class Move(NamedTuple):
+    """A move that has just been played."""
+
+    before: Table
+    action: Int
+    ended: Ended
+    ends_game: Bool
+
+
+class Site(NamedTuple):
+    """The house, if any, that an action builds."""
+
+    builds: Bool
+    city: Int
+    pays_route: Bool = True
 
 
 def row_of_seats(seats: Sequence[Int]) -> Row:

@@ -20,10 +20,20 @@ def most_cities(table: Table) -> Int:
     return largest(table.num_cities)
 
 
+def plants_aside(rules: Rules, table: Table, seat: Int) -> list[Bits]:
+    """The seat's plants that take no slot. Usually there is no such set."""
+    return [plants for special in rules.special for plants in special.plants_aside(table, seat)]
+
+
+def highest_plant(rules: Rules, table: Table, seat: Int) -> Int:
+    aside = (plants.highest() for plants in plants_aside(rules, table, seat))
+    return largest([*table.plants[seat], *aside])
+
+
 def sort_turn_order(rules: Rules, table: Table) -> Table:
     """Most cities first, then the highest plant, then the lowest seat."""
     # One more city outweighs any plant.
-    keys = [table.num_cities[seat] * CARDS + largest(table.plants[seat]) for seat in rules.seats]
+    keys = [table.num_cities[s] * CARDS + highest_plant(rules, table, s) for s in rules.seats]
     order = row_of_seats([0] * rules.num_players)
     for seat, key in enumerate(keys):
         ahead = [other >= key for other in keys[:seat]] + [k > key for k in keys[seat + 1 :]]

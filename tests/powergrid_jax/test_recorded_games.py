@@ -6,11 +6,12 @@ import pytest
 
 import powergrid_jax as pg
 from agents.powergrid.heuristic import leader_heuristic
-from tests.helpers import PRINTED_BOARDS
+from tests.helpers import LATER_BOARDS, PRINTED_BOARDS
 from tests.recorded import check_games, facts, games_in, needs_records
 from tests.rotation import is_due
 
 pytestmark = needs_records
+BOARDS = PRINTED_BOARDS + LATER_BOARDS
 PAPER_PLAYERS = [4, *(pytest.param(n, marks=pytest.mark.slow) for n in (3, 5, 6))]
 
 
@@ -38,7 +39,7 @@ def test_the_papers_observations_and_heuristic_agree(players):
 
 def printed_cases():
     """Each case compiles a game of its own, so CI replays one for each board, in turn."""
-    for i, board in enumerate(PRINTED_BOARDS):
+    for i, board in enumerate(BOARDS):
         for rules in ("classic", "recharged"):
             for players in range(2, 7):
                 marks = pytest.mark.exhaustive
@@ -57,10 +58,8 @@ def test_the_printed_games_replay(board, rules, players):
 @pytest.mark.slow
 def test_those_cases_cover_all_the_printed_games():
     cases = {case.values for case in printed_cases()}
-    kinds = [
-        (g["board"], g["rules"], g["num_players"]) for b in PRINTED_BOARDS for g in games_in(b)
-    ]
-    assert len(kinds) == 600
+    kinds = [(g["board"], g["rules"], g["num_players"]) for b in BOARDS for g in games_in(b)]
+    assert len(kinds) == 750
     assert set(kinds) == cases
 
 

@@ -143,9 +143,9 @@ function offer(turn) {
   const main = turn.best ? make("button", { onclick: () => play("run") }, turn.best) : pass && button(pass);
   $("choices").append(options, ...(main ? [Object.assign(main, { className: "primary" })] : []));
 
-  // Fuel, and a hybrid plant that can run in several ways, are left to the buttons.
+  // Fuel, and a plant or a city that can be used in several ways, are left to the buttons.
   for (const [choice, ...rivals] of Map.groupBy(others, ({ piece }) => `${piece}`).values()) {
-    if (rivals.length || choice.kind === "buy") continue;
+    if (rivals.length || turn.task === "buy") continue;
     mark(choice.piece, "offered");
     for (const element of elementsOf(choice.piece)) offers.set(element, choice);
   }

@@ -23,7 +23,7 @@ function layTable(game) {
   const rules = make("section", { id: "rules" }, make("h2", {}, "Rules"), make("p", {}, game.title));
   if (game.rules.length) rules.append(make("ul", {}, ...game.rules.map((rule) => make("li", {}, rule))));
   const players = make("div", { id: "players" }, ...named("player"));
-  const [plants, auction, fuel, income] = named("plants", "auction", "fuel", "income");
+  const [[plants], [auction], [fuel], [income]] = ["plants", "auction", "fuel", "income"].map((name) => named(name));
   const tabs = Object.entries({ Map: map.element, Plants: plants, Fuel: fuel, Players: players, Rules: rules }).map(
     ([title, target]) => make("button", { onclick: () => target.scrollIntoView() }, title),
   );
@@ -31,7 +31,7 @@ function layTable(game) {
     make("div", { id: "tabs" }, ...tabs),
     make("header", {}, moment, headline),
     map.element,
-    make("div", { id: "markets" }, plants, auction, fuel, rules, income),
+    make("div", { id: "markets" }, plants, auction, ...named("fuel", "special"), rules, income),
     players,
   );
 
@@ -63,7 +63,8 @@ function layTable(game) {
     const name = PANEL_FOR_TASK[task];
     const panel = { map: map.element, player: players.querySelector(`[data-seat="${seat}"]`)?.ownerSVGElement }[name];
     if (name === "auction") plants.scrollIntoView({ block: "nearest" });
-    (panel ?? named(name)[0])?.scrollIntoView({ block: "nearest" });
+    // Of several markets, the first is the last to give way.
+    for (const each of panel ? [panel] : named(name).reverse()) each.scrollIntoView({ block: "nearest" });
     panTo(piece);
   }
 

@@ -1,16 +1,16 @@
 """A move under the printed rules, and what follows when it ends a phase."""
 
 from powergrid_jax.core.packed import Bool, Int, union, when
-from powergrid_jax.rules import bureaucracy, fuel, moves, turns
+from powergrid_jax.rules import building, bureaucracy, fuel, moves, turns
 from powergrid_jax.rules.draws import CYCLE, REPLACE, Before, Draw
 from powergrid_jax.rules.plants import NO_PLANT
 from powergrid_jax.rules.printed import auction, market
 from powergrid_jax.rules.ruleset import Rules
-from powergrid_jax.rules.table import Ended, Table, Task
+from powergrid_jax.rules.table import Ended, Move, Table, Task
 
 
 def play(rules: Rules, table: Table, action: Int) -> Table:
-    figures, actions, cities = rules.figures, rules.actions, turns.most_cities(table)
+    before, actions, cities = table, rules.actions, turns.most_cities(table)
     in_auction, passes = table.task <= Task.RETURN, actions.pass_round.holds(action)
     paid = bureaucracy.pay_income(rules, table, table.mover)
     table = when(passes & (table.task == Task.RUN), paid, table)
@@ -18,11 +18,11 @@ def play(rules: Rules, table: Table, action: Int) -> Table:
     table, bought = auction.play(rules, table, action)
     draws = _only_if(bought, _after_sale(rules, table))
     draws += _only_if(passes & in_auction, _on_declining(rules, table))
-    draws += _only_if(actions.build.holds(action), _after_building(rules, table))
+    draws += _only_if(building.site_of(rules, action).builds, _after_building(rules, table))
     table, ended = turns.end_turn(rules, table, passes | bought)
 
-    step2_begins = ended.build & (table.step == 1) & (cities >= figures.step2_cities)
-    game_ends = ended.build & (cities >= figures.end_cities)
+    step2_begins = ended.build & (table.step == 1) & _step2_is_due(rules, before, cities)
+    game_ends = ended.build & (cities >= rules.end_cities(table))
     bureaucracy_opens = ended.build & ~game_ends
     table = when(step2_begins, _begin_step2(rules, table), table)
     table = when(ended.bureaucracy, fuel.refill(rules, table), table)
@@ -39,10 +39,13 @@ def play(rules: Rules, table: Table, action: Int) -> Table:
     order_changes = _turn_order_changes(rules, table, ended)
     table = when(order_changes, turns.sort_turn_order(rules, table), table)
     table = when(ended.bureaucracy, _begin_round(rules, table), table)
-    return table._replace(
+    table = table._replace(
         mover=when(passes | bought, turns.head_of_waiting_list(table), table.mover),
         task=when(game_ends, Task.NONE, table.task),
     )
+    for special in rules.special:
+        table = special.after_move(rules, table, Move(before, action, ended, game_ends))
+    return table
 
 
 def _only_if(event: Bool, draws: list[Draw]) -> list[Draw]:
@@ -84,6 +87,13 @@ def _end_of_round(rules: Rules, table: Table) -> list[Draw]:
     for special in rules.special:
         early = special.end_of_early_round(rules, table, early)
     return [*_only_if(table.step < 3, early), CYCLE.only_if(table.step == 3)]
+
+
+def _step2_is_due(rules: Rules, table: Table, most_cities: Int) -> Bool:
+    due: Bool = most_cities >= rules.figures.step2_cities
+    for special in rules.special:
+        due = special.step2_is_due(rules, table, due)
+    return due
 
 
 def _begin_step2(rules: Rules, table: Table) -> Table:

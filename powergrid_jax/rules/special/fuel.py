@@ -85,7 +85,7 @@ class UraniumEnds(SpecialRule):
 
     def plant_bought(self, rules: Rules, table: Table, plant: Int) -> Table:
         ended = table.memory["uranium_ended"] | (plant == self.plant)
-        return table._replace(memory=table.memory | {"uranium_ended": ended})
+        return table.remember(uranium_ended=ended)
 
     def refill(self, rules: Rules, table: Table, units: Row) -> Row:
         return when(table.memory["uranium_ended"], units.set(URANIUM, 0), units)

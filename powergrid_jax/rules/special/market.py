@@ -2,17 +2,18 @@
 
 import dataclasses
 from collections.abc import Iterator
-from typing import Self
+from typing import ClassVar, Self
 
 from powergrid_jax.core.entries import Entry
 from powergrid_jax.core.packed import Bits
 from powergrid_jax.rules import pile as piles
 from powergrid_jax.rules import turns
 from powergrid_jax.rules.draws import CYCLE, Draw
-from powergrid_jax.rules.plants import CARDS
+from powergrid_jax.rules.plants import CARDS, STEP3_CARD
 from powergrid_jax.rules.ruleset import Rules
 from powergrid_jax.rules.special.base import Context, SpecialRule
 from powergrid_jax.rules.special.telling import Played, joined, phase, plants
+from powergrid_jax.rules.stack import Stack
 from powergrid_jax.rules.table import Table
 
 
@@ -90,6 +91,41 @@ class Step2Plants(_AboutPlants):
 
     def _in_order(self) -> str:
         return joined(self.plants) if self.plants else "none"
+
+
+@dataclasses.dataclass(frozen=True)
+class PlantsUnderStep3(SpecialRule):
+    """The set-up leaves this many plants of the pile under the Step 3 card."""
+
+    count: int
+
+    excludes: ClassVar = {"planned_economy": "that rule places the Step 3 card itself"}
+
+    @classmethod
+    def read(cls, entry: Entry, context: Context) -> Self:
+        count = entry.table(required=["count"])["count"]
+        return cls(context.for_players(count, lambda e: e.integer(1, 20)))
+
+    def change_stack(self, stack: Stack) -> Stack:
+        *upper, shuffled, step3_card = stack.sections
+        if not upper or shuffled.cards or shuffled.size < self.count:
+            raise ValueError("the pile has too few shuffled plants for plants_under_step3")
+        above, below = (shuffled._replace(size=n) for n in (shuffled.size - self.count, self.count))
+        sections = tuple(part for part in (*upper, above, step3_card, below) if part.size)
+        return stack._replace(sections=sections, under_step3=self.count)
+
+    def describe(self, rules: Rules) -> str:
+        return f"The Step 3 card comes early: {self._lie()} under it from the start"
+
+    def narrate(self, played: Played) -> Iterator[str]:
+        before, after = (
+            t.market.pile.unseen.has(STEP3_CARD) for t in (played.before, played.after)
+        )
+        if before and not after:
+            yield "On this board the Step 3 card lay above the bottom of the pile"
+
+    def _lie(self) -> str:
+        return "1 plant lies" if self.count == 1 else f"{self.count} plants lie"
 
 
 class ExtraCycle(SpecialRule):

@@ -7,7 +7,7 @@ from typing import Self
 from powergrid_jax.core.entries import Entry
 from powergrid_jax.core.packed import Bits, Int, when
 from powergrid_jax.rules.draws import Before, Draw
-from powergrid_jax.rules.figures import Figures, by_players
+from powergrid_jax.rules.figures import Figures
 from powergrid_jax.rules.plants import STEP3_CARD
 from powergrid_jax.rules.ruleset import Rules
 from powergrid_jax.rules.special.base import Context, SpecialRule
@@ -31,8 +31,7 @@ class PlannedEconomy(SpecialRule):
     @classmethod
     def read(cls, entry: Entry, context: Context) -> Self:
         def size(field: Entry) -> int:
-            found = by_players(field, context.num_players, lambda e: e.integer(1, LARGEST_MARKET))
-            return found or field.fail(f"no value for {context.num_players} players")
+            return context.for_players(field, lambda e: e.integer(1, LARGEST_MARKET))
 
         fields = entry.table(required=[field.name for field in dataclasses.fields(cls)])
         return cls(**{name: size(field) for name, field in fields.items()})

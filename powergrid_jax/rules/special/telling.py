@@ -1,7 +1,7 @@
 """What a special rule is shown of a move, so that it can say in words what it did."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from powergrid_jax.rules.actions import Meaning
 from powergrid_jax.rules.ruleset import Rules
@@ -19,10 +19,17 @@ class Played(NamedTuple):
     barred: tuple[frozenset[int], ...]  # by seat: the plants that it could not buy
     offered: tuple[int, ...]  # the plants that were on offer
     put_under: tuple[int, ...]  # the plants that went under the pile
+    owners: tuple[tuple[int, ...], ...]  # by city: whose houses stood there
+    arrays: Any  # `State.special` before the move, as lists
 
     @property
     def player(self) -> str:
         return self.names[self.before.mover]
+
+    @property
+    def network(self) -> list[int]:
+        """The player's cities before the move."""
+        return self.before.cities[self.before.mover].members()
 
     @property
     def declined(self) -> bool:
@@ -33,7 +40,7 @@ class Played(NamedTuple):
 
     def bought(self, fuel: int) -> int:
         """In units."""
-        buys = self.action.kind == "buy" and self.action.fuel == fuel
+        buys = phase(self.before) == "fuel" and self.action.fuel == fuel
         return (self.action.units or 0) if buys else 0
 
 
@@ -45,6 +52,10 @@ def joined(items: Iterable[object], last: str = "and") -> str:
     """As in "3, 4 and 5"."""
     *others, final = map(str, items)
     return f"{', '.join(others)} {last} {final}" if others else final
+
+
+def cities(count: int) -> str:
+    return "1 city" if count == 1 else f"{count} cities"
 
 
 def plants(numbers: Iterable[int]) -> str:

@@ -9,14 +9,16 @@ from scipy.sparse.csgraph import csgraph_from_dense, dijkstra
 
 import powergrid_jax as pg
 from powergrid_jax.boards.load import MAX_CITIES, MAX_COST, MAX_REGIONS
-from tests.helpers import PRINTED_BOARDS, Game
+from tests.helpers import LATER_BOARDS, PRINTED_BOARDS, Game
 from tests.paths import FIXTURES, ROOT
 from tests.recorded import facts, needs_records
 
 BOARD = FIXTURES / "board-v1.toml"
 TEXT = BOARD.read_text(encoding="utf-8")
 BUILT_IN = [("paper", "north-america")]
-BUILT_IN += [(rules, board) for board in PRINTED_BOARDS for rules in ("classic", "recharged")]
+BUILT_IN += [
+    (rules, board) for board in PRINTED_BOARDS + LATER_BOARDS for rules in ("classic", "recharged")
+]
 
 
 def load(tmp_path, content, rules="classic", players=2):
@@ -35,7 +37,11 @@ def test_routes_are_the_cheapest_and_connected_cities_lie_near_each_other(rules,
             costs[a, b] = cost
         inside = np.ix_(cities, cities)
         graph = csgraph_from_dense(costs[inside], null_value=np.inf)
-        np.testing.assert_array_equal(routes[inside], dijkstra(graph, directed=False))
+        cheapest = dijkstra(graph, directed=False)
+        if board == "australia":
+            cheapest = np.minimum(cheapest, 20)
+        over_land = np.isfinite(cheapest) | (board != "uk-ireland")
+        np.testing.assert_array_equal(routes[inside][over_land], cheapest[over_land])
 
     latitude, longitude = np.radians([[city[key] for city in env.cities] for key in ("lat", "lon")])
     places = np.cos(latitude) * np.exp(1j * longitude), np.sin(latitude)

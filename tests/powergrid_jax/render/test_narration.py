@@ -10,7 +10,7 @@ import pytest
 import powergrid_jax as pg
 from powergrid_jax import render
 from powergrid_jax.rules.special import SPECIAL_RULES
-from tests.helpers import PRINTED_BOARDS, Game
+from tests.helpers import LATER_BOARDS, PRINTED_BOARDS, Game
 from tests.watching import marked_up_game, paper_game
 
 
@@ -195,7 +195,7 @@ def test_a_special_rule_says_once_that_it_has_acted(play, words):
 
 def test_each_special_rule_describes_itself_in_a_sentence():
     described = set()
-    for board in PRINTED_BOARDS:
+    for board in PRINTED_BOARDS + LATER_BOARDS:
         rules = pg.make("recharged", board)._rules
         for special in rules.special:
             assert re.fullmatch(r"[A-Z].{30,}[^.]", special.describe(rules))
