@@ -2,12 +2,12 @@
 
 import functools
 import inspect
+import sys
 from typing import Any
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-from flax import nnx
 
 from powergrid_jax.core.entries import listing, shown
 from powergrid_jax.core.game import check_array, described
@@ -22,7 +22,7 @@ class CustomNetwork(Network):
         self._module, self._most_players = _module_for(kit, design), kit.most_players
 
     def init(self, key: jax.Array) -> Params:
-        if isinstance(self._module, nnx.Module):  # which has its first weights already
+        if nnx := _nnx_for(self._module):  # which has its first weights already
             return nnx.to_pure_dict(nnx.state(self._module, nnx.Param))
         variables = self._module.init(key, self._blank.inputs)
         if others := sorted(set(variables) - {"params"}):
@@ -44,7 +44,7 @@ class CustomNetwork(Network):
         return len(values) >= self.referee.num_players
 
     def _apply_to_one(self, params: Params, inputs: Any) -> tuple[jax.Array, jax.Array]:
-        if isinstance(self._module, nnx.Module):
+        if nnx := _nnx_for(self._module):
             graph, _, *rest = nnx.split(self._module, nnx.Param, ...)
             module: Any = nnx.merge(graph, params, *rest, copy=True)
             outputs = module(inputs)
@@ -64,10 +64,20 @@ class CustomNetwork(Network):
         return logits.astype(jnp.float32), values.reshape(-1).astype(jnp.float32)
 
 
-def _module_for(kit: Kit, design: Design) -> nn.Module | nnx.Module:
+def _nnx_for(module: Any) -> Any:
+    """`flax.nnx`, for one of its modules. It is not imported here, as a new JAX can break it."""
+    nnx = sys.modules.get("flax.nnx")
+    return nnx if nnx and isinstance(module, nnx.Module) else None
+
+
+def _is_module(module: Any) -> bool:
+    return isinstance(module, nn.Module) or bool(_nnx_for(module))
+
+
+def _module_for(kit: Kit, design: Design) -> Any:
     """A class or a function is called with those of the game's sizes that it asks for."""
     module = design.module
-    if not isinstance(module, nn.Module | nnx.Module) and callable(module):
+    if not _is_module(module) and callable(module):
         referee, parameters = kit.referee, inspect.signature(module).parameters.values()
         offered = {"env": kit.game, "num_actions": referee.num_actions}
         offered["num_players"] = referee.num_players
@@ -82,6 +92,6 @@ def _module_for(kit: Kit, design: Design) -> nn.Module | nnx.Module:
                 f"{listing(offered)}; give the others defaults, or pass a flax module"
             )
         module = module(**{name: offered[name] for name in needed})
-    if not isinstance(module, nn.Module | nnx.Module):
+    if not _is_module(module):
         raise ValueError(f"`network` must be a name or a flax module, not {shown(module)}")
     return module
