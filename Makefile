@@ -6,13 +6,16 @@ PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 8
 # The extra that suits this machine's NVIDIA GPU, if it has one. To install none: make train CUDA=
 CUDA = $(shell $(or $(wildcard $(BIN)/python),$(PYTHON)) -I agents/ppo/hardware.py)
 
-.PHONY: train benchmark test test-slow test-all lint browser
+.PHONY: train benchmark gpu-report test test-slow test-all lint browser
 
 train: .venv/.installed $(addprefix .venv/.installed-,$(CUDA))
 	$(BIN)/python -m agents.ppo --num-envs 4096 $(ARGS)
 
-benchmark: .venv/.installed-dev
+benchmark: .venv/.installed-dev $(addprefix .venv/.installed-,$(CUDA))
 	$(BIN)/python -m benchmarks.steps_per_second $(ARGS)
+
+gpu-report: .venv/.installed-dev $(addprefix .venv/.installed-,$(CUDA))
+	$(BIN)/python -m benchmarks.report $(ARGS)
 
 test: .venv/.installed-dev
 	$(PYTEST) --dist loadfile $(ARGS)

@@ -12,7 +12,7 @@ from powergrid_jax.agents.core import cli
 from powergrid_jax.agents.core.machine import num_cores
 from powergrid_jax.agents.ppo.devices import use_all_cores
 
-from benchmarks import cases
+from benchmarks import cases, device
 
 MOST_CALLS = 7
 ENOUGH_SECONDS = 8
@@ -46,8 +46,8 @@ def measure(case: str, game: dict[str, Any], size: int) -> dict[str, Any]:
 
 
 def use_one_core() -> None:
-    """Call it before XLA starts its threads."""
-    if hasattr(os, "sched_setaffinity"):
+    """Unless a GPU is to be driven. Call it before XLA starts its threads."""
+    if hasattr(os, "sched_setaffinity") and device.is_cpu():
         os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
 
 

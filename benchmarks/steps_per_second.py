@@ -21,6 +21,7 @@ from powergrid_jax.agents.search.mcts import GAMES_AT_ONCE
 from tqdm import tqdm
 
 import powergrid_jax as pg
+from benchmarks import device
 from benchmarks.cases import ALL_CORES
 from powergrid_jax.core.files import as_path, write_atomically
 
@@ -102,7 +103,8 @@ def _benchmark(options: argparse.Namespace) -> int:
 def _measure(case: str, env: pg.Env, size: int) -> dict[str, Any]:
     environment = os.environ | ({"JAX_PLATFORMS": "cpu"} if case == STAND_IN else {})
     allowed = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
-    if allowed and case not in ALL_CORES:
+    # A GPU is driven by several threads, which one core would hold back.
+    if allowed and case not in ALL_CORES and (case == STAND_IN or device.is_cpu()):
         os.sched_setaffinity(0, {min(allowed)})  # the child inherits it
     try:
         child = subprocess.run(
@@ -147,21 +149,29 @@ def _report(env: pg.Env, rows: list[dict[str, Any]]) -> dict[str, Any]:
             if row["case"] in PEERS and "moves_per_second" in row:
                 ratio = row["moves_per_second"] / engine[PEERS[row["case"]]]
                 row["times_paper_engine"] = round(ratio, 2)
-    packages = [name for name in ("jax", "jaxlib", "flax", "pgx") if importlib.util.find_spec(name)]
     return {
         "game": env.settings | {"board": env.board_name},
-        "hardware": {
-            "cpu": _cpu_name(),
-            "cores": num_cores(),
-            "memory_gb": round(total_memory() / 1e9),
-            "system": f"{platform.system()} {platform.machine()}",
-        },
-        "versions": {"python": platform.python_version()}
-        | {name: importlib.metadata.version(name) for name in packages},
+        "hardware": hardware(),
+        "versions": versions(),
         "bytes_per_game": _bytes_per_game(env),
         "paper_engine": engine,
         "results": rows,
     }
+
+
+def hardware() -> dict[str, Any]:
+    return {
+        "cpu": _cpu_name(),
+        "cores": num_cores(),
+        "memory_gb": round(total_memory() / 1e9),
+        "system": f"{platform.system()} {platform.machine()}",
+    }
+
+
+def versions() -> dict[str, str]:
+    packages = [name for name in ("jax", "jaxlib", "flax", "pgx") if importlib.util.find_spec(name)]
+    found = {name: importlib.metadata.version(name) for name in packages}
+    return {"python": platform.python_version()} | found
 
 
 def _bytes_per_game(env: pg.Env) -> dict[str, int]:
@@ -180,11 +190,11 @@ def _cpu_name() -> str:
 
 
 def table(report: dict[str, Any]) -> str:
-    game, hardware, engine = report["game"], report["hardware"], report["paper_engine"]
+    game, machine, engine = report["game"], report["hardware"], report["paper_engine"]
     lines = [
         f"{game['rules']} on {game['board']}, {game['num_players']} players, "
         f"observation {game['observation']}",
-        "{cpu}, {cores} cores, {memory_gb} GB, {system}; ".format(**hardware)
+        "{cpu}, {cores} cores, {memory_gb} GB, {system}; ".format(**machine)
         + ", ".join(f"{name} {version}" for name, version in report["versions"].items()),
         "A game takes {state:,} bytes, or {with_resets:,} with resets.".format(
             **report["bytes_per_game"]

@@ -14,9 +14,10 @@ from tests.paths import ROOT
 # The tests compile some hundred programs and run each briefly, so they trade speed of the code
 # for speed of compiling. They share what is compiled, also with the commands that they start.
 FLAGS = {"xla_backend_optimization_level": 0, "xla_cpu_parallel_codegen_split_count": 1}
-os.environ["XLA_FLAGS"] = " ".join(
-    f"--{k}={v}".lower() for k, v in (FLAGS | OLDER_EMITTERS).items()
+os.environ.setdefault(
+    "XLA_FLAGS", " ".join(f"--{k}={v}".lower() for k, v in (FLAGS | OLDER_EMITTERS).items())
 )
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # several processes share a GPU
 for name, value in {
     "jax_compilation_cache_dir": str(ROOT / ".pytest_cache" / "compiled"),
     "jax_compilation_cache_max_size": CACHE_BYTES,
@@ -25,6 +26,10 @@ for name, value in {
     jax.config.update(name, value)
 jax.config.update("jax_num_cpu_devices", 2)
 gc.set_threshold(200_000)  # tracing makes many objects and little garbage
+
+
+def pytest_report_header():
+    return f"device: {jax.devices()[0].device_kind}"
 
 
 class Installed:

@@ -1,12 +1,14 @@
 """The benchmark's bookkeeping. No test judges speed."""
 
 import json
+import os
+import subprocess
 from collections import Counter
 
 import pytest
 
 import powergrid_jax as pg
-from benchmarks import breakdown, cases, compare, steps_per_second
+from benchmarks import breakdown, cases, compare, device, measure, steps_per_second
 
 
 def timed_once(case, rate):
@@ -35,12 +37,12 @@ def test_the_report_compares_each_case_with_its_peer():
 def test_repeats_take_turns_and_the_fastest_baseline_counts(monkeypatch, capsys):
     order, rates = [], {"plain": [3e6, 9e6, 6e6], "pgx:connect_four": [1e6, 2e6, 1.1e6]}
 
-    def measure(case, env, size):
+    def measured(case, env, size):
         order.append(case)
         timed = {"compile_seconds": 1, "peak_memory_mb": 1, "device": "cpu", "cores": 1}
         return {"moves_per_second": rates[case][order.count(case) - 1]} | timed
 
-    monkeypatch.setattr(steps_per_second, "_measure", measure)
+    monkeypatch.setattr(steps_per_second, "_measure", measured)
     monkeypatch.setattr(steps_per_second, "PGX_CASES", ["pgx:connect_four"])
     flags = ["--cases", "plain", "--batch-sizes", "4096", "--repeats", "3", "--json"]
     assert steps_per_second.main(flags) == 0
@@ -84,12 +86,31 @@ def test_the_profile_adds_up_kernels_by_part_and_counts_no_loop_twice():
 
 
 @pytest.mark.parametrize(
-    "case",
+    ("platform", "case", "cores"),
     [
-        pytest.param("plain", marks=pytest.mark.slow),
-        *(pytest.param(case, marks=pytest.mark.exhaustive) for case in ("sharded", "observe")),
+        ("cpu", "plain", 1),
+        ("cpu", "training", 4),
+        ("gpu", "plain", 4),
+        ("gpu", "pgx:connect_four", 1),
     ],
 )
+def test_only_work_on_a_cpu_is_held_to_one_core(platform, case, cores, monkeypatch):
+    allowed = [{0, 1, 2, 3}]
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: allowed[-1], raising=False)
+    monkeypatch.setattr(os, "sched_setaffinity", lambda _, new: allowed.append(new), raising=False)
+    monkeypatch.setattr(device, "describe", lambda: {"platform": platform})
+
+    def child(command, **_):
+        return subprocess.CompletedProcess(command, 0, json.dumps({"cores": len(allowed[-1])}))
+
+    monkeypatch.setattr(subprocess, "run", child)
+    assert steps_per_second._measure(case, pg.make(), 8) == {"cores": cores}
+    measure.use_one_core()
+    assert len(allowed[-1]) == (1 if platform == "cpu" else 4)
+
+
+@pytest.mark.exhaustive  # in CI, the report's test runs the command
+@pytest.mark.parametrize("case", ["plain", "sharded", "observe"])
 def test_the_command_measures_and_writes_json(case, tmp_path):
     flags = ["--cases", case, "--batch-sizes", "2", "--no-pgx", "--out", str(tmp_path / "speed")]
     assert steps_per_second.main(flags) == 0

@@ -1,0 +1,1 @@
+"""`make gpu-report`: does the project work on this device, and how fast?"""
