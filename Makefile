@@ -6,7 +6,7 @@ PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 8
 # The extra that suits this machine's NVIDIA GPU, if it has one. To install none: make train CUDA=
 CUDA = $(shell $(or $(wildcard $(BIN)/python),$(PYTHON)) -I agents/ppo/hardware.py)
 
-.PHONY: train benchmark gpu-report test test-slow test-all lint browser
+.PHONY: train benchmark gpu-report test test-slow test-all test-newest lint browser
 
 train: .venv/.installed $(addprefix .venv/.installed-,$(CUDA))
 	$(BIN)/python -m agents.ppo --num-envs 4096 $(ARGS)
@@ -25,6 +25,9 @@ test-slow: .venv/.installed-dev
 
 test-all: .venv/.installed-dev
 	$(PYTEST) -m "" $(ARGS)
+
+test-newest:
+	bash .ci/newest
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
