@@ -19,11 +19,11 @@ def is_due(number, among):
     return (number - _turn()) % among == 0
 
 
-def in_turn(variants, at_once=1):
+def in_turn(variants, at_once=1, marks=()):
     """Parameters, of which all but those whose turn it is are marked as exhaustive."""
     variants = list(variants)
     due = {(_turn() + i * len(variants) // at_once) % len(variants) for i in range(at_once)}
     return [
-        pytest.param(variant, marks=() if number in due else pytest.mark.exhaustive)
+        pytest.param(variant, marks=marks if number in due else pytest.mark.exhaustive)
         for number, variant in enumerate(variants)
     ]

@@ -8,11 +8,11 @@ import powergrid_jax as pg
 from agents.powergrid.heuristic import leader_heuristic
 from tests.helpers import LATER_BOARDS, PRINTED_BOARDS
 from tests.recorded import check_games, facts, games_in, needs_records
-from tests.rotation import is_due
+from tests.rotation import in_turn, is_due
 
 pytestmark = needs_records
 BOARDS = PRINTED_BOARDS + LATER_BOARDS
-PAPER_PLAYERS = [4, *(pytest.param(n, marks=pytest.mark.slow) for n in (3, 5, 6))]
+PAPER_PLAYERS = [4, *in_turn([3, 5, 6], marks=[pytest.mark.slow])]
 
 
 @pytest.mark.parametrize("players", PAPER_PLAYERS)
