@@ -127,6 +127,7 @@ class Env:
 
     def __init__(self, rules: Rules, reward: Reward, settings: Mapping[str, Any]) -> None:
         self._rules, self._reward, self._settings = rules, reward, settings
+        self._shortest_game = 3 * rules.num_players  # each buys a plant, buys fuel and builds
 
     def __repr__(self) -> str:
         arguments = {key: repr(value) for key, value in self._settings.items()}

@@ -1,8 +1,9 @@
 """Many games at once, each starting again when it ends."""
 
 import dataclasses
+import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import chex
 import jax
@@ -12,11 +13,16 @@ from jax import lax
 from powergrid_jax.core.entries import Entry
 from powergrid_jax.core.fences import fence
 from powergrid_jax.core.game import AnyState, Game
+from powergrid_jax.core.loops import by_device, scan_in_blocks
 from powergrid_jax.core.packed import when
 from powergrid_jax.core.referee import Referee
 from powergrid_jax.core.serializing import serializable
 
+T = TypeVar("T")
+
 MAX_GAMES = 1 << 24
+_MOST_STOCKED = 1 << 16  # games of all slots, unless that is less than one each
+_LONGEST_BLOCK = 64  # moves; beyond that, the deal no longer counts
 
 
 class _Spares(NamedTuple):
@@ -24,6 +30,13 @@ class _Spares(NamedTuple):
 
     states: AnyState
     numbers: jax.Array  # uint32[B]
+
+
+class _Stock(NamedTuple):
+    """All the games that the slots can need in a block of moves."""
+
+    states: AnyState  # [depth * B]: every slot's first, then every slot's second, and so on
+    first: jax.Array  # uint32[B]: the number of a slot's first
 
 
 @serializable
@@ -35,7 +48,7 @@ class Batch:
     states: AnyState
     _seeds: jax.Array  # uint32[B, 2]: with `_dealt`, the key of a slot's next game
     _dealt: jax.Array  # uint32[B]
-    _spares: _Spares
+    _spares: _Spares | _Stock
 
     def with_states(self, states: AnyState) -> "Batch":
         """For those who step the games themselves, and call `restart` when it suits them."""
@@ -73,15 +86,18 @@ class BatchEnv:
         Returns the batch, in which finished games have been replaced by new ones, and the states
         that the actions led to, from which to read rewards, results and last observations.
         """
-        chex.assert_shape(actions, (self.num_envs,), exception_type=ValueError)
-        reached = jax.vmap(self._reach)(batch.states, actions)
-        finished = jax.vmap(lambda state: state.terminated | state.truncated)(reached)
-        return self.restart(batch.with_states(reached), finished), reached
+        reached = self._reach_all(batch.states, actions)
+        return self._restart_finished(batch, reached), reached
 
     @jax.named_scope("restart")
     def restart(self, batch: Batch, where: jax.Array) -> Batch:
         """Replaces the games marked in bool[num_envs] with new ones."""
         chex.assert_shape(where, (self.num_envs,), exception_type=ValueError)
+        if isinstance(stock := batch._spares, _Stock):
+            place = (batch._dealt - stock.first) * self.num_envs + self._slots
+            new = jax.tree.map(lambda leaf: leaf.at[place].get(mode="clip"), stock.states)
+            states = jax.vmap(when)(where, new, batch.states)
+            return Batch(states, batch._seeds, batch._dealt + where, stock)
         # With the old games stored, XLA can write the new ones straight into a loop's carry.
         where, old = fence((where, batch.states))
 
@@ -98,7 +114,7 @@ class BatchEnv:
             )
 
         # A GPU would stall on that test. The games are the same either way.
-        spares = lax.platform_dependent(batch._spares, cpu=deal_when_short, default=deal_spares)
+        spares = by_device(batch._spares, cpu=deal_when_short, gpu=deal_spares)
         states = jax.vmap(when)(where, spares.states, old)
         return Batch(states, batch._seeds, batch._dealt + where, spares)
 
@@ -124,15 +140,35 @@ class BatchEnv:
             The batch after the last move, and the records, stacked as [num_moves, num_envs, ...].
         """
 
-        def move(batch: Batch, key: jax.Array) -> tuple[Batch, Any]:
-            chosen = jax.vmap(act)(jax.random.split(key, self.num_envs), batch.states)
+        @jax.jit  # so that the forms for both devices share one trace of the user's functions
+        def play(states: AnyState, key: jax.Array) -> tuple[AnyState, Any]:
+            chosen = jax.vmap(act)(jax.random.split(key, self.num_envs), states)
             actions, extra = chosen if isinstance(chosen, tuple) else (chosen, None)
-            following, reached = self.step(batch, actions)
-            transition = Transition(batch.states, actions, reached, extra)
-            return following, record(transition) if record else jax.vmap(self._summary)(transition)
+            reached = self._reach_all(states, actions)
+            transition = Transition(states, actions, reached, extra)
+            return reached, record(transition) if record else jax.vmap(self._summary)(transition)
 
-        length = Entry(num_moves, "num_moves").integer(1, 1 << 30)
-        return lax.scan(move, batch, jax.random.split(key, length))
+        def move(batch: Batch, key: jax.Array) -> tuple[Batch, Any]:
+            reached, kept = play(batch.states, key)
+            return self._restart_finished(batch, reached), kept
+
+        def in_blocks(batch: Batch, keys: jax.Array) -> tuple[Batch, Any]:
+            return scan_with_stock(self, move, batch, keys, self._referee.shortest_game)
+
+        keys = jax.random.split(key, Entry(num_moves, "num_moves").integer(1, 1 << 30))
+        return by_device(batch, keys, cpu=functools.partial(lax.scan, move), gpu=in_blocks)
+
+    @property
+    def _slots(self) -> jax.Array:
+        return jnp.arange(self.num_envs, dtype=jnp.uint32)
+
+    def _restart_finished(self, batch: Batch, reached: AnyState) -> Batch:
+        finished = jax.vmap(lambda state: state.terminated | state.truncated)(reached)
+        return self.restart(batch.with_states(reached), finished)
+
+    def _reach_all(self, states: AnyState, actions: jax.Array) -> AnyState:
+        chex.assert_shape(actions, (self.num_envs,), exception_type=ValueError)
+        return jax.vmap(self._reach)(states, actions)
 
     def _reach(self, state: AnyState, action: jax.Array) -> AnyState:
         after = self._referee.step(state, action)
@@ -158,3 +194,52 @@ class BatchEnv:
     def _deal(self, seeds: jax.Array, dealt: jax.Array) -> AnyState:
         keys = jax.random.wrap_key_data(seeds, impl="threefry2x32")
         return jax.vmap(self._referee.init)(jax.vmap(jax.random.fold_in)(keys, dealt))
+
+
+def scan_with_stock(
+    games: BatchEnv,
+    body: Callable[[T, jax.Array], tuple[T, Any]],
+    carry: T,
+    inputs: jax.Array,
+    shortest_game: int,
+) -> tuple[T, Any]:
+    """`lax.scan` for a GPU: new games are dealt once for a block of passes.
+
+    `carry` holds one `Batch`, which `body` restarts once. A game that it deals must last at least
+    `shortest_game` passes, which says how many games a slot can need in a block.
+    """
+    most = max(1, _MOST_STOCKED // games.num_envs)
+    longest = min(len(inputs), _LONGEST_BLOCK, most * shortest_game)
+    # Best a divisor, since a last, shorter block is a second loop to compile.
+    block = min(range(longest, longest // 2, -1), key=lambda block: len(inputs) % block > 0)
+    depth = -(-block // shortest_game)
+
+    def deal(carry: T) -> _Stock:
+        batch = _batch_in(carry)
+        numbers = batch._dealt[None] + jnp.arange(depth, dtype=jnp.uint32)[:, None]
+        seeds = jnp.tile(batch._seeds, (depth, 1))
+        return _Stock(games._deal(seeds, numbers.ravel()), batch._dealt)
+
+    def one_pass(stock: _Stock, carry: T, given: jax.Array) -> tuple[T, Any]:
+        carry, results = body(_with_spares(carry, stock), given)
+        return _with_spares(carry, None), results
+
+    bare = _with_spares(carry, None)
+    last, results = scan_in_blocks(deal, one_pass, bare, inputs, block, games.num_envs)
+    return _with_spares(last, _batch_in(carry)._spares), results
+
+
+def _batch_in(carry: Any) -> Batch:
+    (batch,) = filter(_is_batch, jax.tree.leaves(carry, is_leaf=_is_batch))
+    return batch
+
+
+def _is_batch(node: Any) -> bool:
+    return isinstance(node, Batch)
+
+
+def _with_spares(carry: T, spares: Any) -> T:
+    def replaced(node: Any) -> Any:
+        return dataclasses.replace(node, _spares=spares) if _is_batch(node) else node
+
+    return jax.tree.map(replaced, carry, is_leaf=_is_batch)

@@ -55,7 +55,7 @@ batching.primitive_batchers[_fence_p] = lambda values, axes: (_fence_p.bind(*val
 ad.primitive_jvps[_fence_p] = lambda values, tangents: (_fence_p.bind(*values), tangents)
 ad.primitive_transposes[_fence_p] = lambda cotangents, *values: [
     cotangent if ad.is_undefined_primal(value) else None
-    for cotangent, value in zip(cotangents, values, strict=True)
+    for cotangent, value in zip(fence(cotangents), values, strict=True)
 ]
 mlir.register_lowering(_fence_p, lambda _, *values: values)
 mlir.register_lowering(_fence_p, mlir.lower_fun(_stop_fusion), platform="cpu")

@@ -63,6 +63,11 @@ class Referee:
     def action_names(self) -> tuple[str, ...]:
         return tuple(map(str, getattr(self.game, "action_names", range(self.num_actions))))
 
+    @property
+    def shortest_game(self) -> int:
+        """In moves: no game from `init` ends sooner."""
+        return self.game._shortest_game if self._shapes is None else 1
+
     def init(self, key: jax.Array) -> AnyState:
         return self._with_fixed_types((self._start or self.game.init)(key))
 

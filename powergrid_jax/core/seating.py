@@ -15,6 +15,7 @@ from powergrid_jax.core.agent import BaseAgent, FunctionAgent, Traits
 from powergrid_jax.core.entries import shown
 from powergrid_jax.core.game import AnyState
 from powergrid_jax.core.host import HostAgent
+from powergrid_jax.core.loops import on_gpu
 from powergrid_jax.core.referee import Referee
 
 NOBODY = -1
@@ -43,7 +44,7 @@ def act_where(agent: BaseAgent, keys: jax.Array, states: AnyState, wanted: Any, 
         return agent.act_where(states, wanted, others)
     act = jax.vmap(lambda key, state, to_move: agent(key, state, to_move))
     # A search gathers its games itself, and a GPU takes as long for some games as for all.
-    if agent.traits.searches or jax.default_backend() != "cpu":
+    if agent.traits.searches or on_gpu():
         return jnp.where(wanted, act(keys, states, wanted), others)
     return act_in_blocks(act, _BLOCK, keys, states, wanted, others)
 

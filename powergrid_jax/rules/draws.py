@@ -4,7 +4,7 @@ import enum
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from powergrid_jax.core.packed import Bool, Int, Row, as_int, tied_to
+from powergrid_jax.core.packed import Bool, Row, as_int, tied_to
 from powergrid_jax.rules.table import Market
 
 MAX_TIMES = 15
@@ -17,14 +17,15 @@ class Before(enum.Enum):
 
 
 class Draw(NamedTuple):
-    """Do `before` and draw a card, so many `times`, while `wanted` holds for the market."""
+    """If `due`, do `before` and draw a card, so many `times`, while `wanted` holds."""
 
     before: Before
-    times: Int | Bool = 1
+    times: int = 1
     wanted: Callable[[Market], Bool] = lambda _: True
+    due: Bool = True
 
     def only_if(self, condition: Bool) -> "Draw":
-        return self._replace(times=self.times * condition)
+        return self._replace(due=self.due & condition)
 
 
 REPLACE = Draw(Before.NOTHING)
@@ -40,7 +41,7 @@ class Queue(NamedTuple):
 
     @staticmethod
     def of(market: Market, draws: Sequence[Draw]) -> "Queue":
-        times = Row.of([as_int(draw.times) for draw in draws], width=MAX_TIMES.bit_length())
+        times = Row.of([as_int(draw.times * draw.due) for draw in draws], MAX_TIMES.bit_length())
         queue = tied_to(times[0], Queue(market, times, False))
         # The loop only reads the pile's order, which would otherwise be copied on every move.
         pile = queue.market.pile._replace(ring=market.pile.ring, reshuffle=market.pile.reshuffle)

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from powergrid_jax.core.packed import Bits, Int, Row, when
+from powergrid_jax.core.packed import Bits, Int, Row, largest, union, when
 from powergrid_jax.rules.plants import CARDS
 from powergrid_jax.rules.ruleset import Rules
 from powergrid_jax.rules.table import Pile
@@ -56,11 +56,14 @@ def buried_cards(pile: Pile) -> list[int]:
 
 def top_card(pile: Pile) -> Int:
     """The next card to be drawn, or NO_PLANT."""
-    first = pile.under
+    return jnp.where(pile.size > 0, pile.ring[pile.top], _first_in_reshuffle(pile, pile.under))
+
+
+def _first_in_reshuffle(pile: Pile, plants: Bits) -> Int:
     for bit in pile.reshuffle:
-        lower = first - bit
-        first = when(lower.any(), lower, first)
-    return jnp.where(pile.size > 0, pile.ring[pile.top], first.lowest())
+        lower = plants - bit
+        plants = when(lower.any(), lower, plants)
+    return plants.lowest()
 
 
 def draw(pile: Pile) -> tuple[Pile, Int]:
@@ -69,6 +72,30 @@ def draw(pile: Pile) -> tuple[Pile, Int]:
     pile = when(pile.size > 0, shorter, pile)
     under = pile.under.remove(card) if pile.reshuffle else pile.under
     return pile._replace(unseen=pile.unseen.remove(card), under=under), card
+
+
+def scrap_from_top(pile: Pile, highest: Int) -> Pile:
+    """Takes off all the cards above the first that is higher than `highest`, without a loop."""
+    depths = [_wrap(pile, slot + pile.ring.length - pile.top) for slot in range(pile.ring.length)]
+    ring = list(zip(pile.ring, depths, strict=True))
+    count = -largest(-jnp.where(card > highest, depth, pile.size) for card, depth in ring)
+    count = jnp.minimum(count, pile.size)
+    gone = union(Bits.single(card, CARDS).only_if(depth < count) for card, depth in ring)
+
+    # Those under the pile go that have a lower rank than the first that stays.
+    stays = pile.under - Bits.below(highest + 1, CARDS)
+    first, tied = _first_in_reshuffle(pile, stays), pile.under
+    earlier = pile.under.only_if(~stays.any())
+    for bit in pile.reshuffle:
+        earlier |= (tied - bit).only_if(bit.has(first))
+        tied = when(bit.has(first), tied & bit, tied - bit)
+    earlier = earlier.only_if(count == pile.size)
+    return pile._replace(
+        top=_wrap(pile, pile.top + count),
+        size=pile.size - count,
+        unseen=pile.unseen - gone - earlier,
+        under=pile.under - earlier,
+    )
 
 
 def put_under(pile: Pile, plant: Int) -> Pile:

@@ -46,6 +46,8 @@ def extend(rules: Rules, table: Table, city: Int, only_if: Bool) -> jax.Array:
     """`table.routes` once the mover's network holds `city`."""
     seats = np.arange(rules.num_players, dtype=np.int32)[:, None]
     from_city = lookup_row(rules.routes, rules.region_set(table), city)[None]
-    is_first = table.num_cities[table.mover] == 0
-    shortest = when(is_first, from_city, jnp.minimum(table.routes, from_city))
-    return jnp.where(seats == when(only_if, table.mover, NOBODY), shortest, table.routes)
+    builds = seats == when(only_if, table.mover, NOBODY)
+    # A mask of ones takes a row out of the minimum, which is much quicker than choosing rows.
+    ignored = builds & (table.num_cities[table.mover] == 0), ~builds
+    old, new = fence([-rows.astype(rules.routes.dtype) for rows in ignored])
+    return jnp.minimum(table.routes | old, from_city | new)

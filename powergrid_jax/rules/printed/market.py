@@ -4,12 +4,14 @@ Events queue their draws for one short loop, since under `vmap` each copy of the
 would be paid on every move.
 """
 
+import functools
 from collections.abc import Sequence
 
 import jax.numpy as jnp
 from jax import lax
 
 from powergrid_jax.core.fences import fenced
+from powergrid_jax.core.loops import by_device, while_at_most
 from powergrid_jax.core.packed import Bits, Bool, Int, union, when
 from powergrid_jax.rules import pile as piles
 from powergrid_jax.rules import turns
@@ -28,14 +30,15 @@ def scrap_lowest(market: Market) -> Market:
     )
 
 
-def carry_out(rules: Rules, table: Table, draws: Sequence[Draw], in_auction: Bool) -> Table:
-    """Works through `draws` in order."""
+def carry_out(rules: Rules, table: Table, phases: Sequence[list[Draw]], in_auction: Bool) -> Table:
+    """Works through the draws in order. A move belongs to one phase, and has only its draws."""
+    draws = [draw for phase in phases for draw in phase]
     outgrown = turns.most_cities(table) if rules.figures.obsolete_plants else 0
 
     def due(queue: Queue) -> list[Bool]:
         return [(queue.times[i] > 0) & draw.wanted(queue.market) for i, draw in enumerate(draws)]
 
-    def draw_one(queue: Queue) -> Queue:
+    def draw_one(queue: Queue, skip_obsolete: bool = False) -> Queue:
         market, times, busy = queue
         starts = dict.fromkeys(Before, jnp.bool_(False))
         for i, is_due in enumerate(due(queue)):
@@ -45,11 +48,24 @@ def carry_out(rules: Rules, table: Table, draws: Sequence[Draw], in_auction: Boo
             busy |= is_due
         market = when(starts[Before.SCRAP_LOWEST], scrap_lowest(market), market)
         market = when(starts[Before.HIGHEST_UNDER_PILE], _put_under(rules, market), market)
+        if skip_obsolete:
+            market = market._replace(pile=piles.scrap_from_top(market.pile, outgrown))
         market, again = _draw(market, outgrown, in_auction)
         return Queue(market, times, again)
 
-    queue = Queue.of(table.market, draws)
-    queue = lax.while_loop(lambda q: union([q.again, *due(q)]), fenced(draw_one), queue)
+    def unfinished(queue: Queue) -> Bool:
+        return union([queue.again, *due(queue)])
+
+    def on_cpu(queue: Queue) -> Queue:
+        return lax.while_loop(unfinished, fenced(draw_one), queue)
+
+    def on_gpu(queue: Queue) -> Queue:
+        # With obsolete plants out of the way, only one that undercuts the discount needs another.
+        passes = max(sum(draw.times for draw in phase) for phase in phases) + rules.figures.discount
+        one = functools.partial(draw_one, skip_obsolete=rules.figures.obsolete_plants)
+        return while_at_most(passes, unfinished, one, queue)
+
+    queue = by_device(Queue.of(table.market, draws), cpu=on_cpu, gpu=on_gpu)
     return table._replace(market=queue.market)
 
 

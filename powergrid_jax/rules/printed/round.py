@@ -16,9 +16,9 @@ def play(rules: Rules, table: Table, action: Int) -> Table:
     table = when(passes & (table.task == Task.RUN), paid, table)
     table = moves.play(rules, table, action)
     table, bought = auction.play(rules, table, action)
-    draws = _only_if(bought, _after_sale(rules, table))
-    draws += _only_if(passes & in_auction, _on_declining(rules, table))
-    draws += _only_if(building.site_of(rules, action).builds, _after_building(rules, table))
+    selling = _only_if(bought, _after_sale(rules, table))
+    selling += _only_if(passes & in_auction, _on_declining(rules, table))
+    growing = _only_if(building.site_of(rules, action).builds, _after_building(rules, table))
     table, ended = turns.end_turn(rules, table, passes | bought)
 
     step2_begins = ended.build & (table.step == 1) & _step2_is_due(rules, before, cities)
@@ -26,11 +26,11 @@ def play(rules: Rules, table: Table, action: Int) -> Table:
     bureaucracy_opens = ended.build & ~game_ends
     table = when(step2_begins, _begin_step2(rules, table), table)
     table = when(ended.bureaucracy, fuel.refill(rules, table), table)
-    draws += _only_if(ended.auction, _end_of_auction(rules, table))
-    draws += _only_if(step2_begins, [CYCLE])
-    draws += _only_if(bureaucracy_opens, _before_bureaucracy(rules, table))
-    draws += _only_if(ended.bureaucracy, _end_of_round(rules, table))
-    table = market.carry_out(rules, table, draws, in_auction)
+    selling += _only_if(ended.auction, _end_of_auction(rules, table))
+    growing += _only_if(step2_begins, [CYCLE])
+    growing += _only_if(bureaucracy_opens, _before_bureaucracy(rules, table))
+    closing = _only_if(ended.bureaucracy, _end_of_round(rules, table))
+    table = market.carry_out(rules, table, [selling, growing, closing], in_auction)
 
     for special in rules.special:
         table = when(bureaucracy_opens, special.bureaucracy_opens(rules, table), table)
