@@ -14,6 +14,7 @@ import numpy as np
 
 from powergrid_jax.core.agent import BaseAgent
 from powergrid_jax.core.game import AnyState
+from powergrid_jax.core.loops import on_gpu
 from powergrid_jax.core.referee import WAIT
 from powergrid_jax.core.seating import NOBODY, Seating, act_where
 
@@ -35,11 +36,6 @@ class Seen(NamedTuple):
     at_random: Any  # an action for the next move, which also serves where that is forced
 
 
-def reads_stall() -> bool:
-    """On a CPU a read costs nothing, and tells which agents need not run."""
-    return jax.default_backend() != "cpu"
-
-
 class Games:
     """The games of `seating`, int[G, P]. `states` and `keys` may have more, which stand still.
 
@@ -58,8 +54,9 @@ class Games:
     ) -> None:
         self.states, self._keys = states, keys
         self._kit, self._agents, self._seating, self._scribe = kit, agents, seating, scribe
-        # A host agent has to read each of its states anyway.
-        self._queues = reads_stall() and not agents.on_host(seating).any()
+        # On a CPU a read costs nothing, and tells which agents need not run. A host agent has to
+        # read each of its states anyway.
+        self._queues = on_gpu() and not agents.on_host(seating).any()
         if self._queues:
             seats = padded(seating, len(keys), NOBODY)
             quick = [(a, own) for a, own in agents.runs(seats) if not a.traits.searches]
@@ -91,16 +88,14 @@ class Games:
         return chosen, padded(moves, size, False)
 
     def _choose_on_device(self, seen: jax.Array) -> tuple[Any, Any]:
-        chosen, moves, wanted = compiled(_ask, static=False)(seen, *self._seats)
+        chosen, moves, wanted = compiled(ask, static=False)(seen, *self._seats)
         for agent, where in zip(self._quick, wanted, strict=True):
             chosen = _act_where(agent, self._keys, self.states, where, chosen)
         return chosen, moves
 
     def _play(self, chosen: Any, moves: Any) -> jax.Array:
         before = self.states
-        self.states, self._keys, seen = compiled(_move)(
-            self._kit, before, self._keys, chosen, moves
-        )
+        self.states, self._keys, seen = compiled(move)(self._kit, before, self._keys, chosen, moves)
         self._log.append((seen, self._scribe and self._scribe.watch(before, self.states)))
         return seen
 
@@ -137,7 +132,7 @@ def _act_where(agent: BaseAgent, *batch: Any) -> Any:
     return (act_where if agent.traits.on_host else compiled(act_where, static=False))(agent, *batch)
 
 
-def _move(
+def move(
     kit: Kit, states: AnyState, keys: jax.Array, chosen: jax.Array, moves: jax.Array
 ) -> tuple[Any, ...]:
     def in_one_game(state: AnyState, key: jax.Array, action: jax.Array, moves: jax.Array) -> Any:
@@ -156,7 +151,7 @@ def _move(
     return after, keys, jnp.stack(seen, dtype=jnp.int32)
 
 
-def _ask(rows: jax.Array, searching: jax.Array, seats: list[jax.Array]) -> tuple[Any, ...]:
+def ask(rows: jax.Array, searching: jax.Array, seats: list[jax.Array]) -> tuple[Any, ...]:
     """The actions so far, which games move, and where each agent has to choose.
 
     `searching`, and each of `seats`, is bool[G, P]. What stops a game holds to the block's end.

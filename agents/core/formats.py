@@ -20,9 +20,15 @@ def _policy_2(file: TensorFile) -> TensorFile:
 
 
 def _checkpoint_2(file: TensorFile) -> TensorFile:
-    """Format 2 has the same, keeps each game's return and refused move, and has nested houses."""
-    arrays = {}
+    """Format 2 has the same, keeps each game's return and refused move, and has nested houses.
+
+    Both optimisers keep one count, and two moments of every weight.
+    """
+    arrays: dict[str, np.ndarray] = {}
     for name, array in file.arrays.items():
+        if name.startswith("optimiser/"):
+            arrays |= _moments_2(name, array)
+            continue
         arrays[f"{name}/cells" if name.endswith("/_table/houses") else name] = array
         if name.startswith("games/") and name.endswith("/decisions"):
             games = name.removesuffix("/decisions")
@@ -30,6 +36,16 @@ def _checkpoint_2(file: TensorFile) -> TensorFile:
             arrays[f"{games}/refused"] = np.full(array.shape, NO_REFUSAL, np.int32)
     config = file.about["config"] | {"game_name": _ONLY_GAME_OF_FORMAT_1}
     return file._replace(arrays=arrays, about=file.about | {"config": config})
+
+
+def _moments_2(name: str, array: np.ndarray) -> dict[str, np.ndarray]:
+    part = name.partition("/0/")[2]  # after the path to Optax's own state
+    if part == "ns_coeffs":
+        return {}
+    moments = {f"optimiser/{part}": array}
+    if "/inner_states/muon/" in name and part.startswith("mu/"):  # Muon never reads the second
+        moments[f"optimiser/nu/{part.removeprefix('mu/')}"] = np.zeros_like(array)
+    return moments
 
 
 POLICY = Format("policy", (_policy_2,))

@@ -1,6 +1,7 @@
 """The cores and the memory that this process may use, within a container's or a job's limits."""
 
 import contextlib
+import functools
 import math
 import os
 from pathlib import Path, PurePosixPath
@@ -68,3 +69,10 @@ def _words(group: Path, *files: str) -> list[str]:
         with contextlib.suppress(OSError):
             words += (group / file).read_text().split()
     return words
+
+
+@functools.cache
+def has_bfloat16() -> bool:
+    """Whether Linux says that the CPU multiplies such numbers itself, as newer x86 ones do."""
+    info = Path("/proc/cpuinfo")
+    return info.exists() and "avx512_bf16" in info.read_text().split()

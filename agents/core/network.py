@@ -108,6 +108,10 @@ class Network:
         """Logits [..., K], and values [..., 1 or at least the seats], from the observer on."""
         raise NotImplementedError
 
+    def for_learning(self, factors: Any) -> "Network":
+        """For the trainer on a CPU: the same weights, multiplied as numbers of this type."""
+        return self
+
     def run(self, params: Params, observation: Observation) -> tuple[jax.Array, jax.Array]:
         """The same, with the logits masked."""
         logits, values = self.apply(params, observation)

@@ -1,7 +1,5 @@
 """A multilayer perceptron from the whole observation to a logit for every action."""
 
-from typing import Any
-
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
@@ -9,27 +7,26 @@ import jax.numpy as jnp
 from powergrid_jax.core.game import AnyState
 
 from ..core.kit import Kit
-from ..core.network import Design, Layers, Network, Observation, Params
-from .layers import dense, trunks
+from ..core.network import Design, Observation
+from .layers import BuiltIn, Layered
 
 
-class _Perceptron(nn.Module):
-    layers: Layers
+class _Perceptron(Layered):
     num_actions: int
     num_values: int
 
     @nn.compact
     def __call__(self, features: jax.Array) -> tuple[jax.Array, jax.Array]:
-        for_policy, for_values = trunks(self.layers, features.astype(jnp.float32))
-        logits = dense("logits", self.num_actions, gain=0.01)(for_policy)
-        return logits, dense("values", self.num_values, gain=0.1)(for_values)
+        for_policy, for_values = self.trunks(features.astype(jnp.float32))
+        logits = self.dense("logits", self.num_actions, gain=0.01)(for_policy)
+        return logits, self.dense("values", self.num_values, gain=0.1)(for_values)
 
 
-class Flat(Network):
+class Flat(BuiltIn):
     def __init__(self, kit: Kit, design: Design) -> None:
         super().__init__(kit.referee, design)
         assert design.layers
-        self._module = _Perceptron(design.layers, kit.referee.num_actions, kit.most_players)
+        self._module = _Perceptron(kit.referee.num_actions, kit.most_players, layers=design.layers)
         self.fits_one_kernel = kit.referee.packed and not design.observe
 
     def observe(self, state: AnyState, seat: jax.Array) -> tuple[Observation, jax.Array]:
@@ -38,13 +35,6 @@ class Flat(Network):
         dtype = jnp.float16 if self.fits_one_kernel else jnp.float32
         parts = [leaf.ravel().astype(dtype) for leaf in jax.tree.leaves(seen.inputs)]
         return seen._replace(inputs=jnp.concatenate(parts)), actions
-
-    def init(self, key: jax.Array) -> Params:
-        return self._module.init(key, self._blank.inputs)
-
-    def apply(self, params: Params, observation: Observation) -> tuple[jax.Array, jax.Array]:
-        outputs: Any = self._module.apply(params, observation.inputs)
-        return outputs
 
     def misfit(self, feature_names: tuple[str, ...], action_names: tuple[str, ...]) -> str:
         pairs = {

@@ -5,25 +5,26 @@ one rival or one city holds for all, and the weights fit any number of players.
 """
 
 import functools
-from typing import Any
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+from jax import lax
 
 import powergrid_jax as pg
 from powergrid_jax.core.fences import fence
 from powergrid_jax.core.referee import Referee
 
-from ..core.network import Design, Layers, Network, Observation, Params
-from ..networks.layers import dense, trunks
+from ..core.network import Design, Observation
+from ..networks.layers import BuiltIn, Layered
 from . import features, shortlist
+from .shaping import over_seats
 from .survey import Survey
 
 _SEAT_WIDTH, _MOVE_WIDTH = 32, 32
 
 
-class Scoring(Network):
+class Scoring(BuiltIn):
     def __init__(self, referee: Referee, design: Design) -> None:
         super().__init__(referee, design)
         if design.observe:
@@ -31,21 +32,15 @@ class Scoring(Network):
                 "`observe` needs `network` flat or your own; scoring has its own features"
             )
         assert design.layers
-        self._module = _Scorer(design.layers)
+        self._module = _Scorer(layers=design.layers)
 
     def observe(self, state: pg.State, seat: jax.Array) -> tuple[Observation, jax.Array]:
         env = self.referee.game
         columns, moves = _columns(env, state, seat)
         inputs = {part: _stacked(named) for part, named in columns.items()}
-        inputs["seats"] = inputs["seats"][:, (seat + jnp.arange(env.num_players)) % env.num_players]
+        from_observer = (seat + jnp.arange(env.num_players)) % env.num_players
+        inputs["seats"] = fence(inputs["seats"])[from_observer]
         return Observation(inputs, moves.allowed), moves.actions
-
-    def init(self, key: jax.Array) -> Params:
-        return self._module.init(key, self._blank.inputs)
-
-    def apply(self, params: Params, observation: Observation) -> tuple[jax.Array, jax.Array]:
-        outputs: Any = self._module.apply(params, observation.inputs)
-        return outputs
 
     @functools.cached_property
     def feature_names(self) -> tuple[str, ...]:
@@ -59,23 +54,18 @@ class Scoring(Network):
         return tuple(names)
 
 
-class _Scorer(nn.Module):
-    layers: Layers
-
+class _Scorer(Layered):
     @nn.compact
     def __call__(self, inputs: dict[str, jax.Array]) -> tuple[jax.Array, jax.Array]:
-        table = inputs["table"].astype(jnp.float32)
-        seats, moves = (inputs[part].astype(jnp.float32).mT for part in ("seats", "moves"))
+        dense = self.dense
+        table, seats, moves = (inputs[p].astype(jnp.float32) for p in ("table", "seats", "moves"))
         present = seats[..., :1]  # so that an empty seat, all zeros, counts for nothing
-        each_seat = nn.relu(dense("seat", _SEAT_WIDTH)(seats)) * present
-        me, *rivals = jnp.unstack(each_seat, axis=-2)
-        strongest = rivals[0]
-        for rival in rivals[1:]:
-            strongest = jnp.maximum(strongest, rival)
-        average = sum(rivals) / (present.sum(axis=-2) - 1).clip(min=1)
-        for_policy, for_values = trunks(
-            self.layers, jnp.concatenate([table, me, strongest, average], -1)
-        )
+        each_seat = fence(nn.relu(dense("seat", _SEAT_WIDTH)(seats)) * present)
+        me, *rivals = fence(jnp.unstack(each_seat, axis=-2))
+        strongest = functools.reduce(jnp.maximum, rivals)
+        players = over_seats(jnp.add, present[..., 0]).clip(min=2)
+        average = sum(rivals) / (players - 1)
+        for_policy, for_values = self.trunks(jnp.concatenate([table, me, strongest, average], -1))
 
         # The table shifts each move's hidden layer, and says how much each unit counts.
         shift = dense("move_shift", _MOVE_WIDTH, gain=0.5)(for_policy)[..., None, :]
@@ -89,8 +79,9 @@ class _Scorer(nn.Module):
         shift = dense("seat_shift", _SEAT_WIDTH, gain=0.5)(for_values)[..., None, :]
         outlook = nn.relu(dense("outlook", _SEAT_WIDTH)(each_seat) + shift)
         claim, rest = jnp.unstack(dense("values", 2, gain=0.1)(outlook), axis=-1)
-        players = present.sum(axis=-2).clip(min=2)
-        share = jax.nn.softmax(3 * claim - 1e4 * (1 - present[..., 0]))
+        claim = fence(3 * claim - 1e4 * (1 - present[..., 0]))
+        weight = fence(jnp.exp(claim - lax.stop_gradient(over_seats(jnp.maximum, claim))))
+        share = weight / over_seats(jnp.add, weight)
         return logits, (players * share - 1) / (players - 1) + rest
 
 
@@ -106,4 +97,4 @@ def _columns(
 def _stacked(columns: features.Columns) -> jax.Array:
     """Clipped, since a price of what cannot be bought, or idle money, would swamp the rest."""
     arrays = jnp.broadcast_arrays(*(jnp.float32(column) for column in columns.values()))
-    return fence(jnp.stack(arrays)).clip(-5, 5).astype(jnp.float16)
+    return fence(fence(jnp.stack(arrays)).clip(-5, 5).astype(jnp.float16)).T

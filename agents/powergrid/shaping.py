@@ -4,10 +4,14 @@ Adding a potential to the values is the same as potential-based reward shaping: 
 start of training, and leaves the best policy as it is.
 """
 
+import functools
+from collections.abc import Callable
+
 import jax
 import jax.numpy as jnp
 
 import powergrid_jax as pg
+from powergrid_jax.core.fences import fence
 
 
 def potential(state: pg.State) -> jax.Array:
@@ -15,7 +19,7 @@ def potential(state: pg.State) -> jax.Array:
     cities, capacity = state.num_cities, state.capacity
     powered = jnp.minimum(cities, capacity)
     worth = 0.1 * powered + 0.03 * (cities + capacity) + 0.001 * state.money
-    return worth - worth.mean(axis=-1, keepdims=True)
+    return _centred(worth)
 
 
 def margin(state: pg.State) -> jax.Array:
@@ -25,5 +29,15 @@ def margin(state: pg.State) -> jax.Array:
     """
     score = state.scores + jnp.minimum(state.money, 200) / 200
     is_own = jnp.eye(score.shape[-1], dtype=bool)
-    lead = jnp.tanh((score - jnp.where(is_own, 0, score[..., None, :]).max(axis=-1)) / 4)
-    return lead - lead.mean(axis=-1, keepdims=True)
+    best_other = over_seats(jnp.maximum, jnp.where(is_own, 0, fence(score)[..., None, :]))
+    lead = jnp.tanh((score - best_other[..., 0]) / 4)
+    return _centred(lead)
+
+
+def over_seats(join: Callable[..., jax.Array], values: jax.Array) -> jax.Array:
+    """From [..., P] to [..., 1], seat by seat, since a CPU is slow along so short an axis."""
+    return functools.reduce(join, jnp.unstack(values, axis=-1))[..., None]
+
+
+def _centred(values: jax.Array) -> jax.Array:
+    return values - over_seats(jnp.add, fence(values)) / values.shape[-1]

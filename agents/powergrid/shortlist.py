@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from powergrid_jax.core.fences import fence
+from powergrid_jax.core.loops import smallest
 
 from . import network
 from .cards import Load
@@ -147,9 +148,9 @@ def _purchases(survey: Survey, table: ActionTable) -> _Moves:
     # [SIZE, 2**S]: a purchase completes a choice of plants if it is all that the choice lacks.
     hybrid = np.isin(fuel, survey.figures["hybrid_fuels"])
     short = firings.short
-    helps = jnp.stack(short.needs * 2) + hybrid[:, None] * short.either
+    helps = fence(jnp.stack(short.needs * 2)) + hybrid[:, None] * short.either
     completes = (helps == short.units) & (helps <= units[:, None])
-    fuelled = jnp.where(completes, firings.powers, 0).max(axis=1)
+    fuelled = fence(jnp.where(completes, firings.powers, 0).max(axis=1))
 
     room = by_place(survey.by_fuel(survey.portfolio, 1))
     held, on_sale = by_place(survey.fuel) + units, by_place(survey.state.fuel_market) - units
@@ -181,11 +182,9 @@ def _cities(survey: Survey, table: ActionTable) -> _Moves:
 
     ids = np.arange(len(prices), dtype=np.int32)
     bits = len(ids).bit_length()
-    ranks, listed = fence((prices - appeal) << bits | ids), [jnp.int32(-(1 << 30))]
-    for _ in range(SIZE):
-        listed.append(fence(jnp.where(ranks > listed[-1], ranks, 1 << 30).min()))
-    city = fence((jnp.stack(listed[1:]) & (1 << bits) - 1).clip(max=len(ids) - 1))
-    repeated = jnp.stack(listed[1:]) == 1 << 30  # on a board with fewer than SIZE cities
+    listed = smallest(fence((prices - appeal) << bits | ids), SIZE, filler=1 << 30)
+    city = fence((listed & (1 << bits) - 1).clip(max=len(ids) - 1))
+    repeated = listed == 1 << 30  # on a board with fewer than SIZE cities
 
     price = fence(prices[city].clip(max=100))
     houses = jnp.where(free, survey.house_prices, UNAVAILABLE)
@@ -202,7 +201,7 @@ def _cities(survey: Survey, table: ActionTable) -> _Moves:
         "room_near": near[city],
         "room_far": far[city] / 3,
         "rivals_route": apart[city] / 10,
-        "rivals_detour": rivals_detour[city] / 8,
+        "rivals_detour": fence(rivals_detour)[city] / 8,
         "next_city": onward.clip(max=40) / 10 - 1,
     }
     return _Moves(jnp.where(repeated, _NONE, table.index["build_city_0"] + city), price, features)

@@ -5,6 +5,10 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
+from powergrid_jax.core.loops import on_gpu
+
+_UNROLLED_ON_A_GPU = 32  # ticks, which then share a kernel
+
 
 def advantages(
     rewards: jax.Array,
@@ -38,12 +42,7 @@ def advantages(
     goes_on = ~finished[:, None]
     errors = jnp.where(goes_on, rewards + discounts * values[1:] - values[:-1], 0.0)
     decays = jnp.where(goes_on, discounts * jnp.where(decided, gae_lambda, 1.0), 0.0)
-
-    def back(later: jax.Array, tick: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
-        error, decay = tick
-        return (error + decay * later,) * 2
-
-    return lax.scan(back, jnp.zeros_like(errors[0]), (errors, decays), reverse=True)[1]
+    return _backwards(errors, decays, jnp.zeros_like(errors[0]))
 
 
 def filled_values(rewards: jax.Array, values: jax.Array, known: jax.Array) -> jax.Array:
@@ -54,11 +53,16 @@ def filled_values(rewards: jax.Array, values: jax.Array, known: jax.Array) -> ja
     The shapes are as above, and `known` is bool[T, P]. The last values count as known.
     """
     chex.assert_equal_shape([rewards, values[1:], known])
-
-    def back(later: jax.Array, tick: tuple[jax.Array, ...]) -> tuple[jax.Array, jax.Array]:
-        reward, value, is_known = tick
-        filled = jnp.where(is_known, value, reward + later)
-        return filled, filled
-
-    _, earlier = lax.scan(back, values[-1], (rewards, values[:-1], known), reverse=True)
+    earlier = _backwards(jnp.where(known, values[:-1], rewards), 1.0 - known, values[-1])
     return jnp.concatenate([earlier, values[-1:]])
+
+
+def _backwards(terms: jax.Array, factors: jax.Array, last: jax.Array) -> jax.Array:
+    """x[t] = terms[t] + factors[t] * x[t + 1], where `last` follows the last."""
+
+    def back(later: jax.Array, tick: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+        term, factor = tick
+        return (term + factor * later,) * 2
+
+    unroll = _UNROLLED_ON_A_GPU if on_gpu() else 1
+    return lax.scan(back, last, (terms, factors), reverse=True, unroll=unroll)[1]

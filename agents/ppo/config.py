@@ -116,6 +116,10 @@ class Config:
     minibatch_size: int = _setting(2048, "about how many samples make a gradient step", 1, 1 << 30)
     epochs: int = _setting(1, "passes over each rollout", 1, 1000)
     optimiser: str = _setting("muon", "muon or adam", choices=("muon", "adam"))
+    precision: str = _setting(
+        "auto", "of a built-in network's products while it learns on a CPU: float32, bfloat16, or "
+        "auto for bfloat16 where the CPU has it", choices=("auto", "float32", "bfloat16"),
+    )  # fmt: skip
     learning_rate: float = _setting(1e-3, "of the optimiser", 1e-12, 1)
     anneal: bool = _setting(True, "lower the learning rate in a straight line to 0")
     gamma: float = _setting(1.0, "discount for each of a seat's own decisions", 0, 1)

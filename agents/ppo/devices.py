@@ -5,8 +5,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 
-from ..core.machine import free_memory, num_cores
+from powergrid_jax.core.loops import on_gpu
+
+from ..core.machine import free_memory, has_bfloat16, num_cores
+from ..core.network import Network
 from .config import Config
 from .minibatches import Plan
 from .table import Table
@@ -38,6 +42,14 @@ def choose_devices(config: Config, plan: Plan, tables: Sequence[Table]) -> list[
         most = 1  # or several threads would call it at once
     each = max(n for n in range(1, most + 1) if plan.unit % (n * processes) == 0)
     return [device for devices in owned for device in devices[:each]]
+
+
+def learner(config: Config, network: Network) -> Network:
+    """`network`, with the products that suit the device. A GPU's own are quick as they are."""
+    if on_gpu():
+        return network
+    halved = has_bfloat16() if config.precision == "auto" else config.precision == "bfloat16"
+    return network.for_learning(jnp.bfloat16 if halved else jnp.float32)
 
 
 def bytes_needed(config: Config, table: Table, games: int, num_devices: int) -> int:

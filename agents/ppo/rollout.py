@@ -14,9 +14,10 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from powergrid_jax.core.batch import Batch, BatchEnv
+from powergrid_jax.core.batch import Batch, BatchEnv, scan_with_stock
 from powergrid_jax.core.game import AnyState
 from powergrid_jax.core.kernels import FEW_GAMES, one_kernel
+from powergrid_jax.core.loops import on_gpu, repeat
 from powergrid_jax.core.referee import WAIT, Status
 from powergrid_jax.core.seating import NOBODY, act_where
 
@@ -26,6 +27,7 @@ from ..core.policy import Origin
 from ..networks.agent import PolicyAgent
 from ..networks.sampling import sample
 from .config import Config, Hyperparameters
+from .devices import learner
 from .imitation import NO_CHOICE, teacher_choices
 from .league import SELF, Scheme
 from .table import Table
@@ -79,6 +81,19 @@ class Counts(NamedTuple):
     returns: jax.Array  # likewise
     games: jax.Array  # [members]: finished, truncated ones included
     wins: jax.Array  # [members]: by the learner's own seat
+
+
+class _Tally(NamedTuple):
+    """[B] each: what a tick adds to the counts. A result counts only if the game has finished."""
+
+    moves: jax.Array
+    steps: jax.Array
+    illegal: jax.Array
+    truncated: jax.Array
+    rounds: jax.Array
+    returns: jax.Array
+    member: jax.Array
+    won: jax.Array
 
 
 class _Moves(NamedTuple):
@@ -136,14 +151,18 @@ class Rollout:
         game_keys = jax.vmap(jax.random.fold_in, in_axes=(None, 0))(key, games.number)
         play = one_kernel(self._play) if self._plays_in_one_kernel(games) else self._play
 
-        def tick(games: Games, number: jax.Array) -> tuple[Games, tuple[Tick, Counts]]:
+        def tick(games: Games, number: jax.Array) -> tuple[Games, tuple[Tick, _Tally]]:
             keys, plays = _fold_in(game_keys, number), number < length
             seen, action = self._decide(keys, players.params, hyper, games, plays)
             return play(keys, players, games, plays, seen, action)
 
-        games, stacked = lax.scan(tick, games, jnp.arange(length + 1))
-        ticks, counts = stacked
-        return games, ticks, jax.tree.map(lambda count: count.sum(axis=0), counts)
+        numbers = jnp.arange(length + 1)
+        if on_gpu():
+            batch = BatchEnv(self._referee, len(games.number))
+            games, stacked = scan_with_stock(batch, tick, games, numbers, self._shortest_game)
+        else:
+            games, stacked = lax.scan(tick, games, numbers)
+        return games, stacked[0], self._count(*stacked)
 
     def asked(self, games: Games, status: Status) -> jax.Array:
         """int32[B]: which of the table's opponents has to choose, or a later number, or NOBODY."""
@@ -165,7 +184,7 @@ class Rollout:
         observe = jax.vmap(self._network.observe)
         few = self._few(games) and self._network.fits_one_kernel
         observation, actions = (one_kernel(observe) if few else observe)(states, seat)
-        logits, from_observer = self._network.run(params, observation)
+        logits, from_observer = learner(self._config, self._network).run(params, observation)
         choice = jax.vmap(sample)(keys, logits)
 
         limit = self._config.max_episode_steps
@@ -219,7 +238,7 @@ class Rollout:
         plays: jax.Array,
         tick: Tick,
         action: jax.Array,
-    ) -> tuple[Games, tuple[Tick, Counts]]:
+    ) -> tuple[Games, tuple[Tick, _Tally]]:
         last, newcomers = games, _draw_members(_fold_in(keys, 0), players.chances)
         games = games._replace(
             batch=BatchEnv(self._referee, len(keys)).restart(games.batch, tick.finished),
@@ -233,8 +252,7 @@ class Rollout:
             returns=jnp.where(tick.finished, 0, games.returns) + paid,
             refused=played.refused,
         )
-        counts = self._count(last, tick.finished, played)
-        return games, (tick._replace(rewards=played.rewards), counts)
+        return games, (tick._replace(rewards=played.rewards), self._tally(last, played))
 
     def _move_on(
         self, keys: jax.Array, players: Players, games: Games, decision: jax.Array, plays: jax.Array
@@ -278,13 +296,15 @@ class Rollout:
         rewards, none = jnp.zeros((len(keys), self._num_players)), jnp.zeros_like(decision)
         start = _Moves(jnp.int32(0), games.batch.states, rewards, none, none, games.refused)
         if wait := self._max_wait:
-            return lax.fori_loop(0, 1 + wait, lambda _, so_far: move(so_far), start)
+            return repeat(1 + wait, move, start, len(keys))
         return lax.while_loop(unfinished, move, start)
 
     def _reply(
         self, keys: jax.Array, states: AnyState, past: Params, asked: jax.Array
     ) -> jax.Array:
         """The actions of the opponents who are `asked`, and elsewhere a random legal one."""
+        if self._config.scheme == "self":  # only forced moves are left, which need no draw
+            return jax.vmap(self._referee.nth_legal_action, in_axes=(0, None))(states, jnp.int32(0))
         at_random = jax.vmap(self._referee.random_action)(keys, states)
         actions = self._table.opponents.act(keys, states, asked, at_random)
 
@@ -299,20 +319,40 @@ class Rollout:
             actions = lax.fori_loop(0, self._scheme.slots, by_past_policy, actions)
         return actions
 
-    def _count(self, last: Games, finished: jax.Array, played: _Moves) -> Counts:
+    def _tally(self, last: Games, played: _Moves) -> _Tally:
         states = last.batch.states
-        won = self._of_own_seat(jax.vmap(self._referee.wins)(states), last)
-        against = finished[:, None] & (last.member[:, None] == jnp.arange(self._scheme.size)[None])
-        return Counts(
-            moves=played.moves.sum(),
-            steps=played.steps.sum(),
-            illegal=(played.refused != last.refused).sum(),
-            truncated=(finished & ~self._status(states).terminated).sum(),
-            rounds=(finished * jax.vmap(self._table.kit.rounds)(states)).sum(),
-            returns=(finished * last.returns).sum(),
-            games=against.sum(axis=0),
-            wins=(against * won[:, None]).sum(axis=0),
+        return _Tally(
+            moves=played.moves,
+            steps=played.steps,
+            illegal=played.refused != last.refused,
+            truncated=~self._status(states).terminated,
+            rounds=jax.vmap(self._table.kit.rounds)(states),
+            returns=last.returns,
+            member=last.member,
+            won=self._of_own_seat(jax.vmap(self._referee.wins)(states), last),
         )
+
+    def _count(self, ticks: Tick, tally: _Tally) -> Counts:
+        finished = ticks.finished
+        members = jnp.arange(self._scheme.size)[:, None, None]
+        against = finished[None] & (tally.member[None] == members)
+        return Counts(
+            moves=tally.moves.sum(),
+            steps=tally.steps.sum(),
+            illegal=tally.illegal.sum(),
+            truncated=(finished & tally.truncated).sum(),
+            rounds=(finished * tally.rounds).sum(),
+            returns=(finished * tally.returns).sum(),
+            games=against.sum(axis=(1, 2)),
+            wins=(against * tally.won[None]).sum(axis=(1, 2)),
+        )
+
+    @property
+    def _shortest_game(self) -> int:
+        """In ticks, from one restart to the next."""
+        if not self._max_wait or self._config.max_episode_steps:
+            return 1
+        return -(-self._referee.shortest_game // (1 + self._max_wait))
 
     @property
     def _max_wait(self) -> int:

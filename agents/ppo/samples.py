@@ -7,6 +7,8 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
+from powergrid_jax.core.fences import fence
+
 from .advantages import advantages, filled_values
 from .config import Hyperparameters
 from .loss import Samples
@@ -44,6 +46,12 @@ def make_samples(ticks: Tick, hyper: Hyperparameters, all_seats: bool) -> Sample
         target_weights=jnp.broadcast_to(~ticks.finished[..., None] / valued, targets.shape),
     )
     return jax.tree.map(lambda array: lax.collapse(array, 0, 2), samples)
+
+
+def take_rows(samples: Samples, rows: jax.Array) -> Samples:
+    # A CPU copies one long row much faster than several short ones.
+    taken = fence(jax.tree.map(lambda array: array.reshape(len(array), -1)[rows], samples))
+    return jax.tree.map(lambda new, old: new.reshape(len(rows), *old.shape[1:]), taken, samples)
 
 
 def normalised(tables: list[Samples], drawn: int, axis: str) -> list[Samples]:

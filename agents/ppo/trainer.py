@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import jax
-import jax.flatten_util
 import jax.numpy as jnp
 import numpy as np
 import optax
@@ -21,16 +20,16 @@ from ..core.network import Params
 from ..core.policy import Origin
 from ..networks.agent import PolicyAgent
 from .config import Config, Hyperparameters
-from .devices import check_memory, choose_devices
+from .devices import check_memory, choose_devices, learner
 from .league import League, Scheme
 from .loss import Samples, ppo_loss
 from .minibatches import draw_rows, plan
+from .optimiser import Optimiser, Weights, as_vector, first_moments
 from .rollout import Games, Players, Rollout, Tick
-from .samples import make_samples, normalised
+from .samples import make_samples, normalised, take_rows
 from .table import Table
 
 _AXIS = "games"
-_MUON_RMS = 0.2  # about that of Adam's steps, so that one learning rate suits both
 
 Metrics = dict[str, jax.Array]
 
@@ -39,7 +38,7 @@ class TrainState(NamedTuple):
     """Every leaf has the seeds as its first axis. Checkpoints store the leaves by their paths."""
 
     params: Params
-    optimiser: optax.OptState
+    optimiser: optax.ScaleByAdamState
     games: list[Games]  # by table
     league: League
     key: jax.Array  # uint32: raw key data
@@ -48,15 +47,19 @@ class TrainState(NamedTuple):
 class Trainer:
     """Checks the settings and compiles nothing. Each device plays its share of the games."""
 
-    def __init__(self, config: Config, tables: Sequence[Table]) -> None:
+    def __init__(
+        self, config: Config, tables: Sequence[Table], devices: Sequence[jax.Device] = ()
+    ) -> None:
+        """`devices` are for compiling alone. By default it chooses among the machine's."""
         self.config, self.tables, self.network = config, tables, tables[0].network
         for table in tables:
             self._check(table)
         self.plan = plan(config, [table.share for table in tables])
-        self.devices, self.scheme = choose_devices(config, self.plan, tables), Scheme(config)
-        check_memory(config, self.plan, tables, self.devices)
+        self.devices = list(devices) or choose_devices(config, self.plan, tables)
+        if not devices:
+            check_memory(config, self.plan, tables, self.devices)
+        self.scheme = Scheme(config)
         self._rollouts = [Rollout(config, table, self.origin) for table in tables]
-        self._optimiser = _optimiser(config)
 
         mesh, whole = Mesh(np.array(self.devices), (_AXIS,)), PartitionSpec()
         specs: Any = dict.fromkeys(TrainState._fields, whole) | {
@@ -160,8 +163,7 @@ class Trainer:
             # Each number of players has its own deals, whatever other tables there are.
             number = counts[i] + (counts[:i].count(counts[i]) << 16)
             games.append(rollout.start(jax.random.fold_in(games_key, number), size, chances))
-        optimiser = self._optimiser.init(params)
-        return TrainState(params, optimiser, games, league, jax.random.key_data(key))
+        return TrainState(params, first_moments(params), games, league, jax.random.key_data(key))
 
     def _update(self, state: TrainState, hyper: Hyperparameters) -> tuple[TrainState, Metrics]:
         following, play_key, learn_key = jax.random.split(jax.random.wrap_key_data(state.key), 3)
@@ -203,37 +205,27 @@ class Trainer:
         samples: list[Samples],
         order: list[jax.Array],
         hyper: Hyperparameters,
-    ) -> tuple[Params, optax.OptState, Metrics]:
+    ) -> tuple[Params, optax.ScaleByAdamState, Metrics]:
         shares = [size / sum(self.plan.games) for size in self.plan.games]
+        networks = [learner(self.config, table.network) for table in self.tables]
 
         def loss(params: Params, minibatch: list[Samples]) -> tuple[jax.Array, Metrics]:
             """Tables may differ in their shapes, so each has a pass of its own."""
             by_table = [
-                ppo_loss(hyper, *table.network.run(params, part.observation), part)
-                for table, part in zip(self.tables, minibatch, strict=True)
+                ppo_loss(hyper, *network.run(params, part.observation), part)
+                for network, part in zip(networks, minibatch, strict=True)
             ]
             return jax.tree.map(lambda *terms: sum(map(operator.mul, shares, terms)), *by_table)
 
-        def descend(
-            weights: tuple[Params, optax.OptState], rows: list[jax.Array]
-        ) -> tuple[tuple[Params, optax.OptState], Metrics]:
-            params, optimiser = weights
-            minibatch = list(map(jax.tree.map, map(operator.itemgetter, rows), samples))
-            gradients, losses = jax.grad(loss, has_aux=True)(params, minibatch)
-            changes, optimiser = self._optimiser.update(_averaged(gradients), optimiser, params)
-            stepped = optax.tree.add_scale(params, hyper.learning_rate, changes)
-            return (optax.tree.cast_like(stepped, params), optimiser), losses
+        def descend(weights: Weights, rows: list[jax.Array]) -> tuple[Weights, Metrics]:
+            minibatch = list(map(take_rows, samples, rows))
+            gradients, losses = jax.grad(loss, has_aux=True)(optimiser.params(weights), minibatch)
+            gradient = lax.pmean(as_vector(gradients), _AXIS)
+            return optimiser.step(weights, gradient, hyper.learning_rate), losses
 
-        (params, optimiser), losses = lax.scan(descend, (state.params, state.optimiser), order)
-        return params, optimiser, jax.tree.map(jnp.mean, losses)
-
-
-def _optimiser(config: Config) -> optax.GradientTransformation:
-    """With a learning rate of 1, since the real one is an argument of the update."""
-    step = optax.adam(1.0, eps=1e-5)
-    if config.optimiser == "muon":
-        step = optax.contrib.muon(1.0, beta=0.9, consistent_rms=_MUON_RMS)
-    return optax.chain(optax.clip_by_global_norm(config.max_grad_norm), step)
+        optimiser = Optimiser(self.config, state.params)
+        weights, losses = lax.scan(descend, optimiser.join(state.params, state.optimiser), order)
+        return optimiser.params(weights), optimiser.moments(weights), jax.tree.map(jnp.mean, losses)
 
 
 def _for_each_seed(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -245,9 +237,3 @@ def _for_each_seed(function: Callable[..., Any]) -> Callable[..., Any]:
         return jax.tree.map(lambda leaf: leaf[None], result)
 
     return batched
-
-
-def _averaged(gradients: Params) -> Params:
-    """Over the devices, in one exchange."""
-    flat, restore = jax.flatten_util.ravel_pytree(gradients)
-    return restore(lax.pmean(flat, _AXIS))

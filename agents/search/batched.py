@@ -8,6 +8,7 @@ from jax.custom_batching import custom_vmap
 
 from powergrid_jax.core.agent import BaseAgent, Traits
 from powergrid_jax.core.game import AnyState
+from powergrid_jax.core.loops import on_gpu
 from powergrid_jax.core.referee import Referee
 from powergrid_jax.core.seating import BatchAct, act_in_blocks
 
@@ -29,7 +30,7 @@ class Searcher(BaseAgent):
     ) -> None:
         self._traits = traits._replace(searches=True)
         self._referee, self._search, self._bytes_per_game = referee, search, bytes_per_game
-        self._block = block if jax.default_backend() == "cpu" else _GAMES_ON_A_GPU
+        self._block = _GAMES_ON_A_GPU if on_gpu() else block
         flat = custom_vmap(self._act_in_batch)
 
         @flat.def_vmap

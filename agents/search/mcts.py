@@ -16,6 +16,7 @@ from jax import lax
 from powergrid_jax.core.agent import Traits
 from powergrid_jax.core.game import AnyState
 from powergrid_jax.core.kernels import one_kernel
+from powergrid_jax.core.loops import on_gpu, repeat
 from powergrid_jax.core.referee import WAIT
 
 from ..core.kit import Kit
@@ -25,6 +26,7 @@ from .ties import noisy_best
 
 MAX_BUDGET = 100_000
 ROLLOUT_MOVES = 1000
+MOVES_PER_TEST = 32  # on a GPU, where the host has to read whether the searches go on
 GAMES_AT_ONCE = 64  # on a CPU; about the fewest that fill its vectors well
 _MAX_DEPTH = 256  # of the tree; an iteration that gets there goes on as a rollout
 _NODES_PER_MOVE = 2  # room in the tree, by the budget; likewise
@@ -108,6 +110,9 @@ class Mcts:
             return (search.goes_on | (search.backup.done < search.backup.depth)).any()
 
         def run(start: Search) -> Search:
+            if on_gpu():  # a search that has ended is not changed by more ticks
+                some = functools.partial(repeat, MOVES_PER_TEST, tick, games=len(wanted))
+                return lax.while_loop(busy, some, start)
             return lax.while_loop(busy, tick, start)
 
         start = jax.vmap(self._start)(states, wanted)

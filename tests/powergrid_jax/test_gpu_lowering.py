@@ -9,6 +9,8 @@ import pytest
 import agents
 import powergrid_jax as pg
 from agents.recipe import Recipe
+from powergrid_jax.core.loops import gpu_forms
+from tests.games import Nim
 
 
 def lowered(function, *arguments, platform="cuda"):
@@ -23,23 +25,22 @@ def assert_fit_for_a_gpu(program):
 
 
 @pytest.mark.parametrize("rules", ["paper", "classic"])
-def test_the_step_has_no_callback_fence_or_scatter(rules):
+def test_the_step_has_no_callback_fence_loop_or_scatter(rules):
     env = pg.make(rules)
     states = jax.eval_shape(jax.vmap(env.init), jax.random.split(jax.random.key(0), 8))
     arguments = jax.jit(jax.vmap(env.step)), states, np.zeros(8, np.int32)
     program = lowered(*arguments)
     assert_fit_for_a_gpu(program)
-    assert not re.search(r"stablehlo\.(case|if|scatter|sort)\b", program)
-    assert program.count("stablehlo.while") == (rules != "paper")
+    assert not re.search(r"stablehlo\.(if|scatter|sort|while)\b", program)
     with pytest.raises(AssertionError, match="fence"):
         assert_fit_for_a_gpu(lowered(*arguments, platform="cpu"))
 
 
-def test_nor_has_a_whole_training_block():
-    trainer = Recipe(None, {"num_envs": 64}, None).trainer()
-    assert_fit_for_a_gpu(
-        lowered(trainer.update, trainer.shapes(), trainer.config.hyperparameters([0]))
-    )
+def test_nor_has_an_update_of_the_trainer():
+    trainer = Recipe(Nim(), {"num_envs": 64}, None).trainer()
+    with gpu_forms(True):
+        program = lowered(trainer.update, trainer.shapes(), trainer.config.hyperparameters([0]))
+    assert_fit_for_a_gpu(program)
 
 
 def test_nor_has_a_search_anything_meant_for_the_cpu():

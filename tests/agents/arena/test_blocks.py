@@ -54,7 +54,7 @@ KIT = Counting(LongNim(3))
 def play(lineup, queued, kit=KIT, progress=lambda *_: None):
     """Seven games, in a batch of eight."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(blocks, "reads_stall", lambda: queued)
+        patch.setattr(blocks, "on_gpu", lambda: queued)
         schedule, key = Schedule.rotating(range(3), 7), jax.random.key(0)
         return match.play(kit, seat(kit, lineup), schedule, key, progress, range(7), True)
 

@@ -49,7 +49,7 @@ def test_the_scoring_network_treats_all_rivals_and_moves_alike_and_ignores_empty
     seats[0] = 1
 
     def run(seats, moves):
-        network, inputs = scoring(pg.make()), {"table": table, "seats": seats, "moves": moves}
+        network, inputs = scoring(pg.make()), {"table": table, "seats": seats.T, "moves": moves.T}
         params = network._module.init(jax.random.key(0), inputs)
         return network.run(params, Observation(inputs, np.ones(9, bool)))
 

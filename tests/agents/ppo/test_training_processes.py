@@ -73,7 +73,7 @@ def test_a_league_learns_to_beat_random_players(tmp_path):
 
 @pytest.mark.exhaustive
 def test_one_device_two_devices_and_two_processes_make_the_same_update(tmp_path):
-    flags = f"{LEAGUE} --total-steps 1"
+    flags = f"{LEAGUE} --total-steps 1 --precision float32"
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         joined = f"--coordinator 127.0.0.1:{unused.getsockname()[1]} --num-processes 2"

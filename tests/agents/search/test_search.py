@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import agents
+from agents.games import kit_for
 from agents.powergrid.heuristic import leader_heuristic
 from agents.powergrid.kit import PowerGrid
 from agents.search import mcts
@@ -15,6 +16,8 @@ from agents.search.mcts import Mcts
 from agents.search.sparse import call_if, change_if
 from agents.search.ties import noisy_best
 from powergrid_jax.core.kernels import one_kernel
+from powergrid_jax.core.loops import gpu_forms
+from tests.games import Nim
 from tests.helpers import Game, random_states
 
 
@@ -106,3 +109,15 @@ def test_mcts_finds_a_win_two_moves_deep_and_searches_only_where_it_is_to_move(m
         assert set(names[to_move]) <= {"run_17", "run_24"}
         game.play(names[1])
     assert game.env.winners(game.play("pass_round").state) == [2]
+
+
+def test_a_search_in_the_forms_of_a_gpu_builds_the_same_trees():
+    states = jax.vmap(kit_for(Nim()).referee.init)(keys(5))
+    found = []
+    for forms in (False, True):
+        with gpu_forms(forms):
+            search = jax.jit(Mcts(kit_for(Nim()), budget=70).search)
+            found.append(search(keys(5), states, np.arange(5) > 0))
+    for part in ("tree", "moves", "iterations"):
+        jax.tree.map(np.testing.assert_array_equal, *(getattr(search, part) for search in found))
+    assert found[0].iterations[1:].min() > 5
