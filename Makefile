@@ -6,7 +6,7 @@ PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 8
 # The extra that suits this machine's NVIDIA GPU, if it has one. To install none: make train CUDA=
 CUDA = $(shell $(or $(wildcard $(BIN)/python),$(PYTHON)) -I agents/ppo/hardware.py)
 
-.PHONY: train benchmark gpu-report test test-slow test-all test-newest lint browser
+.PHONY: train benchmark gpu-report starts plugin test test-slow test-all test-newest lint browser
 
 train: .venv/.installed $(addprefix .venv/.installed-,$(CUDA))
 	$(BIN)/python -m agents.ppo --num-envs 4096 $(ARGS)
@@ -34,6 +34,16 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
+
+starts: plugin
+	PYTHONPATH=.venv/cuda-plugin $(BIN)/python -m benchmarks.starts $(ARGS)
+
+# It lets XLA compile for a GPU. It is kept apart, or JAX would look for a card at every start.
+plugin: .venv/.installed-dev
+	version=$$($(BIN)/python -c 'import importlib.metadata as m; print(m.version("jax"))') && \
+		test -d .venv/cuda-plugin/jax_cuda13_pjrt-$$version.dist-info || \
+		$(BIN)/python -m pip install --disable-pip-version-check $(PIP_FLAGS) --no-deps --upgrade \
+		--target .venv/cuda-plugin jax-cuda13-plugin==$$version jax-cuda13-pjrt==$$version
 
 # The browser tests skip without Chromium. This installs Debian's.
 APT = $(if $(filter 0,$(shell id -u)),,sudo) env DEBIAN_FRONTEND=noninteractive apt-get -qq

@@ -1,0 +1,131 @@
+"""`python -m benchmarks.starts`: the kernels and copies that an H100 would start. No GPU is needed.
+
+With thousands of games a kernel's work is over in about the time that it takes to start it.
+"""
+
+import argparse
+import functools
+import json
+import sys
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from powergrid_jax.agents.arena import blocks
+from powergrid_jax.agents.core import cli
+from powergrid_jax.agents.loading import load
+from powergrid_jax.agents.powergrid.kit import PowerGrid
+from powergrid_jax.agents.ppo.trainer import Trainer
+from powergrid_jax.agents.recipe import Recipe
+from powergrid_jax.agents.search.mcts import MOVES_PER_TEST, Mcts
+from tqdm import tqdm
+
+import powergrid_jax as pg
+from benchmarks import h100
+from benchmarks.h100 import Starts
+from powergrid_jax.core.loops import gpu_forms
+from powergrid_jax.core.seating import act_where
+
+GAMES, MOVES, ARENA_GAMES = 4096, 128, 1024
+
+
+def rollout(rules: str = "paper", observe: bool = False) -> Starts:
+    env, key = pg.make(rules), jax.random.key(0)
+    games = pg.BatchEnv(env, GAMES)
+
+    def record(move: Any) -> Any:
+        states = move.state
+        return jax.vmap(env.observe)(states, states.current_player), states.legal_action_mask
+
+    def play(key: jax.Array, batch: pg.Batch) -> Any:
+        kept = record if observe else lambda _: None
+        return games.rollout(key, batch, env.random_action, MOVES, kept)
+
+    return h100.count(play, key, jax.eval_shape(games.init, key)).per(MOVES)
+
+
+def update() -> Starts:
+    with gpu_forms(True):
+        here = Recipe(None, {"num_envs": GAMES}, None).trainer()
+        trainer = Trainer(here.config, here.tables, [h100.device()])
+        return h100.count(trainer.update, trainer.shapes(), trainer.config.hyperparameters([0]))
+
+
+def arena() -> Starts:
+    """The three programs that the host queues for a move."""
+    env, (keys, states, marks) = pg.make(), _batch(ARENA_GAMES)
+    actions, seats = np.zeros(ARENA_GAMES, np.int32), np.zeros((ARENA_GAMES, env.num_players), bool)
+    move = functools.partial(blocks.move, PowerGrid(env))
+    with gpu_forms(True):
+        seen = jax.eval_shape(move, states, keys, actions, marks)[-1]
+        counts = [
+            h100.count(blocks.ask, seen, seats, [seats]),
+            h100.count(act_where, load("champion", env), keys, states, marks, actions),
+            h100.count(move, states, keys, actions, marks),
+        ]
+    return Starts(*map(sum, zip(*counts, strict=True)))
+
+
+def search() -> Starts:
+    with gpu_forms(True):
+        starts = h100.count(Mcts(PowerGrid(pg.make())).search, *_batch(ARENA_GAMES))
+    return starts.per(MOVES_PER_TEST)
+
+
+def _batch(size: int) -> tuple[Any, ...]:
+    keys = jax.random.split(jax.random.key(0), size)
+    return keys, jax.eval_shape(jax.vmap(pg.make().init), keys), jnp.ones(size, bool)
+
+
+class Case(NamedTuple):
+    about: str
+    starts: Callable[[], Starts]
+    most_starts: float
+    most_waits: float = 0
+
+    def keeps_budget(self, starts: Starts) -> bool:
+        return starts.total <= self.most_starts and starts.host_waits <= self.most_waits
+
+
+CASES = {
+    "paper": Case("a move with resets", rollout, 20),
+    "observe": Case("with mask and observation", functools.partial(rollout, observe=True), 28),
+    "classic": Case("a move under classic", functools.partial(rollout, "classic"), 30),
+    "update": Case("an update of the trainer", update, 6900),
+    "arena": Case("a move of champion in the arena", arena, 75),
+    "search": Case("a simulated move of mcts", search, 40, 1 / MOVES_PER_TEST),
+}
+
+
+def main(arguments: list[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks.starts",
+        description="Compiles for an H100 and counts what it would start. All cases take some "
+        "minutes. The exit status is 1 if a count is over its budget. A count is not a speed.",
+    )
+    about = "; ".join(f"{name}: {case.about}" for name, case in CASES.items())
+    add = parser.add_argument
+    add("--cases", nargs="+", choices=CASES, default=list(CASES), metavar="CASE", help=about)
+    add("--json", action="store_true", help="print JSON, not a table")
+    options = parser.parse_args(arguments)
+    return cli.run(lambda: _report(options.cases, options.json))
+
+
+def _report(names: list[str], as_json: bool) -> int:
+    jax.config.update("jax_platforms", "cpu")  # the plugin would look for a card
+    h100.device()
+    counts = {name: CASES[name].starts() for name in tqdm(names, unit="case", leave=False)}
+    if as_json:
+        print(json.dumps({name: starts._asdict() for name, starts in counts.items()}, indent=2))
+    else:
+        print(f"{'':32} {'kernels':>8} {'copies':>8} {'budget':>8} {'host waits':>11}")
+        for name, (kernels, copies, waits) in counts.items():
+            about, _, budget, _ = CASES[name]
+            print(f"{about:32} {kernels:8,.1f} {copies:8,.1f} {budget:8,} {waits:11.2f}")
+    return int(not all(CASES[name].keeps_budget(starts) for name, starts in counts.items()))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
