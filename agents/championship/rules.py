@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 MAPS = (
-    *("germany", "usa", "france", "italy", "benelux", "central-europe", "china"),
-    *("brazil", "spain-portugal", "russia", "quebec", "baden-wurttemberg"),
-    *("northern-europe",),
+    *("germany", "usa", "france", "italy", "benelux", "central-europe", "china", "korea"),
+    *("brazil", "spain-portugal", "russia", "japan", "quebec", "baden-wurttemberg"),
+    *("northern-europe", "uk-ireland", "australia", "india"),
 )
 SEMIFINAL_MAP, FINAL_MAP = "benelux", "germany"
 HEATS = 3

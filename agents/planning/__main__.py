@@ -142,7 +142,9 @@ def _plants(env: pg.Env, state: pg.State) -> list[Plant]:
     cards = jax.device_get(env.plant_cards(state))
     return [
         Plant(number, tuple(env.fuels[f] for f in burns.nonzero()[0]), int(needs), int(powers))
-        for number, (needs, powers, burns) in enumerate(zip(*cards, strict=True))
+        for number, (needs, powers, burns) in enumerate(
+            zip(cards.needs, cards.powers, cards.fuels, strict=True)
+        )
         if powers
     ]
 

@@ -48,20 +48,19 @@ def _purchase(view: View, table: ActionTable) -> tuple[jax.Array, jax.Array]:
     replaceable = empty | ~empty.any()
 
     # Axes: the plant bought, with a pass as plant 0; the slot that it takes; the slots that run.
-    takes = np.eye(view.slots, dtype=bool) & (plants > 0)[:, None, None]
+    takes = np.eye(view.slots, dtype=bool)[None] & (plants > 0)[:, None, None]
 
     def by_run(of_plant: Callable[[jax.Array], jax.Array]) -> jax.Array:
-        by_slot = jnp.where(takes, of_plant(plants)[:, None, None], of_plant(owned))
-        return (by_slot[:, :, None, :] * view.subsets).sum(axis=-1)
+        by_slot = jnp.where(takes, of_plant(plants)[:, None, None], of_plant(owned)[None, None])
+        return (by_slot[:, :, None, :] * view.subsets[None, None]).sum(axis=-1)
 
     powers = by_run(lambda numbers: view.plants(numbers).powers)
     costs = prices[:, None, None] + by_run(lambda numbers: _running_cost(view, numbers))
-    allowed = on_offer[:, None, None] & replaceable[:, None] & (costs <= view.money)
+    allowed = on_offer[:, None, None] & replaceable[None, :, None] & (costs <= view.money)
 
     # Aiming at the end of the game from the start would spend on plants what houses need. A
     # discard costs nothing, so it does look that far.
-    end = view.figures["end_cities"]
-    goal = jnp.where(discarding, end, jnp.minimum(view.num_cities + _CITIES_AHEAD, end))
+    goal = jnp.where(discarding, view.end, jnp.minimum(view.num_cities + _CITIES_AHEAD, view.end))
     goal = jnp.where(state.round == 1, _FIRST_GOAL, goal)
     plant, slot, _ = jnp.unravel_index(best_run(powers, costs, allowed, goal), powers.shape)
     return plants[plant], slot
@@ -97,25 +96,24 @@ def _running_cost(view: View, numbers: jax.Array) -> jax.Array:
 def _turn(view: View, trees: np.ndarray) -> tuple[jax.Array, jax.Array, jax.Array]:
     """`plan_turn` for what is left of the round: the fuel to buy, the next city, the run."""
     runs, running = jnp.asarray(view.subsets), view.task_is("run")
-    has_run = view.state.plants_run & running
-    to_buy = view.fuel_to_buy(view.owned, runs & ~has_run, view.fuel)
-    costs = view.fuel_cost(to_buy)
+    has_run = view.state.plants_run[None] & running
+    to_buy, costs = view.fuel_to_buy(runs & ~has_run, view.fuel_prices)
 
     # After the fuel phase a run needs its fuel in store. That is paid for, but burning as little
     # as possible saves buying it again.
     possible = jnp.where(view.task_is("buy"), costs < UNAVAILABLE, to_buy.sum(axis=-1) == 0)
     possible &= (runs | ~has_run).all(axis=-1)
-    burnt = (runs * _running_cost(view, view.owned.numbers).clip(max=50)).sum(axis=-1)
+    burnt = (runs * _running_cost(view, view.owned.numbers)[None].clip(max=50)).sum(axis=-1)
     cities, prices = _prim_order(view, trees)
     table = outcomes(
         view.num_cities,
         view.money,
         jnp.where(running, OUT_OF_REACH, prices),
-        (runs * view.owned.powers).sum(axis=-1),
+        (runs * view.owned.powers[None]).sum(axis=-1),
         jnp.where(possible, costs, OUT_OF_REACH),
         view.income,
     )
-    table = table._replace(money=table.money - burnt * running)
+    table = table._replace(money=table.money - burnt[None] * running)
 
     # A real city never repays its price within the round, so the most money would mean never
     # building. The goal is the most cities that can be powered now.
@@ -131,7 +129,7 @@ def _wins_by_building(view: View, table: Outcomes) -> jax.Array:
     The report builds only what it can power. A table of such players would never finish once the
     market has no better plants.
     """
-    end = view.figures["end_cities"]
+    end = view.end
     row = jnp.clip(end - view.num_cities, 0, _HORIZON)
     powered = jnp.where(table.affordable[row], table.powered[row], -1).max()
     may_build = view.waiting * (view.everyones_money // _USUAL_CITY)
@@ -145,8 +143,8 @@ def _prim_order(view: View, trees: np.ndarray) -> tuple[jax.Array, jax.Array]:
     is_open = view.build_prices < UNAVAILABLE
     houses = jnp.where(is_open, view.house_prices, OUT_OF_REACH)
     start = _start_city(is_open, view.house_prices, trees)
-    routes = jnp.where(view.num_cities == 0, env.routes_from(state, start), view.own(state.routes))
-
+    own = jnp.where(is_open, view.build_prices - view.house_prices, 0)  # nothing for a jump
+    routes = jnp.where(view.num_cities == 0, env.routes_from(state, start), own)
     return grow(routes, houses, lambda city: env.routes_from(state, city), _HORIZON)
 
 
@@ -167,5 +165,5 @@ def _start_trees(env: pg.Env) -> np.ndarray:
 def _start_city(is_open: jax.Array, house_prices: jax.Array, trees: np.ndarray) -> jax.Array:
     """The root of the cheapest tree; of equals, the one with the cheapest first connection."""
     cities, costs = trees
-    prices = costs + jnp.where(is_open, house_prices, _BLOCKED)[cities]
+    prices = costs + jnp.where(house_prices > 0, house_prices, _BLOCKED)[cities]
     return jnp.asarray(best(is_open, -prices.sum(axis=1), -prices[:, 1]))

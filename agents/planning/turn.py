@@ -104,7 +104,7 @@ def outcomes(
     xp = library(city_prices)
     building = xp.pad(xp.cumsum(city_prices), (1, 0))[:, None]
     cities = num_cities + xp.arange(len(building))[:, None]
-    left, powered = money - building - fuel_costs, xp.minimum(cities, powers)
+    left, powered = money - building - fuel_costs[None], xp.minimum(cities, powers[None])
     return Outcomes(left >= 0, cities, powered, left + income(powered))
 
 

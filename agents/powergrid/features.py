@@ -47,7 +47,7 @@ def _fuel(survey: Survey) -> Columns:
     columns: Columns = {"hybrids_short": short.either / 3}
     for fuel, name in enumerate(survey.env.fuels):
         columns |= {
-            f"{name}_on_sale": survey.state.fuel_market[fuel] / 12,
+            f"{name}_on_sale": survey.on_sale[fuel] / 12,
             f"{name}_price": survey.unit_prices[fuel] / 5,
             f"{name}_held": survey.fuel[fuel] / 4,
             f"{name}_short": short.needs[fuel] / 3,
@@ -96,6 +96,8 @@ def _auction(survey: Survey) -> Columns:
         "gain": (plants.powers - weakest).clip(0) / 3,
         "running_cost": survey.running_cost(plants) / 10,
     }
+    if "mines" in survey.special_rules:  # which look like plants that cost less than nothing to run
+        parts["running_cost"] -= survey.exports(market) / 10
     parts = fence(parts)
     columns: Columns = {
         f"market_{place}_{name}": part[place] for name, part in parts.items() for place in range(7)
@@ -119,7 +121,7 @@ def seats(survey: Survey) -> Columns:
     )
     order = fence(state.turn_order)
     place = sum(i * (order[i] == np.arange(players)) for i in range(players))
-    rank = fence(64 * cities + numbers.max(axis=1))
+    rank = fence(64 * cities + survey.highest_plants)
     next_place = sum((rank[seat] > rank).astype(jnp.int32) for seat in range(players))
 
     prices = survey.everyones_build_prices
@@ -143,6 +145,10 @@ def seats(survey: Survey) -> Columns:
         others = (jnp.where(np.arange(players) == seat, 0, values[seat]) for seat in range(players))
         return values - functools.reduce(jnp.maximum, others)
 
+    upkeep = survey.running_cost(plants)
+    if "mines" in survey.special_rules:
+        upkeep -= survey.special["export_income"]
+
     columns: Columns = {
         "present": np.ones(players),
         "observer": survey.is_me,
@@ -163,7 +169,7 @@ def seats(survey: Survey) -> Columns:
         "spare_capacity": (plants.powers - cities) / 3,
         "unfuelled_capacity": (plants.powers - fuelled) / 5,
         "weakest_plant": weakest / 3,
-        "running_cost": survey.running_cost(plants) / 20,
+        "running_cost": upkeep / 20,
         "fuel_bill": bill / 20,
         "fuel_worth": sum(map(jnp.multiply, held, survey.unit_prices)) / 25,
         "cheapest_city": cheapest / 20,

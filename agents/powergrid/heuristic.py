@@ -17,7 +17,7 @@ def leader_heuristic(env: pg.Env, state: pg.State) -> jax.Array:
     """float32[P]: from 0 to 1 while the game goes on, then `result`. It reads everyone's money."""
     cards, others = env.plant_cards(state), ~np.eye(env.num_players, dtype=bool)
     standing = jnp.stack([state.num_cities, state.money, state.last_income, state.capacity])
-    leads = standing - jnp.where(others, standing[:, None], 0).max(axis=-1)
+    leads = standing - jnp.where(others[None], standing[:, None], 0).max(axis=-1)
     # The engine counts a hybrid's needs once for each of its fuels.
     needs = (cards.needs * cards.fuels.sum(axis=-1))[state.plants]
     spare_fuel = state.fuel.sum(axis=-1) - needs.sum(axis=-1)

@@ -15,6 +15,7 @@ from ..core.kit import BuiltIn, Kit
 from ..core.network import Design, Network
 from ..planning.planner import planner
 from . import heuristic, shaping
+from .intentions import usual_kind
 from .ledger import Scribe
 from .presets import PRESETS
 
@@ -105,7 +106,7 @@ class PowerGrid(Kit):
     def first_steps(self) -> np.ndarray:
         """A purchase can be made a unit at a time."""
         meanings = self.game.action_meanings
-        steps = (m._replace(units=1) if m.kind == "buy" else m for m in meanings)
+        steps = (m._replace(units=1) if usual_kind(m.kind) == "buy" else m for m in meanings)
         return np.array([meanings.index(step) for step in steps])
 
     def result(self, state: pg.State) -> jax.Array:
@@ -117,7 +118,7 @@ class PowerGrid(Kit):
     @property
     def most_choices(self) -> int:
         """All, but for the higher of many bids."""
-        kinds = [meaning.kind for meaning in self.game.action_meanings]
+        kinds = [usual_kind(meaning.kind) for meaning in self.game.action_meanings]
         return 1 + max(kinds.count("build"), kinds.count("buy"))
 
     @property

@@ -8,6 +8,8 @@ import numpy as np
 
 import powergrid_jax as pg
 
+from .intentions import usual_kind
+
 NONE = -1
 
 
@@ -25,7 +27,8 @@ class Ledger(NamedTuple):
 def numbered(env: pg.Env, kind: str) -> np.ndarray:
     """int[A]: the city or the plant of each action of this kind, or NONE for the others."""
     field = "city" if kind == "build" else "plant"
-    return np.array([getattr(m, field) if m.kind == kind else NONE for m in env.action_meanings])
+    meanings = env.action_meanings
+    return np.array([getattr(m, field) if usual_kind(m.kind) == kind else NONE for m in meanings])
 
 
 class Scribe:

@@ -36,7 +36,9 @@ def expand(view: View) -> Expansion:
     state, prices = view.state, view.build_prices
     cities = np.arange(prices.shape[0], dtype=np.int32)
     bits = len(cities).bit_length()
-    houses = jnp.where(prices < UNAVAILABLE, view.house_prices, UNAVAILABLE)
+    houses = jnp.where(view.open_cities, view.house_prices, UNAVAILABLE)
+    by_route = view.own(view.everyones_route_prices) if view.restricts_building else prices
+    jumps = view.own(view.everyones_jump_prices) if "start_cities" in view.special_rules else None
     spent, order, costs = jnp.int32(0), [], []
     for built in range(HORIZON):
         cheapest = (prices << bits | cities).min()  # much quicker than argmin and a gather
@@ -47,7 +49,15 @@ def expand(view: View) -> Expansion:
         houses = jnp.where(cities == city, UNAVAILABLE, houses)
         from_city = houses + view.env.routes_from(state, city)
         starts = (view.num_cities == 0) & (built == 0)
-        prices = jnp.where(starts | (cities == city), from_city, jnp.minimum(prices, from_city))
+        if jumps is not None:
+            # After a first house the other start cities are a jump away, and in round 1 only so.
+            jumps = jnp.where(
+                starts, prices, jnp.where(jumps[city] < UNAVAILABLE, UNAVAILABLE, jumps)
+            )
+            jumps = jnp.where(cities == city, UNAVAILABLE, jumps)
+            from_city = jnp.where(state.round == 1, UNAVAILABLE, from_city)
+        by_route = jnp.where(starts | (cities == city), from_city, jnp.minimum(by_route, from_city))
+        prices = by_route if jumps is None else jnp.minimum(by_route, jumps)
     return fence(Expansion(order[0], tuple(costs)))
 
 

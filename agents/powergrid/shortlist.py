@@ -103,12 +103,17 @@ def _plants(survey: Survey, table: ActionTable) -> _Moves:
     weakest = owned[jnp.argmin(survey.each_plant.powers * 64 + owned)]
     new = survey.cards[number]
     old = survey.cards[by_task(weakest, weakest, jnp.pad(owned, (0, SIZE - len(owned))))]
+    running_cost = survey.running_cost(new)
+    if has_mines := "mines" in survey.special_rules:
+        old = old.only_if(~survey.is_mine(number))
     portfolio: Load = fence(survey.portfolio - old + new)
 
     burns = survey.by_fuel(new, 0.5)
     kept = zip(survey.by_fuel(portfolio, 1), survey.fuel, survey.unit_prices, strict=True)
-    supply = zip(portfolio.needs, survey.fuel, state.fuel_market, survey.rivals_demand, strict=True)
+    supply = zip(portfolio.needs, survey.fuel, survey.on_sale, survey.rivals_demand, strict=True)
     upkeep = survey.running_cost(portfolio) - fence(survey.running_cost(survey.portfolio))
+    if has_mines:  # which look like plants that cost less than nothing to run
+        running_cost, upkeep = (cost - survey.exports(number) for cost in (running_cost, upkeep))
     features: Columns = {
         "powers": new.powers / 3,
         "big": (new.powers - 4).clip(0),
@@ -120,7 +125,7 @@ def _plants(survey: Survey, table: ActionTable) -> _Moves:
         "needs": new.units / 2,
         "hybrid": new.either > 0,
         "uranium": new.needs[-1] > 0,
-        "running_cost": survey.running_cost(new) / 8,
+        "running_cost": running_cost / 8,
         "extra_running_cost": upkeep / 8,
         "rivalry": sum(map(jnp.multiply, burns, survey.rivals_demand)) / 12,
         "fuel_kept": sum(jnp.minimum(2 * room, held) * unit for room, held, unit in kept) / 15,
@@ -133,7 +138,10 @@ def _plants(survey: Survey, table: ActionTable) -> _Moves:
 
 
 def _purchases(survey: Survey, table: ActionTable) -> _Moves:
-    """For each fuel: one unit, and all that the plants of that fuel alone still lack."""
+    """For each fuel: one unit, and all that the plants of that fuel alone still lack.
+
+    While there are two markets to choose from, it is one unit from each, the better one's first.
+    """
     fuel, firings = _PLACES % 4, survey.firings
 
     def by_place(values: list[jax.Array] | jax.Array) -> jax.Array:
@@ -143,17 +151,24 @@ def _purchases(survey: Survey, table: ActionTable) -> _Moves:
     lacking = fence(by_place([needs[-1] for needs in firings.short.needs]))
     units = fence(jnp.where(_PLACES < 4, 1, lacking.clip(1, 9)))
     actions = jnp.where((_PLACES < 4) | (units > 1), jnp.asarray(table.buy)[fuel, units - 1], _NONE)
-    price = survey.fuel_prices[fuel, units].clip(max=100)
+    actions, price = table.best_way(survey, actions), survey.fuel_prices[fuel, units]
+    if "north_market" in survey.special_rules:
+        elsewhere, single = (_PLACES >= 4) & (survey.special["fuel_side"] == 0), table.buy[fuel, 0]
+        other = jnp.where(survey.buys_north, single, table.stand_in[single])
+        prices = jnp.where(survey.buys_north, *survey.both_markets)[fuel, 1]
+        actions, price = jnp.where(elsewhere, other, actions), jnp.where(elsewhere, prices, price)
+        units = jnp.where(elsewhere, 1, units)
+    price = price.clip(max=100)
 
     # [SIZE, 2**S]: a purchase completes a choice of plants if it is all that the choice lacks.
     hybrid = np.isin(fuel, survey.figures["hybrid_fuels"])
     short = firings.short
-    helps = fence(jnp.stack(short.needs * 2)) + hybrid[:, None] * short.either
-    completes = (helps == short.units) & (helps <= units[:, None])
-    fuelled = fence(jnp.where(completes, firings.powers, 0).max(axis=1))
+    helps = fence(jnp.stack(short.needs * 2)) + hybrid[:, None] * short.either[None]
+    completes = (helps == short.units[None]) & (helps <= units[:, None])
+    fuelled = fence(jnp.where(completes, firings.powers[None], 0).max(axis=1))
 
     room = by_place(survey.by_fuel(survey.portfolio, 1))
-    held, on_sale = by_place(survey.fuel) + units, by_place(survey.state.fuel_market) - units
+    held, on_sale = by_place(survey.fuel) + units, by_place(survey.on_sale) - units
     rivals_short = by_place(survey.rivals_shortage)
     features: Columns = {
         "units": units / 2,
@@ -173,14 +188,21 @@ def _purchases(survey: Survey, table: ActionTable) -> _Moves:
 
 
 def _cities(survey: Survey, table: ActionTable) -> _Moves:
-    """The cheapest cities. For a first house, those with most room around them."""
-    env, prices = survey.env, survey.build_prices
-    free = prices < UNAVAILABLE
+    """The cheapest cities. For a first house, those with most room around them.
+
+    The crossing with most room around it is always among them.
+    """
+    env, prices, free = survey.env, survey.build_prices, survey.open_cities
+    if "islands" in survey.special_rules:
+        prices = survey.own(survey.everyones_build_prices)
     near, far = fence((network.room(env, free, _NEAR), network.room(env, free, _FAR)))
     apart = survey.rivals_routes.clip(max=_FAR)
-    appeal = (survey.num_cities == 0) * (8 * near + 2 * far + apart).astype(jnp.int32)
+    roomy = (8 * near + 2 * far + apart).astype(jnp.int32)
+    appeal, ids = (survey.num_cities == 0) * roomy, np.arange(len(prices), dtype=np.int32)
+    if "islands" in survey.special_rules:
+        best = ids == jnp.argmax(jnp.where(survey.crossings, roomy, -1))
+        appeal = jnp.where(best & survey.crossings, prices - prices.min() + 1, appeal)
 
-    ids = np.arange(len(prices), dtype=np.int32)
     bits = len(ids).bit_length()
     listed = smallest(fence((prices - appeal) << bits | ids), SIZE, filler=1 << 30)
     city = fence((listed & (1 << bits) - 1).clip(max=len(ids) - 1))
@@ -188,8 +210,8 @@ def _cities(survey: Survey, table: ActionTable) -> _Moves:
 
     price = fence(prices[city].clip(max=100))
     houses = jnp.where(free, survey.house_prices, UNAVAILABLE)
-    onward = jax.vmap(env.routes_from, in_axes=(None, 0))(survey.state, city) + houses
-    onward = jnp.where(ids == city[:, None], UNAVAILABLE, onward).min(axis=1)
+    onward = jax.vmap(env.routes_from, in_axes=(None, 0))(survey.state, city) + houses[None]
+    onward = jnp.where(ids[None] == city[:, None], UNAVAILABLE, onward).min(axis=1)
     rivals_prices = survey.everyones_build_prices - survey.cheapest_houses[:, None]
     rivals_detour = functools.reduce(
         jnp.minimum,
@@ -204,7 +226,8 @@ def _cities(survey: Survey, table: ActionTable) -> _Moves:
         "rivals_detour": fence(rivals_detour)[city] / 8,
         "next_city": onward.clip(max=40) / 10 - 1,
     }
-    return _Moves(jnp.where(repeated, _NONE, table.index["build_city_0"] + city), price, features)
+    actions = jnp.where(repeated, _NONE, table.index["build_city_0"] + city)
+    return _Moves(table.best_way(survey, actions), price, features)
 
 
 def _runs(survey: Survey, table: ActionTable, actions: jax.Array) -> _Moves:

@@ -63,6 +63,8 @@ class Strategy:
         absent = [NONE, *env.figures["left_out"]]
         self.plants = np.setdiff1d(numbered(env, "auction"), absent)
         self.kinds = [*env.fuels[:-1], "hybrid", env.fuels[-1], "renewable"]
+        mines = env.special_rules.get("mines", {}).get("plants", ())
+        self.kinds += ["mine"] if mines else []
         self.regions = env.regions
         self.city_regions = np.array([self.regions.index(city["region"]) for city in env.cities])
 
@@ -79,9 +81,12 @@ class Strategy:
         fuels = ledger.fuels[:, self.plants]
         one_fuel = np.array([self.kinds.index(fuel) for fuel in env.fuels])[fuels.argmax(axis=-1)]
         others = self.kinds.index("renewable"), one_fuel, self.kinds.index("hybrid")
-        is_kind = np.choose(fuels.sum(axis=-1), others)[..., None] == np.arange(len(self.kinds))
+        is_mine = np.isin(self.plants, mines)
+        kinds = np.where(is_mine, len(self.kinds) - 1, np.choose(fuels.sum(axis=-1), others))
+        is_kind = kinds[..., None] == np.arange(len(self.kinds))
         self.plant_kinds = [self.kinds[kind] for kind in is_kind.sum(axis=0).argmax(axis=-1)]
-        self.deck = is_kind.sum(axis=1).mean(axis=0)  # regions can change a plant's fuel
+        # The plants that can run. Regions can change a plant's fuel.
+        self.deck = is_kind[:, ~is_mine].sum(axis=1).mean(axis=0)
         self.kind_runs = np.einsum("sp,spk->k", runs, is_kind)
 
     @property

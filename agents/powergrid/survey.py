@@ -20,6 +20,8 @@ from .cards import Cards, Load
 from .view import UNAVAILABLE, View
 
 NEVER = -1e9  # the score of what must not be chosen
+_PLANT_NUMBERS = 64
+_EXPORTS_AHEAD = 2  # rounds, for which the export price is forecast
 
 
 class Firings(NamedTuple):
@@ -40,7 +42,6 @@ class Survey(View):
             (self.money, self.num_cities, self.fuel, self.fuel_prices, self.build_prices)
         )
         self.cards = Cards(env, state)
-        self.end: int = self.figures["end_cities"]
 
     def rivals_total(self, by_seat: jax.Array) -> jax.Array:
         return fence(functools.reduce(operator.add, self._of_rivals(by_seat, 0)))
@@ -59,6 +60,43 @@ class Survey(View):
     def numbers(self) -> jax.Array:
         """int32[S + 1]: the mover's plants, then a new one that waits for a discard."""
         return fence(self.own(self.everyones_plants))
+
+    @functools.cached_property
+    def highest_plants(self) -> jax.Array:
+        """int32[P]: for the turn order, in which mines count too."""
+        highest = self.everyones_plants.max(axis=1)
+        if "mines" not in self.special_rules:
+            return highest
+        numbers = np.array(self.special_rules["mines"]["plants"], np.int32)[None]
+        return jnp.maximum(highest, (self.special["mines"] * numbers).max(axis=1))
+
+    def is_mine(self, numbers: jax.Array) -> jax.Array:
+        return jnp.isin(numbers, np.array(self.special_rules["mines"]["plants"]))
+
+    def exports(self, numbers: jax.Array) -> jax.Array:
+        """What each of these plants would soon earn in a round, if it is a mine."""
+        rule, mines = self.special_rules["mines"], self.special["mines"]
+        yields = np.zeros(_PLANT_NUMBERS, np.int32)
+        yields[list(rule["plants"])] = rule["yields"]
+        glut = mines.sum() + 1 - jnp.asarray(rule["export_demand"])[self.state.step - 1]
+        tokens = self.special["export_market"] + _EXPORTS_AHEAD * glut
+        # However many sell, the demand always clears a space.
+        prices = jnp.asarray(rule["export_prices"][::-1])
+        return jnp.asarray(yields)[numbers] * prices[tokens.clip(0, len(prices) - 1)]
+
+    @functools.cached_property
+    def on_sale(self) -> jax.Array:
+        """int32[F]: the units that can be bought, in all markets together."""
+        units = self.state.fuel_market
+        if "max_fuel_price" in self.special_rules:
+            limits, ladders = self.special_rules["max_fuel_price"], self.figures["fuel_prices"]
+            too_dear = [
+                [sum(p > most for p in own) for own in ladders] for most in limits["by_step"]
+            ]
+            units = jnp.maximum(units - jnp.asarray(too_dear)[self.state.step - 1], 0)
+        return (
+            units + self.special["north_market"] if "north_market" in self.special_rules else units
+        )
 
     @functools.cached_property
     def each_plant(self) -> Load:
@@ -166,6 +204,8 @@ class Survey(View):
         """bool[S]: the best income, less `thrift` times the worth of the fuel that is burnt."""
         firings = self.firings
         thrift = jnp.where(self.most_cities >= self.end, 0, thrift)  # the last round's count wins
+        if "must_supply" in self.special_rules:
+            thrift = 0
         powered = jnp.minimum(firings.powers, self.num_cities)
         profit = self.income(powered) + powered / 8 - thrift * self.running_cost(firings.to_burn)
         profit -= firings.to_burn.units / 128

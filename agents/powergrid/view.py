@@ -9,9 +9,16 @@ import jax.numpy as jnp
 import numpy as np
 
 import powergrid_jax as pg
+from powergrid_jax.core.fences import fence
 
 UNAVAILABLE = 9999  # the price of what cannot be bought
 _MAX_UNITS = 9
+
+# Rules of thumb for the special rules.
+_CITY_POWERED, _CITIES_AHEAD = 12, 3  # to compare fuel markets: its worth, and how many are added
+_SHORTEST_JUMP = 5  # the one jump is not spent on a cheaper route
+_SPARE_CITIES = 1  # an island needs so many beyond the end of the game, or its players cross
+_LAST_CROSSINGS = 1.5  # for each player: they cross once only so many empty cities are left
 
 
 class Plants(NamedTuple):
@@ -32,6 +39,11 @@ class View:
         self.seat = state.current_player if seat is None else seat
         self.is_me = jnp.arange(env.num_players) == self.seat
         self.slots: int = self.figures["max_plants"]
+        self.special_rules = env.special_rules
+        self.restricts_building = bool({"start_cities", "islands"} & self.special_rules.keys())
+        # A number wherever it is fixed, which the compiler can then fold.
+        varies = "end_when_everywhere" in self.special_rules
+        self.end: jax.Array | int = state.end_cities if varies else self.figures["end_cities"]
 
     def own(self, by_seat: jax.Array) -> jax.Array:
         """The mover's entry."""
@@ -54,6 +66,10 @@ class View:
     def legal(self) -> jax.Array:
         """bool[actions]."""
         return self.state.legal_action_mask
+
+    @functools.cached_property
+    def special(self) -> dict[str, jax.Array]:
+        return self.state.special
 
     @functools.cached_property
     def market(self) -> jax.Array:
@@ -91,7 +107,10 @@ class View:
         money = self.state.money
         if self.env.settings["hidden_money"]:
             guess = jnp.where(self.state.round == 1, self.figures["start_money"], 10)
-            return jnp.where(self.is_me, money, guess + self.state.last_income)
+            guess += self.state.last_income
+            if "mines" in self.special_rules:
+                guess += self.special["export_income"]
+            return jnp.where(self.is_me, money, guess)
         return money
 
     @functools.cached_property
@@ -119,49 +138,116 @@ class View:
 
     @functools.cached_property
     def fuel_prices(self) -> jax.Array:
-        """int32[F, 10]: the price of 0 to 9 units, or UNAVAILABLE."""
-        prices = self.state.fuel_prices
-        return jnp.pad(jnp.where(prices < 0, UNAVAILABLE, prices), ((0, 0), (1, 0)))
+        """int32[F, 10]: the price of 0 to 9 units, or UNAVAILABLE.
 
-    def fuel_cost(self, units: jax.Array) -> jax.Array:
-        """The price of int32[..., F] units. Beyond nine, each costs as much as the ninth."""
-        fuels, prices = np.arange(len(self.env.fuels)), self.fuel_prices
-        beyond = jnp.maximum(units - _MAX_UNITS, 0) * (prices[:, -1] - prices[:, -2])
-        return (prices[fuels, units.clip(0, _MAX_UNITS)] + beyond).sum(axis=-1)
+        Of two markets, it is the one to buy from. In other phases each fuel has its lower price.
+        """
+        if "north_market" not in self.special_rules:
+            return _from_no_units(self.state.fuel_prices)
+        south, north = self.both_markets
+        chosen = jnp.where(self.buys_north, north, south)
+        return jnp.where(self.task_is("buy"), chosen, jnp.minimum(south, north))
 
-    def fuel_to_buy(self, plants: Plants, runs: jax.Array, held: jax.Array) -> jax.Array:
-        """int32[..., F]: the cheapest purchase that runs each of [..., S] plants `runs` times."""
-        a, b = self.figures["hybrid_fuels"]
-        hybrid, burnt = plants.fuels.sum(axis=-1) > 1, plants.needs * runs
-        short = ((burnt * ~hybrid)[..., None] * plants.fuels).sum(axis=-2) - held
-        spare = jnp.maximum(-short[..., a], 0) + jnp.maximum(-short[..., b], 0)
-        either = jnp.maximum((burnt * hybrid).sum(axis=-1) - spare, 0)
+    @functools.cached_property
+    def both_markets(self) -> tuple[jax.Array, jax.Array]:
+        """As `fuel_prices`, for the south and the north. A purchase closes the other."""
+        return _from_no_units(self.state.fuel_prices), _from_no_units(self.special["north_prices"])
+
+    @functools.cached_property
+    def buys_north(self) -> jax.Array:
+        """Whether the north is the better market for this round's fuel, or else for a stock."""
+        runs = jnp.asarray(self.subsets)
+        powers = (runs * self.owned.powers[None]).sum(axis=1)
+        powered = jnp.minimum(powers, self.num_cities + _CITIES_AHEAD)
+
+        def profit(prices: jax.Array) -> jax.Array:
+            _, costs = self.fuel_to_buy(runs, prices)
+            best = jnp.where(costs <= self.money, _CITY_POWERED * powered - costs, 0).max()
+            next_units = jnp.where(self.owned.fuels, prices[None, :, 1], UNAVAILABLE).min(axis=1)
+            return 100 * best - next_units.clip(max=20).sum()
+
+        south, north = map(profit, self.both_markets)
+        side = self.special["fuel_side"]
+        return fence(jnp.where(side == 0, north > south, side == 2))
+
+    def fuel_to_buy(self, runs: jax.Array, prices: jax.Array) -> tuple[jax.Array, jax.Array]:
+        """The cheapest purchase for each of bool[R, S] choices of slots: [R, F] units, [R] costs.
+
+        `prices` are like `fuel_prices`. Beyond nine, each unit costs as much as the ninth.
+        """
+        (a, b), plants = self.figures["hybrid_fuels"], self.owned
+        hybrid, burnt = (plants.fuels.sum(axis=1) > 1)[None], plants.needs[None] * runs
+        short = ((burnt * ~hybrid)[..., None] * plants.fuels[None]).sum(axis=1) - self.fuel[None]
+        spare = jnp.maximum(-short[:, a], 0) + jnp.maximum(-short[:, b], 0)
+        either = jnp.maximum((burnt * hybrid).sum(axis=1) - spare, 0)[:, None]
         short = jnp.maximum(short, 0)
 
         # Prices only rise, so the cheapest mix takes unit i of a while it is no dearer than the
         # unit of b that it would replace.
-        unit_prices = jnp.where(
-            self.fuel_prices[:, 1:] < UNAVAILABLE, jnp.diff(self.fuel_prices), UNAVAILABLE
-        )
-        i = np.arange(_MAX_UNITS)
-        of_a = unit_prices[a][jnp.minimum(short[..., a, None] + i, _MAX_UNITS - 1)]
-        of_b = unit_prices[b][
-            (short[..., b, None] + either[..., None] - 1 - i).clip(0, _MAX_UNITS - 1)
-        ]
-        takes_a = ((i < either[..., None]) & (of_a <= of_b)).sum(axis=-1)
-        fuels = np.arange(short.shape[-1])
-        return (
-            short + takes_a[..., None] * (fuels == a) + (either - takes_a)[..., None] * (fuels == b)
-        )
+        unit_prices = jnp.where(prices[:, 1:] < UNAVAILABLE, jnp.diff(prices), UNAVAILABLE)
+        i, fuels = np.arange(_MAX_UNITS)[None], np.arange(len(prices))[None]
+        of_a = unit_prices[a][jnp.minimum(short[:, a, None] + i, _MAX_UNITS - 1)]
+        of_b = unit_prices[b][(short[:, b, None] + either - 1 - i).clip(0, _MAX_UNITS - 1)]
+        takes_a = ((i < either) & (of_a <= of_b)).sum(axis=1, keepdims=True)
+        units = short + takes_a * (fuels == a) + (either - takes_a) * (fuels == b)
+        beyond = jnp.maximum(units - _MAX_UNITS, 0) * (prices[:, -1] - prices[:, -2])[None]
+        return units, (prices[fuels, units.clip(0, _MAX_UNITS)] + beyond).sum(axis=1)
+
+    @functools.cached_property
+    def open_cities(self) -> jax.Array:
+        """bool[C]: those with room for the mover's house, whether or not it may build there yet."""
+        if self.restricts_building:
+            return (self.house_prices > 0) & ~self.own(self.state.cities)
+        return self.build_prices < UNAVAILABLE
+
+    @functools.cached_property
+    def everyones_route_prices(self) -> jax.Array:
+        """int32[P, C]: house and route together, without a jump, or UNAVAILABLE."""
+        state, houses = self.state, self.house_prices[None]
+        if self.restricts_building:
+            return _or_unavailable(state.build_prices)
+        return jnp.where((houses > 0) & ~state.cities, state.routes + houses, UNAVAILABLE)
+
+    @functools.cached_property
+    def everyones_jump_prices(self) -> jax.Array:
+        """int32[P, C]: the price of a jump that is worth making, or UNAVAILABLE."""
+        jumps = _or_unavailable(self.special["jump_prices"])
+        return jnp.where(jumps + _SHORTEST_JUMP <= self.everyones_route_prices, jumps, UNAVAILABLE)
 
     @functools.cached_property
     def everyones_build_prices(self) -> jax.Array:
-        """int32[P, C]: house and route together, or UNAVAILABLE."""
-        state = self.state
-        possible = (self.house_prices > 0) & ~state.cities
-        return jnp.where(possible, state.routes + self.house_prices, UNAVAILABLE)
+        """int32[P, C]: the price of a house, by route or by jump, or UNAVAILABLE."""
+        if "start_cities" in self.special_rules:
+            return jnp.minimum(self.everyones_route_prices, self.everyones_jump_prices)
+        return self.everyones_route_prices
 
     @functools.cached_property
     def build_prices(self) -> jax.Array:
-        """int32[C], for the mover."""
-        return self.own(self.everyones_build_prices)
+        """int32[C], for the mover's next house. While it must cross, only that is available."""
+        prices = self.own(self.everyones_build_prices)
+        if "islands" not in self.special_rules:
+            return prices
+        return jnp.where(self.must_cross & ~self.crossings, UNAVAILABLE, prices)
+
+    @functools.cached_property
+    def crossings(self) -> jax.Array:
+        """bool[C]: the empty cities on other islands."""
+        possible = self.own(self.everyones_build_prices) < UNAVAILABLE
+        return self.own(self.special["overseas"]) & possible
+
+    @functools.cached_property
+    def must_cross(self) -> jax.Array:
+        """Whether the mover needs another island, can pay for the crossing, and soon could not."""
+        in_play = (self.house_prices > 0) | self.state.cities.any(axis=0)
+        at_home = (in_play & ~self.own(self.special["overseas"])).sum()
+        price = jnp.where(self.crossings, self.own(self.everyones_build_prices), UNAVAILABLE).min()
+        is_late = self.crossings.sum() <= _LAST_CROSSINGS * self.env.num_players
+        return fence((at_home < self.end + _SPARE_CITIES) & is_late & (price <= self.money))
+
+
+def _from_no_units(prices: jax.Array) -> jax.Array:
+    return jnp.pad(jnp.where(prices < 0, UNAVAILABLE, prices), ((0, 0), (1, 0)))
+
+
+def _or_unavailable(prices: jax.Array) -> jax.Array:
+    return jnp.where(prices > 0, prices, UNAVAILABLE)

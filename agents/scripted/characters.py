@@ -38,7 +38,7 @@ def vote(key: jax.Array, survey: Survey, table: ActionTable) -> jax.Array:
 
 def majority(votes: jax.Array) -> jax.Array:
     """A tie goes to the earliest ballot."""
-    return votes[jnp.argmax((votes[:, None] == votes).sum(axis=1))]
+    return votes[jnp.argmax((votes[:, None] == votes[None]).sum(axis=1))]
 
 
 def ballots(key: jax.Array, survey: Survey, table: ActionTable) -> jax.Array:

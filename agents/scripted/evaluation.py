@@ -13,6 +13,7 @@ from . import scores
 
 _PER_CITY_SUPPLIED = 17  # what a plant is worth for each city that it can power
 _ROUNDS_OF_FUEL = 1.5  # how many runs are set against that
+_ROUNDS_OF_EXPORTS = 2  # what a mine is worth
 _CITIES_AHEAD = 5  # capacity further ahead of the network is worth little
 _POWERED_CITY = 45
 _UNPOWERED_CITY = 8
@@ -49,7 +50,11 @@ def _gains(survey: Survey) -> jax.Array:
     capacity = survey.portfolio.powers - owned.powers.min() + offered.powers
     idle = jnp.maximum(capacity - jnp.minimum(survey.num_cities + _CITIES_AHEAD, survey.end + 1), 0)
     gains = _worth(survey, offered) - _worth(survey, owned).min()
-    return gains - 0.5 * _PER_CITY_SUPPLIED * idle
+    gains -= 0.5 * _PER_CITY_SUPPLIED * idle
+    if "mines" in survey.special_rules:
+        exports = _ROUNDS_OF_EXPORTS * survey.exports(survey.market)
+        return jnp.where(survey.is_mine(survey.market), exports, gains)
+    return gains
 
 
 def _purchases(survey: Survey) -> jax.Array:

@@ -50,10 +50,15 @@ def of_actions(
     else:
         amounts = np.arange(1, sum(name.startswith("bid_") for name in index) + 1)
         scores = put("bid_1", raising - (amounts - state.auction_bid - 1))
-    several = sum(name.startswith("buy_") for name in index) - len(fuels)
+    several = int((table.buy >= 0).sum()) - len(fuels)
     scores = put(f"buy_{fuels[0]}_1", jnp.pad(purchases, (0, several), constant_values=NEVER))
     scores = put("build_city_0", cities)
-    return scores if discards is None else put("discard_0", discards)
+    if discards is not None:
+        scores = put("discard_0", discards)
+    if (table.stand_in < 0).all():
+        return scores
+    is_best_way = table.best_way(survey, table.usual) == np.arange(len(scores))
+    return jnp.where(is_best_way, scores[table.usual], NEVER)
 
 
 def best(survey: Survey, scores: jax.Array) -> jax.Array:

@@ -5,9 +5,11 @@ import numpy as np
 import pytest
 
 import agents
+import powergrid_jax as pg
 from agents.loading import built_in
 from agents.powergrid.kit import PowerGrid
-from tests.helpers import PRINTED_BOARDS, random_states
+from tests.helpers import LATER_BOARDS, PRINTED_BOARDS, random_states
+from tests.rotation import in_turn
 
 HONEST = [name for name in built_in(PowerGrid) if name not in ("mcts", "champion", "search")] + [
     "mcts:budget=30,peek=false,rollouts=false"
@@ -19,7 +21,7 @@ def games():
     yield pytest.param({"num_players": 3}, id="paper", marks=pytest.mark.exhaustive)
     tournament = {"rules": "recharged", "board": "northern-europe", "num_players": 2, **TOURNAMENT}
     yield pytest.param(tournament, id="tournament", marks=pytest.mark.slow)
-    for i, board in enumerate(PRINTED_BOARDS):
+    for i, board in enumerate([*PRINTED_BOARDS, *LATER_BOARDS]):
         options = {
             "rules": ("recharged", "classic")[i % 2],
             "board": board,
@@ -43,3 +45,21 @@ def test_moves_are_legal_and_never_depend_on_what_is_hidden(options):
         assert legal[np.arange(len(legal)), actions].all(), name
         np.testing.assert_array_equal(act(keys, resampled), actions, err_msg=name)
         assert len(set(actions)) > 10, name
+
+
+@pytest.mark.parametrize("board", in_turn(["north-america", *LATER_BOARDS]))
+def test_every_agent_traces_without_rank_promotion(board):
+    env = pg.make() if board == "north-america" else pg.make("classic", board, **TOURNAMENT)
+    key = jax.random.key(0)
+    state = jax.eval_shape(env.init, key)
+    with jax.numpy_rank_promotion("raise"):
+        for name in built_in(PowerGrid):
+            action = jax.eval_shape(agents.load(name, env), key, state)
+            assert (action.shape, action.dtype) == ((), np.int32), name
+
+
+@pytest.mark.parametrize("board", LATER_BOARDS)
+def test_the_searches_have_room_for_every_kind_of_move(board):
+    kit = PowerGrid(pg.make("classic", board))
+    for task in ("buy_", ("build_", "jump_")):
+        assert kit.most_choices > sum(name.startswith(task) for name in kit.game.action_names)

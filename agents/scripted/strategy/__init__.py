@@ -1,6 +1,7 @@
 """How the expert decides. Its weights may be traced, so that a search compiles only once."""
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from powergrid_jax.core.fences import fence
@@ -16,7 +17,7 @@ def act(
 ) -> jax.Array:
     """`weights` is float32[stages, knobs]."""
     # A network within two cities of the end is as near to it as matters.
-    w = knobs.at_progress(weights, survey.most_cities / max(survey.end - 2, 1))
+    w = knobs.at_progress(weights, survey.most_cities / jnp.maximum(survey.end - 2, 1))
     last_round = ending.chance_of_last_round(survey, w)
     plant, bid_limit, discard = auction.decide(survey, table, w, last_round)
     wants = Intentions(

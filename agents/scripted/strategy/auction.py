@@ -14,6 +14,8 @@ from ...powergrid.intentions import ActionTable
 from ...powergrid.survey import NEVER, Survey
 from ..knobs import Weights
 
+_EXPORTS_PER_CITY = 0.7  # the rounds of exports that count, for each city still to be built
+
 
 def decide(
     survey: Survey, table: ActionTable, w: Weights, last_round: jax.Array
@@ -30,15 +32,18 @@ def decide(
 
     # [S, M]: each plant of the market in place of each of the mover's, or in an empty slot.
     dropped = survey.each_plant.map(lambda column: column[:, None])
-    portfolios = fence(survey.portfolio - dropped + offered)
+    added = offered.map(lambda column: column[None])
+    portfolios = fence(survey.portfolio - dropped + added)
     gains = fence(
-        _worth(survey, w, portfolios, fence(survey.money - prices), last_round)
+        _worth(survey, w, portfolios, fence(survey.money - prices)[None], last_round)
         - fence(_worth(survey, w, survey.portfolio, survey.money, last_round))
-        + _size(w, offered)
+        + _size(w, added)
         - _size(w, dropped)
         - w["replacement"] * (dropped.powers > 0)
     )
     gain = functools.reduce(jnp.maximum, gains)
+    if "mines" in survey.special_rules:
+        gain = jnp.where(survey.is_mine(market), _mine(survey, w, prices, last_round), gain)
 
     upkeep = fence(survey.running_cost(survey.portfolio))
     two_houses = jnp.minimum(survey.expansion.costs[1], 50)
@@ -102,7 +107,7 @@ def _worth(
         for units, held, on_sale, others in zip(
             portfolio.needs,
             survey.fuel,
-            survey.state.fuel_market,
+            survey.on_sale,
             survey.rivals_demand,
             strict=True,
         )
@@ -120,6 +125,18 @@ def _worth(
         - w["fuel_rivalry"] * rivalry
         - w["fuel_unavailable"] * unavailable
     )
+
+
+def _mine(survey: Survey, w: Weights, prices: jax.Array, last_round: jax.Array) -> jax.Array:
+    """float32[M]: the exports to come, less the cities that its price keeps from being powered."""
+    rounds = _EXPORTS_PER_CITY * jnp.maximum(survey.end - survey.most_cities - 2, 0)
+    with_less, as_now = (
+        _worth(survey, w, survey.portfolio, money, last_round)
+        for money in (survey.money - prices, survey.money)
+    )
+    # It is the round's one purchase, and a player without any plant needs that for power.
+    rounds *= survey.portfolio.powers > 0
+    return rounds * survey.exports(survey.market) + with_less - as_now
 
 
 def _size(w: Weights, plant: Load) -> jax.Array:

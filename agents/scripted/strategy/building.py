@@ -19,6 +19,8 @@ _HURRY, _GIVE_UP = 14, 30
 _DECISIVE = 1e6
 _IDLE = 60  # money this far above the savings has no use
 _NEAR, _FAR = 10, 24  # connection costs
+_CROSSING = 40  # what the last chance of another island is worth
+_GOOD_JUMP = 20  # a jump that saves a shorter route counts as that much dearer
 
 
 def next_city(survey: Survey, w: Weights, last_round: jax.Array) -> jax.Array:
@@ -51,14 +53,19 @@ def _worth(
     """Of each size of the network, in a game that goes on."""
     state, capacity = survey.state, survey.portfolio.powers
     income = survey.income(powered)
+    if "outages" in survey.special_rules:
+        income -= _outage(survey, cities, income)
     savings = w["savings"] + w["savings_for_plant"] * (cities >= capacity)
     above_savings = left + income - savings
+    if "mines" in survey.special_rules:
+        above_savings += survey.own(survey.special["export_income"])
+    if "islands" in survey.special_rules:
+        left += _CROSSING * (survey.must_cross & (cities > survey.num_cities))
 
     # Most cities goes first, and so buys fuel and builds last. The highest plant breaks ties.
-    rank = 64 * survey.everyones_cities + survey.everyones_plants.max(axis=1)
-    passed = survey.rivals_total(
-        (64 * cities + survey.numbers.max() > rank[:, None]).astype(jnp.int32)
-    )
+    rank = 64 * survey.everyones_cities + survey.highest_plants
+    own_rank = 64 * cities + survey.own(survey.highest_plants)
+    passed = survey.rivals_total((own_rank[None] > rank[:, None]).astype(jnp.int32))
     step2 = survey.figures["step2_cities"]
     starts_step2 = (state.step == 1) & (survey.most_cities < step2) & (cities >= step2)
     house = (
@@ -80,9 +87,17 @@ def _worth(
     )
 
 
+def _outage(survey: Survey, cities: jax.Array, income: jax.Array) -> jax.Array:
+    """What each size of the network loses by an outage, beyond what the average rival loses."""
+    rule = survey.special_rules["outages"]
+    strikes = survey.special["new_houses"] + cities - survey.num_cities > rule["above"]
+    rivals = survey.rivals_total(survey.everyones_cities) / (survey.env.num_players - 1)
+    loss = jnp.minimum(rule["penalty"] * cities, income)
+    return strikes * (loss - rule["penalty"] * rivals)
+
+
 def _best_site(survey: Survey, w: Weights, budget: jax.Array) -> jax.Array:
-    prices, first = survey.build_prices, survey.num_cities == 0
-    free = prices < UNAVAILABLE
+    prices, first, free = survey.build_prices, survey.num_cities == 0, survey.open_cities
     near = jnp.where(first, w["start_near"], w["room_near"])
     far = jnp.where(first, w["start_far"], w["room_far"])
     apart = jnp.where(first, w["start_alone"], -w["contested"])
@@ -92,4 +107,7 @@ def _best_site(survey: Survey, w: Weights, budget: jax.Array) -> jax.Array:
         + apart * jnp.minimum(survey.rivals_routes, _FAR)
         - prices
     )
+    if "start_cities" in survey.special_rules:
+        jumps = survey.own(survey.everyones_jump_prices) < UNAVAILABLE
+        worth -= jumps * jnp.maximum(_GOOD_JUMP - survey.own(survey.state.routes), 0)
     return jnp.argmax(fence(jnp.where(free & (prices <= budget), worth, NEVER)))

@@ -22,7 +22,16 @@ def to_buy(survey: Survey, w: Weights, last_round: jax.Array) -> jax.Array:
     )
     firing = jnp.argmax(fence(jnp.where(firings.cost <= money, profit, NEVER)))
     needed = survey.purchase(firing)
+    if "one_unit_per_turn" in survey.special_rules:
+        needed = _scarcest(survey, needed)
     return jnp.where(needed.any(), needed, _stock(survey, w, firing, last_round))
+
+
+def _scarcest(survey: Survey, needed: jax.Array) -> jax.Array:
+    """Rivals buy between its units, so it starts with the fuel that they would leave least of."""
+    left = survey.on_sale - jnp.stack(survey.rivals_shortage) - needed
+    scarcest = jnp.argmin(jnp.where(needed > 0, left, jnp.inf))
+    return jnp.where(jnp.arange(len(needed)) == scarcest, needed, 0)
 
 
 def _stock(survey: Survey, w: Weights, firing: jax.Array, last_round: jax.Array) -> jax.Array:
@@ -39,7 +48,7 @@ def _stock(survey: Survey, w: Weights, firing: jax.Array, last_round: jax.Array)
     for fuel, room in enumerate(survey.by_fuel(survey.portfolio, 1)):
         price, held = survey.unit_prices[fuel], survey.fuel[fuel]
         lacking = survey.rivals_shortage[fuel]
-        corners = (lacking > 0) & (survey.state.fuel_market[fuel] - (2 * room - held) < lacking)
+        corners = (lacking > 0) & (survey.on_sale[fuel] - (2 * room - held) < lacking)
         spare = price <= spare_money
         limit = (
             w["stock_price"]

@@ -8,7 +8,7 @@ import pytest
 from agents.arena.names import labels
 from agents.championship import rules
 from agents.championship.choices import choices_of
-from tests.helpers import PRINTED_BOARDS
+from tests.helpers import LATER_BOARDS, PRINTED_BOARDS
 
 AGENTS = ["expert", "expert", "mcts:budget=9,peek=false", "random"]
 CLEAN = """entrant,heat 1,heat 2,heat 3
@@ -45,7 +45,7 @@ def file(tmp_path):
 
 
 def test_the_maps_are_all_the_printed_boards():
-    assert sorted(rules.MAPS) == sorted(PRINTED_BOARDS)
+    assert sorted(rules.MAPS) == sorted([*PRINTED_BOARDS, *LATER_BOARDS])
 
 
 def test_a_map_is_played_by_each_five_who_share_the_choice():
@@ -103,6 +103,12 @@ def test_one_map_may_serve_all_heats(file):
     wanted = [["italy", "italy", None, None]] * 3
     assert read(file("agent,map\nexpert,italy")) == read({"expert": "Italy"}) == wanted
     assert read({"random": [None, "usa", ""]})[1] == [None, None, None, "usa"]
+    spelt = ["UK and Ireland", "the Indian subcontinent", "Central Europe"]
+    assert [heat[3] for heat in read({"random": spelt})] == [
+        "uk-ireland",
+        "india",
+        "central-europe",
+    ]
     assert read(None) == [[None] * 4] * 3
 
 

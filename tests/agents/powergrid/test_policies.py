@@ -43,6 +43,21 @@ def test_the_shortlist_is_legal_never_empty_and_blind_to_what_is_hidden(options)
     jax.tree.map(np.testing.assert_array_equal, see(resampled), seen)
 
 
+@pytest.mark.exhaustive
+@pytest.mark.parametrize(
+    ("board", "kinds"), [("korea", {"buy", "buy_north"}), ("japan", {"build", "jump"})]
+)
+def test_the_shortlist_offers_the_boards_own_moves_beside_the_usual_ones(board, kinds):
+    env, states = random_states(rules="classic", board=board, every=5, moves=400)
+    see = jax.jit(jax.vmap(lambda state: scoring(env).observe(state, state.current_player)))
+    observation, actions = jax.device_get(see(states))
+    offered = [
+        {env.action_meanings[action].kind for action in own[allowed]}
+        for own, allowed in zip(actions, observation.allowed, strict=True)
+    ]
+    assert sum(kinds <= own for own in offered) > 10
+
+
 def test_the_scoring_network_treats_all_rivals_and_moves_alike_and_ignores_empty_seats():
     random = np.random.default_rng(0)
     table, seats, moves = (random.normal(size=shape) for shape in [5, (6, 3), (7, 8)])

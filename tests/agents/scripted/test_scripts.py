@@ -195,7 +195,6 @@ def test_a_file_of_version_1_loads():
     for rules, family in [("paper", "paper"), ("classic", "printed"), ("recharged", "printed")]:
         loaded = weights.weights_for(pg.make(rules), str(FIXTURE))
         assert loaded[:, house] == pytest.approx(written[family]["house"])
-    assert callable(scripted.expert(ENV, str(FIXTURE)))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

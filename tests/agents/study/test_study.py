@@ -128,6 +128,23 @@ def test_runs_are_counted_by_the_kind_of_plant():
     assert strategy.deck.tolist() == PRINTED["deck"]
 
 
+@pytest.mark.exhaustive
+def test_a_jump_counts_as_a_house_and_a_mine_as_no_plant_that_runs():
+    env = pg.make("classic", "japan", 3)
+    results, ledger, _ = at_random(env)
+    jumps = [meaning.kind == "jump" for meaning in env.action_meanings]
+    builds = [meaning.kind == "build" for meaning in env.action_meanings]
+    strategy = Strategy(env, Seats.of(results, ledger, 0))
+    by_jump, by_route = (strategy.seats.ledger.counts[:, kind].sum() for kind in (jumps, builds))
+    assert strategy.builds.sum() == by_jump + by_route > by_route
+
+    results, ledger, _ = at_random(env := pg.make("classic", "australia", 3))
+    strategy = Strategy(env, Seats.of(results, ledger, 0))
+    mines = strategy.plants[np.array(strategy.plant_kinds) == "mine"]
+    assert mines.tolist() == [11, 23, 28, 34, 39]
+    assert strategy.deck.sum() == len(strategy.plants) - 5
+
+
 def test_analyze_reports_on_each_agent(tmp_path, capsys):
     flags = [TIMID, "random", "--num-players", "3", "--games", "30", "--out", str(tmp_path)]
     assert analyze.main(flags) == 0
