@@ -16,7 +16,9 @@ from agents.core import tensorfiles
 from agents.core.formats import CHECKPOINT, POLICY
 from agents.core.policy import Policy
 from agents.ppo.__main__ import main
+from agents.ppo.folder import RunFolder
 from tests.agents.ppo.test_training_runs import RUN_V1, rows
+from tests.rotation import in_turn
 
 pytestmark = [
     pytest.mark.slow,
@@ -27,10 +29,24 @@ LEAGUE = f"{SMALL} --num-envs 128 --minibatch-size 512 --scheme league --opponen
 LEAGUE += " --past-policies 1 --turn-length 2 --checkpoint-every 3"
 
 
-def start(out, flags, devices=2):
+def start(out, flags, devices=2, **streams):
     command = [sys.executable, "-m", "agents.ppo", "--out", out, *flags.split()]
     environment = os.environ | {"JAX_NUM_CPU_DEVICES": str(devices)}
-    return subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True)
+    streams = {"stderr": subprocess.PIPE} | streams
+    return subprocess.Popen(command, env=environment, text=True, **streams)
+
+
+def wait_for_update(number, process, out):
+    metrics = out / "metrics.jsonl"
+    while not (metrics.exists() and metrics.read_text().count("\n") >= number):
+        assert process.poll() is None
+        time.sleep(0.02)
+
+
+def coordinator():
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        return f"--coordinator 127.0.0.1:{unused.getsockname()[1]}"
 
 
 def finish(process):
@@ -43,24 +59,43 @@ def arrays(run):
     return tensorfiles.read(run / "checkpoint.safetensors", CHECKPOINT).arrays
 
 
-@pytest.mark.parametrize("devices", [1, pytest.param(2, marks=pytest.mark.exhaustive)])
-def test_a_run_ends_the_same_after_sigterm_and_kill(tmp_path, devices):
-    flags = f"{LEAGUE} --total-steps 1.2e5"
+@pytest.mark.parametrize("stop", in_turn([("SIGINT", 1), ("SIGTERM", 2)]), ids=str)
+def test_a_run_saves_at_ctrl_c_behind_tee_and_ends_the_same_after_that_and_a_kill(tmp_path, stop):
+    (sign, devices), flags = stop, f"{LEAGUE} --total-steps 1.2e5"
     whole, broken = tmp_path / "whole", tmp_path / "broken"
-    metrics = broken / "metrics.jsonl"
-    for sign, after, status in [(signal.SIGTERM, 3, 130), (signal.SIGKILL, 10, -signal.SIGKILL)]:
-        run = start(broken, f"{flags} --resume" if broken.exists() else flags, devices)
-        while run.poll() is None and not (
-            metrics.exists() and metrics.read_text().count("\n") > after
-        ):
-            time.sleep(0.02)
-        run.send_signal(sign)
-        assert finish(run) == status
+    tee = subprocess.Popen(["tee", tmp_path / "log"], stdin=subprocess.PIPE)
+    with tee.stdin as pipe:
+        run = start(broken, f"{flags} --checkpoint-every 1000", devices, stdout=pipe, stderr=pipe)
+    wait_for_update(4, run, broken)
+    tee.kill()  # the signal reaches the whole pipeline, and at worst ends tee first
+    tee.wait()
+    run.send_signal(signal.Signals[sign])
+    assert run.wait(900) == 130
+    assert RunFolder(broken).read_checkpoint().progress.update == len(rows(broken)) >= 4
+
+    run = start(broken, "--resume --checkpoint-every 3", devices)
+    wait_for_update(11, run, broken)
+    run.kill()
+    assert finish(run) == -signal.SIGKILL
     assert finish(start(broken, "--resume", devices)) == finish(start(whole, flags, devices)) == 0
 
     np.testing.assert_equal(arrays(broken), arrays(whole))
     assert [row["steps"] for row in rows(broken)] == [row["steps"] for row in rows(whole)]
     assert arrays(whole)["league/generations"] > 2
+
+
+@pytest.mark.parametrize("count", [1, pytest.param(2, marks=pytest.mark.exhaustive)])
+def test_sigterm_ends_the_processes_of_a_cluster_while_they_compile(tmp_path, count):
+    flags = f"{LEAGUE} --total-steps 1 {coordinator()} --num-processes {count} --process-id"
+    runs = [start(tmp_path, f"{flags} {i}", 1, stdout=subprocess.PIPE) for i in range(count)]
+    try:
+        assert all(any(line.startswith("Compiling") for line in run.stdout) for run in runs)
+        for run in runs:
+            run.terminate()
+        assert [finish(run) for run in runs] == [-signal.SIGTERM] * count
+    finally:
+        for run in runs:
+            run.kill()
 
 
 @pytest.mark.exhaustive
@@ -74,9 +109,7 @@ def test_a_league_learns_to_beat_random_players(tmp_path):
 @pytest.mark.exhaustive
 def test_one_device_two_devices_and_two_processes_make_the_same_update(tmp_path):
     flags = f"{LEAGUE} --total-steps 1 --precision float32"
-    with socket.socket() as unused:
-        unused.bind(("127.0.0.1", 0))
-        joined = f"--coordinator 127.0.0.1:{unused.getsockname()[1]} --num-processes 2"
+    joined = f"{coordinator()} --num-processes 2"
     pair = [start(tmp_path / "pair", f"{flags} {joined} --process-id {i}", 1) for i in range(2)]
     try:
         assert [finish(process) for process in pair] == [0, 0]
