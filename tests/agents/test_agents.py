@@ -37,6 +37,7 @@ def test_moves_are_legal_and_never_depend_on_what_is_hidden(options):
     env, states = random_states(**options)
     keys = jax.random.split(jax.random.key(0), len(states.illegal))
     resampled = jax.jit(jax.vmap(env.resample_hidden))(keys[::-1], states)
+    assert not all(map(np.array_equal, jax.tree.leaves(resampled), jax.tree.leaves(states)))
     legal = np.asarray(states.legal_action_mask)
     for name in HONEST:
         act = jax.jit(jax.vmap(agents.load(name, env)))

@@ -12,7 +12,6 @@ import jax.numpy as jnp
 import numpy as np
 import pgx
 import pytest
-from flax import nnx
 
 import agents
 import powergrid_jax as pg
@@ -96,7 +95,8 @@ def test_a_first_policy_brings_its_network_and_its_kind_of_observation(tmp_path)
 
 def test_the_champion_can_be_trained_on_for_another_board():
     recipe = Recipe(None, {"init_from": "champion", "rules": "classic", "board": "germany"}, None)
-    assert recipe.first_params()["params"]["trunk_0"]["kernel"].any()
+    champion = agents.load("champion", pg.make("classic"))
+    jax.tree.map(np.testing.assert_array_equal, recipe.first_params(), champion.params)
 
 
 @pytest.mark.slow
@@ -135,13 +135,18 @@ def test_a_users_parts_are_used_and_recorded_and_never_imported_from_a_file(tmp_
     assert more.metrics[: len(rows)] == rows != more.metrics
 
 
-class Modern(nnx.Module):
-    def __init__(self):
-        self.layer = nnx.Linear(12, 4, rngs=nnx.Rngs(0))
+def modern():
+    from flax import nnx  # where a new JAX breaks it, only this test fails
 
-    def __call__(self, observation):
-        outputs = self.layer(observation)
-        return outputs[:3], outputs[3]
+    class Modern(nnx.Module):
+        def __init__(self):
+            self.layer = nnx.Linear(12, 4, rngs=nnx.Rngs(0))
+
+        def __call__(self, observation):
+            outputs = self.layer(observation)
+            return outputs[:3], outputs[3]
+
+    return Modern()
 
 
 @pytest.mark.slow
@@ -154,7 +159,7 @@ def test_one_policy_learns_a_list_of_games_against_a_host_agent_and_can_search()
         return legal[-1]
 
     settings = QUICK | {"total_steps": 4000, "learning_rate": 0.03}
-    run = agents.train([Nim(2), Nim(3)], network=Modern(), opponents=greedy, **settings)
+    run = agents.train([Nim(2), Nim(3)], network=modern(), opponents=greedy, **settings)
     first, *_, last = (row["results"]["<greedy>"] for row in run.metrics)
     assert last["wins"] / last["games"] > first["wins"] / first["games"] + 0.15
     replies = run.metrics[-1]["moves"] - run.metrics[-1]["steps"]

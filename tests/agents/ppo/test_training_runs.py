@@ -65,12 +65,8 @@ def test_a_policy_of_format_1_plays_as_it_did_and_with_any_number_of_players():
         game.env.action_names[act(key, state)] for state in list(game.states())[:100]
     ] == expected
     six = pg.make(num_players=6, reward="paper", observation="paper")
-    assert (
-        jax.eval_shape(
-            agents.load(f"{RUN_V1}:sample=true", six), key, jax.eval_shape(six.init, key)
-        ).shape
-        == ()
-    )
+    chances, values = jax.eval_shape(agents.load(RUN_V1, six).judge, jax.eval_shape(six.init, key))
+    assert (chances.shape, values.shape) == ((six.num_actions,), (6,))
 
 
 @pytest.mark.parametrize("options", [{"rules": "classic"}, {"regions": "draft"}])
@@ -125,7 +121,9 @@ def test_a_run_keeps_its_own_copy_of_its_opponents(old_run, tmp_path):
     shutil.rmtree(old_run)
     kept = [copies.kept_agent(PowerGrid, folder, names, name) for name in names]
     assert (kept[0].endswith(":sample=true"), kept[2]) == (True, "osla")
-    assert all(callable(agents.load(name, pg.make())) for name in kept)
+    policy, *_ = (agents.load(name, pg.make()) for name in kept)
+    assert policy == agents.load(RUN_V1, pg.make(), sample=True)
+    assert (folder / "opponent-1").read_bytes() == (FIXTURES / "expert-v1.json").read_bytes()
 
 
 def test_a_kept_agent_is_found_in_a_folder_named_after_its_settings(tmp_path):

@@ -463,19 +463,24 @@ def test_an_opponent_that_returns_no_action_is_refused():
 
 
 @pytest.mark.exhaustive
-@pytest.mark.parametrize("names", [("mcts:budget=20", "random"), ("expert", "osla"), ()])
+@pytest.mark.parametrize("names", [("mcts:budget=20", "random"), ("expert", "osla")])
 @pytest.mark.parametrize(
     "options", [{}, {"rules": "recharged", "board": "china", "bids": "any", "regions": "draft"}]
 )
 def test_the_built_in_agents_play_inside(names, options):
     game = pg.make(num_players=3, max_rounds=3, **options)
-    opponents = [agents.load(name, game) for name in names] or None
-    envs = gymnasium.make_vec(ID, 4, opponents=opponents, **game.settings)
-    generator, truncated = np.random.default_rng(0), np.zeros(4, bool)
-    envs.reset(seed=0)
-    while not truncated.all():
-        observations, _, _, ended, info = envs.step(choose(generator, envs.action_masks()))
-        assert not info["illegal"].any()
-        truncated |= ended
+
+    def endings(opponents):
+        envs = gymnasium.make_vec(ID, 4, opponents=opponents, **game.settings)
+        generator, last = np.random.default_rng(0), {}
+        envs.reset(seed=0)
+        while len(last) < 4:
+            observations, _, _, ended, info = envs.step(choose(generator, envs.action_masks()))
+            assert not info["illegal"].any()
+            last = {index: observations[index] for index in np.flatnonzero(ended)} | last
+        return np.array([last[index] for index in range(4)])
+
+    seen = endings([agents.load(name, game) for name in names])
     rivals = [game.observation_names.index(f"seat_{place}.capacity") for place in (1, 2)]
-    assert observations[ended][:, rivals].any(), "the opponents have bought plants"
+    assert seen[:, rivals].any(axis=1).all(), "the opponents have bought plants"
+    assert (seen != endings(None)).any(axis=1).all(), "and have not played at random"
