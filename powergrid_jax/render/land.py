@@ -5,7 +5,7 @@ import numpy as np
 from powergrid_jax.render.geometry import length
 
 _CELLS = 90  # across the map
-_COAST, _SMOOTHING, _BORDER = 74, 24, 2.5
+_COAST, _SMOOTHING, _BORDER, _STRAIT = 74, 24, 2.5, 14
 
 Cell = tuple[int, int]
 
@@ -14,7 +14,12 @@ class Land:
     """`depths[region, x, y]` is positive inside a region, at the points of `grid`."""
 
     def __init__(
-        self, places: np.ndarray, regions: np.ndarray, lines: np.ndarray, size: np.ndarray
+        self,
+        places: np.ndarray,
+        regions: np.ndarray,
+        lines: np.ndarray,
+        overseas: np.ndarray,
+        size: np.ndarray,
     ) -> None:
         spacing = size[0] / _CELLS
         axes = (np.linspace(0, side, round(side / spacing) + 1) for side in size)
@@ -35,7 +40,11 @@ class Land:
         inland = _blurred(_COAST - distance(claims), _SMOOTHING / spacing) - 14
         inland = np.minimum(inland, np.minimum(self.grid, size - self.grid).min(axis=-1) - 4)
         far = [_blurred(distance(claims[at_home & (claimants == r)]), 1.2) for r in every]
-        rivals = [np.min([*far[:r], *far[r + 1 :], far[r] + size[0]], axis=0) for r in every]
+        sea = 2 * _STRAIT * overseas  # how much further apart two regions keep
+        rivals = [
+            np.min([far[r] + size[0], *(far[o] - sea[r, o] for o in every if o != r)], axis=0)
+            for r in every
+        ]
         self.depths = np.minimum(inland, (np.array(rivals) - far) / 2 - _BORDER)
 
     def outline(self, region: int) -> str:

@@ -48,7 +48,9 @@ def lay_out(board: Board) -> Layout:
 
     crowd = max(len(names), len(lines) / 2.1, (halves + 20).prod(axis=1).sum() / 2300)
     size = np.array([WIDTH, HEIGHT]) * max(0.7, np.sqrt(crowd / _USUAL_CITIES))
-    places = spread(sketches(board), halves, lines, size)
+    homes = np.array([city.region for city in board.cities])
+    overseas = _overseas(board)
+    places = spread(sketches(board), halves, lines, overseas[np.ix_(homes, homes)], size)
     for _ in range(_ENLARGEMENTS):
         cost_places = _place_costs(places, halves, lines, cost_halves)
         boxes = np.vstack([places, cost_places]), np.vstack([halves, cost_halves])
@@ -57,7 +59,7 @@ def lay_out(board: Board) -> Layout:
         # Labels keep their size, so there is more room between them.
         places, cost_places, size = places * 1.12, cost_places * 1.12, size * 1.12
 
-    land = Land(places, np.array([city.region for city in board.cities]), lines, size)
+    land = Land(places, homes, lines, overseas, size)
     placed = _labels(places, halves, names), _labels(cost_places, cost_halves, costs)
     regions: list[Label] = []
     for name, depth in zip(board.regions, land.depths, strict=True):
@@ -65,6 +67,14 @@ def lay_out(board: Board) -> Layout:
         regions.append(_place_region(name, land.grid, depth, taken, places[lines.T]))
     outlines = tuple(map(land.outline, range(len(regions))))
     return Layout(float(WIDTH / size[0]), *placed, tuple(regions), outlines)
+
+
+def _overseas(board: Board) -> np.ndarray:
+    """bool[regions, regions]: whether they lie on different landmasses."""
+    landmass = np.zeros(len(board.regions), int)
+    for number, regions in enumerate(board.joined_groups):
+        landmass[list(regions)] = number
+    return landmass[:, None] != landmass
 
 
 def _wrapped(name: str) -> tuple[str, ...]:

@@ -105,7 +105,7 @@ def _city(
         ),
     ]
     if mark:
-        corner = label.x - label.width / 2, label.y - label.height / 2
+        corner = label.x + label.width / 2, label.y - label.height / 2 - 2
         drawn.append(pieces.star(*corner, faded=not in_play))
     middle = label.y - (HOUSES_HEIGHT / 2 - 3) * in_play
     drawn.append(_lines(label, middle, NAME_SIZE, INK if in_play else _FADED_INK))

@@ -6,6 +6,8 @@ from powergrid_jax.render.scene import Scene
 
 _GAP, _TOP, _LINE = 8, 48, 18
 WIDTH = layout.WIDTH + panels.WIDTH + 3 * _GAP
+_COLUMN = layout.WIDTH + 2 * _GAP  # where the panels beside the map stand
+_TALLEST_COLUMN = layout.HEIGHT + 50  # the sea grows to match it
 
 
 class Picture(str):
@@ -19,16 +21,19 @@ class Picture(str):
 
 
 def draw(scene: Scene) -> Picture:
-    drawn = [_heading(scene), svg.at(_GAP, _TOP, *maps.parts(scene))]
-    y: float = _TOP
-    left_over = []
+    column, left_over, height = [], [], -_GAP
     for panel in panels.beside_the_map(scene):
-        if y + panel.height > _TOP + layout.HEIGHT + _GAP:
+        if left_over or height + _GAP + panel.height > _TALLEST_COLUMN:
             left_over.append(panel)
-            continue
-        drawn.append(svg.at(layout.WIDTH + 2 * _GAP, y, *panel.parts))
-        y += panel.height + _GAP
-    y = _TOP + layout.HEIGHT + _GAP
+        else:
+            column.append(svg.at(_COLUMN, _TOP + height + _GAP, *panel.parts))
+            height += _GAP + round(panel.height)
+    drawn = [_heading(scene)]
+    if height > layout.HEIGHT:
+        drawn.append(svg.rect(_GAP, _TOP, layout.WIDTH, height, rx=10, fill=pieces.SEA))
+    height = max(height, layout.HEIGHT)
+    drawn += [svg.at(_GAP, _TOP + (height - layout.HEIGHT) / 2, *maps.parts(scene)), *column]
+    y = _TOP + height + _GAP
 
     pitch = (WIDTH - _GAP) / len(scene.players)
     for place, seat in enumerate(scene.turn_order):
@@ -40,7 +45,7 @@ def draw(scene: Scene) -> Picture:
     bottom: float = y
     room = WIDTH - 4 * _GAP
     for panel in left_over:
-        drawn.append(svg.at(layout.WIDTH + 2 * _GAP, bottom, *panel.parts))
+        drawn.append(svg.at(_COLUMN, bottom, *panel.parts))
         bottom, room = bottom + panel.height + _GAP, layout.WIDTH - 2 * _GAP
     y += _LINE - _GAP
     drawn.append(svg.fitted(2 * _GAP, y, words.game(scene), room, bold=True, fill=pieces.MUTED))

@@ -53,7 +53,7 @@ def empty_plot(x: float, y: float) -> str:
 def star(x: float, y: float, faded: bool) -> str:
     shape = "M0-9 2.6-3.4 8.6-2.8 4.1 1.4 5.3 7.3 0 4.3-5.3 7.3-4.1 1.4-8.6-2.8-2.6-3.4Z"
     fill, edge = (RULE, FAINT) if faded else ("#ffc93c", INK)
-    return svg.at(x, y, svg.element("path", d=shape, fill=fill, stroke=edge))
+    return svg.at(x, y, svg.element("path", d=shape, fill=fill, stroke=edge), scale=0.8)
 
 
 def token(x: float, y: float, fuel: str | None, scale: float = 1) -> str:

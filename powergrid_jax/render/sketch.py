@@ -10,14 +10,16 @@ from powergrid_jax.render.geometry import length, spiral
 # How far a map may leave its geography to untangle its connections, and by how many degrees it is
 # turned. A long, thin country may fit only when turned.
 _VARIANTS = ((0.75, 0), (0.5, 0), (0.65, 30), (0.65, -30))
+_TIES = 3  # for each loose part, so that it cannot swing round
 
 
 def sketches(board: Board) -> Iterator[np.ndarray]:
     """The preferred one first. Each is [cities, 2], with y downwards, at any scale."""
+    ties = _ties(board)
     joined = np.zeros((len(board.cities),) * 2)
-    for a, b, _ in board.connections:
+    for a, b, *_ in (*board.connections, *ties):
         joined[a, b] = joined[b, a] = 1
-    steps = _steps_between(board)
+    steps = _steps_between(board, ties)
     distinct = {(city.latitude, city.longitude) for city in board.cities} - {(None, None)}
     if 2 * len(distinct) > len(board.cities):
         start = _evened_out(_from_coordinates(board, joined), joined)
@@ -26,6 +28,24 @@ def sketches(board: Board) -> Iterator[np.ndarray]:
     for freedom, degrees in _VARIANTS:
         cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
         yield _relaxed(start, steps, freedom) @ np.array([[cos, -sin], [sin, cos]])
+
+
+def _ties(board: Board) -> list[tuple[int, int]]:
+    """Pairs of cities that hold the parts of a disconnected map together: the nearest ones."""
+    held, *loose = board.parts(range(len(board.regions)))
+    degrees = np.array([city[2:] for city in board.cities], float)
+    known = ~np.isnan(degrees[:, 0])
+    places = np.full_like(degrees, np.nan)
+    if known.any():
+        places[known] = _projected(degrees[known])
+    distances = np.nan_to_num(length(places[:, None] - places), nan=10)
+    ties: list[tuple[int, int]] = []
+    while loose:
+        part = min(loose, key=lambda part: distances[np.ix_(part, held)].min())
+        pairs = [(city, held[distances[city, held].argmin()]) for city in part]
+        ties += sorted(pairs, key=lambda pair: distances[pair])[:_TIES]
+        held += loose.pop(loose.index(part))
+    return ties
 
 
 def _from_coordinates(board: Board, joined: np.ndarray) -> np.ndarray:
@@ -61,13 +81,15 @@ def _evened_out(places: np.ndarray, joined: np.ndarray) -> np.ndarray:
     return np.linalg.lstsq(pulls, (weights[..., None] * wanted).sum(axis=1))[0]
 
 
-def _steps_between(board: Board) -> np.ndarray:
+def _steps_between(board: Board, ties: list[tuple[int, int]]) -> np.ndarray:
     """[cities, cities]: about how many connections lie between them."""
     count = len(board.cities)
     steps = np.full((count, count), np.inf)
     for a, b, _ in board.connections:
         abroad = board.cities[a].region != board.cities[b].region
         steps[a, b] = steps[b, a] = 1.3 if abroad else 1
+    for a, b in ties:
+        steps[a, b] = steps[b, a] = 2
     np.fill_diagonal(steps, 0)
     for via in range(count):
         steps = np.minimum(steps, steps[:, via, None] + steps[via])

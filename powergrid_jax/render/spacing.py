@@ -8,6 +8,7 @@ from powergrid_jax.render.geometry import box_gap, crosses, length, line_gap, sh
 
 _MARGIN = 26  # between a city and the edge of the map
 _GAP, _GAP_IF_JOINED, _GAP_TO_LINE = 14, 32, 11  # a connection needs room for its cost
+_GAP_IF_OVERSEAS = 60
 _TRIES = 40  # places that a city tries in one sweep
 # How far it may go, by sweep.
 _REACHES = (110, 90, 150, 70, 50, 170, 90, 50, 140, 70, 50, 30, 30, 20, 10)
@@ -18,15 +19,23 @@ _MOST_WORK = 2_000_000  # sweeps times connections squared: dense maps get fewer
 
 
 def spread(
-    sketches: Iterable[np.ndarray], halves: np.ndarray, lines: np.ndarray, size: np.ndarray
+    sketches: Iterable[np.ndarray],
+    halves: np.ndarray,
+    lines: np.ndarray,
+    overseas: np.ndarray,
+    size: np.ndarray,
 ) -> np.ndarray:
     """The centres of boxes of these half sizes on a map of this size. `lines` join two boxes.
 
+    `overseas` marks the pairs of boxes that the sea lies between.
     A later sketch is used only if it comes out much tidier than those before it.
     """
+    joined = np.zeros((len(halves),) * 2, bool)
+    joined[lines[:, 0], lines[:, 1]] = joined[lines[:, 1], lines[:, 0]] = True
+    gaps = np.where(joined, _GAP_IF_JOINED, np.where(overseas, _GAP_IF_OVERSEAS, _GAP))
     best, least = np.empty(0), np.inf
     for sketch in sketches:
-        places, clutter = _spread(sketch, halves, lines, size)
+        places, clutter = _spread(sketch, halves, lines, joined, gaps, size)
         if clutter < 0.7 * least:
             best, least = places, clutter
         if least < _CROSSING * 4 or len(lines) > _MANY_LINES:  # a crossing troubles four cities
@@ -35,11 +44,13 @@ def spread(
 
 
 def _spread(
-    sketch: np.ndarray, halves: np.ndarray, lines: np.ndarray, size: np.ndarray
+    sketch: np.ndarray,
+    halves: np.ndarray,
+    lines: np.ndarray,
+    joined: np.ndarray,
+    gaps: np.ndarray,
+    size: np.ndarray,
 ) -> tuple[np.ndarray, float]:
-    joined = np.zeros((len(halves),) * 2, bool)
-    joined[lines[:, 0], lines[:, 1]] = joined[lines[:, 1], lines[:, 0]] = True
-    gaps = np.where(joined, _GAP_IF_JOINED, _GAP)
     lowest, highest = halves + _MARGIN, size - halves - _MARGIN
     home = _fitted(sketch, lowest.mean(axis=0), highest.mean(axis=0))
     start = _pushed_apart(home, halves, gaps + 14, lowest, highest)

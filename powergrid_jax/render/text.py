@@ -36,6 +36,9 @@ def write(scene: Scene) -> Text:
     pile = [f"{scene.pile_size} cards"]
     if scene.step3_drawn:
         pile.append("Step 3 card drawn")
+    usual, *other_stalls = scene.display.stalls
+    kinds = (fuels.index(ladder.token) for ladder in usual.ladders)
+    on_sale = (_on_sale(fuels[f], scene.fuel_market[f], scene.fuel_prices[f]) for f in kinds)
     lines = [
         f"{words.moment(scene, ', ')} - {words.game(scene)}",
         words.headline(scene),
@@ -44,9 +47,9 @@ def write(scene: Scene) -> Text:
         *_row("On offer", (_plant(scene, plant) for plant in offered)),
         *_row("Future", (_plant(scene, plant) for plant in future)),
         *_row("Pile", pile),
-        *_row("Fuel", map(_on_sale, fuels, scene.fuel_market, scene.fuel_prices)),
+        *_row("Fuel", [*on_sale, *usual.notes]),
     ]
-    for stall in scene.display.stalls[1:]:
+    for stall in other_stalls:
         lines += _wrapped("", f"{stall.title}: {_stall(stall)}")
     for notice in scene.display.notices:
         lines += _wrapped("", f"{notice.title}: {notice.text}")
@@ -74,11 +77,12 @@ def _player(scene: Scene, player: Player) -> list[str]:
     power = f"powered {player.powered}" if player.place else f"capacity {player.capacity}"
     held = zip(player.fuel, scene.rules.figures.fuels, strict=True)
     cities = zip(scene.rules.board.cities, scene.houses, strict=True)
-    notes = "".join(f", {line[player.seat]}" for line in scene.display.seat_notes)
+    notes = [line[player.seat] for line in scene.display.seat_notes if line[player.seat]]
     return [
         f"{player.name} ({words.status(scene, player)}): "
-        f"money {money}, cities {player.cities}, {power}{notes}",
+        f"money {money}, cities {player.cities}, {power}",
         *_row("  Plants", (_plant(scene, plant) for plant in player.plants)),
+        *(_wrapped("", "; ".join(notes)) if notes else ()),
         *_row("  Fuel", (f"{units} {fuel}" for units, fuel in held if units)),
         *_row("  Cities", (city.name for city, owners in cities if player.seat in owners)),
     ]

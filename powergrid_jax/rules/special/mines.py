@@ -193,4 +193,8 @@ class Mines(SpecialRule):
         )
         owned = (mines.members() for mines in table.memory["mines"])
         notes = [f"mines {', '.join(map(str, own))}" if own else "no mines" for own in owned]
-        return display._replace(stalls=(*display.stalls, stall)).with_seat_notes(notes)
+        pay = [
+            f"exports would pay {amount}" if amount else "" for amount in arrays["export_income"]
+        ]
+        display = display._replace(stalls=(*display.stalls, stall))
+        return display.with_seat_notes(notes).with_seat_notes(pay)
