@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 
 from powergrid_jax.core.entries import Entry
-from powergrid_jax.core.packed import Bits, Bool, Int, as_int, when
+from powergrid_jax.core.packed import Bits, Bool, Int, Row, as_int, when
 from powergrid_jax.rules import building, bureaucracy, scoring
 from powergrid_jax.rules.layers import MAX_INCOME
 from powergrid_jax.rules.plants import NO_PLANT
@@ -41,21 +41,31 @@ class Outages(SpecialRule):
     # The game
 
     def own_pieces(self, rules: Rules) -> dict[str, Any]:
-        return {"new_houses": 0}
+        return {"new_houses": 0, "scores": Row.of([0] * rules.num_players)}
 
     def income(self, rules: Rules, table: Table, seat: Int, amount: Int) -> Int:
         cut = when(self._strikes(table), self.penalty * table.num_cities[seat], 0)
         return jnp.maximum(amount - cut, 0)
 
     def after_move(self, rules: Rules, table: Table, move: Move) -> Table:
-        # Only an outage brings pay in the last round.
-        paid, before = table, move.before
-        for seat in rules.seats:
-            amount = bureaucracy.income_of(rules, before, seat, scoring.score(rules, before, seat))
-            paid = bureaucracy.pay(rules, paid, seat, amount)
+        before = move.before
+        # A score is final once its seat has built. Noting it then saves working out all of them
+        # in every move, for the sake of the last.
+        has_built = (before.task == Task.BUILD) & rules.actions.pass_round.holds(move.action)
+        score = when(has_built, scoring.score(rules, before, before.mover), 0)
+        scores = before.memory["scores"].add(before.mover, score)
+
+        paid = table
+        for seat, score in enumerate(scores):
+            paid = bureaucracy.pay(
+                rules, paid, seat, bureaucracy.income_of(rules, before, seat, score)
+            )
         table = when(move.ends_game & self._strikes(before), paid, table)
         houses = table.memory["new_houses"] + as_int(building.site_of(rules, move.action).builds)
-        return table.remember(new_houses=when(move.ended.bureaucracy, 0, houses))
+        return table.remember(
+            new_houses=when(move.ended.bureaucracy, 0, houses),
+            scores=when(move.ended.build, self.own_pieces(rules)["scores"], scores),
+        )
 
     # Positions and observations
 
@@ -63,6 +73,11 @@ class Outages(SpecialRule):
         return {"new_houses": int(table.memory["new_houses"])}
 
     def read_position(self, rules: Rules, table: Table, given: Given) -> Table:
+        if table.task == Task.BUILD:
+            scores = [
+                0 if table.waiting.has(s) else scoring.score(rules, table, s) for s in rules.seats
+            ]
+            table = table.remember(scores=Row.of(scores))
         if "new_houses" not in given:
             return table
         houses = given["new_houses"].integer(0, int(sum(table.num_cities)))
