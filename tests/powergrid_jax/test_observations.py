@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import powergrid_jax as pg
-from tests.helpers import Game, each, random_states
+from tests.helpers import LATER_BOARDS, Game, each, random_states
 from tests.paths import FIXTURES, ROOT
 
 PAPER = {"num_players": 3}
@@ -19,6 +19,7 @@ WIDER = [
     {"num_players": 6},
     {"rules": "recharged", "board": "china", "num_players": 2, "bids": "any", "regions": "draft"},
     {"rules": "recharged", "board": "germany", "num_players": 5},
+    *({"rules": "classic", "board": board, "num_players": 3} for board in LATER_BOARDS),
 ]
 for_each_game = pytest.mark.parametrize(
     "options", [PAPER, *(pytest.param(options, marks=pytest.mark.exhaustive) for options in WIDER)]
@@ -44,14 +45,14 @@ def seen_in_play(**options):
 
 def rich_positions(env):
     figures, others = env._rules.figures, env.num_players - 1
-    plants = [p for p in figures.plants if p.number not in figures.left_out]
+    plants = [p for p in figures.plants if p.number not in figures.left_out and p.powers]
     strong = sorted(plants, key=lambda plant: -plant.powers)[: figures.max_plants + 1]
     hungry = sorted(plants, key=lambda plant: -plant.needs * (0 in plant.fuels))[: len(strong) - 1]
     regions = max(env._rules.region_sets, key=lambda s: len(env._rules.board.cities_in(s)))
     cities = env._rules.board.cities_in(regions)[: figures.max_cities]
     late = {"round": 200, "step": 3, "money": [figures.money_cap or 10**6] * env.num_players}
     late |= {"cities": [cities, *[[]] * others], "fuel_market": dict.fromkeys(env.fuels, 1)}
-    coal = {"coal": min(2 * sum(plant.needs for plant in hungry), 23)}
+    coal = {"coal": min(sum(plant.room for plant in hungry if 0 in plant.fuels), 23)}
     return [
         late | {"plants": [[plant.number for plant in strong], *[[]] * others]},
         late
@@ -75,9 +76,12 @@ def stated_ranges(fuels):
 def test_features_lie_in_the_ranges_that_the_docs_state(options):
     env, _, _, full, parts = seen_in_play(**options)
     ranges = stated_ranges(env.fuels)
+    special = [name for part, own in env.part_names.items() if "special" in part for name in own]
     for name, values in zip(env.observation_names, full.T, strict=True):
         if limits := ranges.get(name.split(".")[-1]):
             assert limits[0] - 1e-6 <= values.min() <= values.max() <= limits[1] + 1e-6, name
+        elif name.split(".")[-1] in special:
+            assert 0 <= values.min() <= values.max() <= 1 + 1e-6, name
         else:
             assert set(values) <= {0, 1}, name
     assert full.max() >= 5
@@ -103,8 +107,8 @@ def test_the_parts_say_what_the_position_says(options):
     for i, state in list(enumerate(each(states)))[::7]:
         position = env.position(state, full=True)
         table, players, cities, plants = (
-            dict(zip(names, parts[part][i].T, strict=True))
-            for part, names in env.part_names.items()
+            dict(zip(env.part_names[part], parts[part][i].T, strict=True))
+            for part in ("table", "seats", "cities", "plants")
         )
         assert table[f"task_{position['task']}"] == table[f"step_{position['step']}"] == 1
         assert numbers[plants["in_market"] > 0].tolist() == position["market"]
@@ -142,6 +146,31 @@ def test_the_parts_hold_all_that_the_full_observation_holds(options):
         assert seen.setdefault(key, vector.tobytes()) == vector.tobytes()
 
 
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("board", ["korea", "japan", "australia", "india"])
+def test_special_features_say_what_the_position_says(board):
+    env, states, seats, full, parts = seen_in_play(rules="classic", board=board, num_players=3)
+    names = env.part_names
+    for i, state in list(enumerate(each(states)))[::3]:
+        position, seat = env.position(state), (seats[i] + 1) % 3
+        seen = dict(zip(env.observation_names, full[i], strict=True))
+        match board:
+            case "korea":
+                assert seen["north_oil_on_sale"] == position["north_market"]["oil"] / 8
+                assert seen["buying_north"] == (position["fuel_side"] == "north")
+            case "japan":
+                assert seen["seat_1.jumped"] == position["jumped"][seat]
+            case "australia":
+                assert seen["seat_1.mine_23"] == (23 in position["mines"][seat])
+                assert seen["export_market"] == pytest.approx(position["export_market"] / 12)
+            case "india":
+                assert seen["outage"] == (position["new_houses"] > 6)
+        for column, name in enumerate(names.get("special_table", ())):
+            assert parts["special_table"][i, column] == pytest.approx(seen[name])
+        for column, name in enumerate(names.get("special_seats", ())):
+            assert parts["special_seats"][i, 1, column] == pytest.approx(seen[f"seat_1.{name}"])
+
+
 def test_the_parts_do_not_show_the_pile():
     env, states, seats, _, parts = seen_in_play(**PAPER)
     market = states._table.market
@@ -165,6 +194,7 @@ def test_every_game_has_the_same_features():
     usual = pg.make(**PAPER)
     other = pg.make("recharged", "germany", 2, hidden_money=True, figures={"max_plants": 1})
     assert other.part_names == usual.part_names
+    assert pg.make("classic", "australia").part_names.items() > usual.part_names.items()
     env = pg.make("paper", FIXTURES / "board-v2.toml", 6)
     shapes = jax.eval_shape(lambda: env.observe_parts(env.init(jax.random.key(0)), 0))
     widths = {part: len(names) for part, names in usual.part_names.items()}

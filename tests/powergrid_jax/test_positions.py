@@ -13,7 +13,8 @@ from powergrid_jax import positions
 from powergrid_jax.core.entries import Entry
 from powergrid_jax.rules import pile as piles
 from powergrid_jax.rules.plants import STEP3_CARD
-from tests.helpers import PRINTED_BOARDS, Game, each, one, random_states
+from tests.helpers import LATER_BOARDS, PRINTED_BOARDS, Game, each, one, random_states
+from tests.powergrid_jax.rules.later_boards.combined import ON_ISLANDS, PLANNED
 
 PAPER = {"num_players": 3}
 SPAIN = {"rules": "recharged", "board": "spain-portugal", "num_players": 3}
@@ -23,13 +24,15 @@ WIDER = [
     {"rules": "classic", "board": "germany", "num_players": 2, **TABLE_OPTIONS},
     *(
         {"rules": ("recharged", "classic")[i % 3 == 2], "board": board, "num_players": 3 + i % 4}
-        for i, board in enumerate(PRINTED_BOARDS)
+        for i, board in enumerate(PRINTED_BOARDS + LATER_BOARDS)
     ),
+    *({"rules": "recharged", "board": b, "num_players": 2, **TABLE_OPTIONS} for b in LATER_BOARDS),
+    *({"rules": "recharged", "board": mix, "num_players": 3} for mix in (ON_ISLANDS, PLANNED)),
 ]
 for_each_game = pytest.mark.parametrize(
     "options",
     [PAPER, SPAIN, *(pytest.param(options, marks=pytest.mark.exhaustive) for options in WIDER)],
-    ids=lambda options: "-".join(map(str, options.values())),
+    ids=lambda options: "-".join(str(value)[:20] for value in options.values()),
 )
 
 

@@ -1,6 +1,7 @@
 """The pictures, the viewer and the play page in headless Chromium."""
 
 import contextlib
+import dataclasses
 import os
 import re
 import shutil
@@ -19,8 +20,9 @@ from agents.play.server import HOST, Server
 from powergrid_jax import render
 from powergrid_jax.render import layout, picture
 from powergrid_jax.render import map as maps
+from powergrid_jax.render.scene import look
 from tests import watching
-from tests.helpers import PRINTED_BOARDS, Game
+from tests.helpers import LATER_BOARDS, PRINTED_BOARDS, Game
 from tests.watching import CITY, PLAYER, POLICY, marked_up_game, paper_game
 
 _NAMES = ("chromium", "chromium-browser", "google-chrome")
@@ -152,11 +154,12 @@ def test_no_texts_overlap_as_the_browser_sets_them(page):
 
 
 @pytest.mark.exhaustive
-@pytest.mark.parametrize("name", PRINTED_BOARDS)
+@pytest.mark.parametrize("name", PRINTED_BOARDS + LATER_BOARDS)
 def test_no_texts_overlap_on_a_full_map(page, name):
-    board = pg.make("classic", name)._rules.board
+    scene = look(Game("classic", name).state)
+    board = scene.rules.board
     regions, full = frozenset(range(len(board.regions))), ((0, 1, 2),) * len(board.cities)
-    parts = [maps.background(board, regions, False), *maps.cities(board, regions, full, 3, {})]
+    parts = maps.parts(dataclasses.replace(scene, regions=regions, houses=full, step=3))
     check_no_texts_overlap(page, picture.frame(parts, layout.HEIGHT, name))
 
 

@@ -22,7 +22,7 @@ from powergrid_jax import render
 from powergrid_jax.__main__ import main
 from powergrid_jax.boards.board import Board, City, Connection
 from powergrid_jax.render import layout, pieces
-from tests.helpers import PRINTED_BOARDS, Game
+from tests.helpers import LATER_BOARDS, PRINTED_BOARDS, Game
 from tests.watching import CITY, PAPER_GAME, PLAYER, POLICY, REGION, marked_up_game, paper_game
 
 SVG = "{http://www.w3.org/2000/svg}"
@@ -55,6 +55,7 @@ def check_layout(board):
         ("paper", "north-america"),
         pytest.param("recharged", "germany", marks=pytest.mark.slow),  # a map of its own
         *(pytest.param("classic", board, marks=pytest.mark.slow) for board in PRINTED_BOARDS),
+        *(pytest.param("classic", board, marks=pytest.mark.slow) for board in LATER_BOARDS),
     ],
 )
 def test_no_labels_overlap_and_all_are_large_enough_to_read(rules, board):
@@ -79,6 +80,13 @@ def test_a_board_without_useful_coordinates_is_laid_out(columns, rows, place):
     down = [(n, n + columns) for n in range(count - columns)]
     connections = tuple(Connection(a, b, a) for a, b in across + down)
     check_layout(Board("Grid", ("North", "South"), cities, connections))
+
+
+def test_so_is_one_in_several_parts():
+    cities = tuple(City(f"Town {n}", n // 3, None, None) for n in range(7))
+    connections = tuple(Connection(a, a + 1, 5) for a in (0, 1, 3, 4))
+    islands = tuple(frozenset([region]) for region in range(3))
+    check_layout(Board("Isles", ("North", "South", "Rock"), cities, connections, islands))
 
 
 def test_the_picture_shows_the_position():

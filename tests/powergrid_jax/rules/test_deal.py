@@ -12,7 +12,7 @@ import powergrid_jax as pg
 from powergrid_jax.rules import pile as piles
 from powergrid_jax.rules.deal import deal as deal_cards
 from powergrid_jax.rules.plants import STEP3_CARD
-from tests.helpers import PRINTED_BOARDS, Game, deal, each, random_states
+from tests.helpers import LATER_BOARDS, PRINTED_BOARDS, Game, deal, each, random_states
 from tests.recorded import facts, needs_records
 
 PLANTS = [*range(3, 41), 42, 44, 46, 50]
@@ -41,14 +41,15 @@ def test_the_papers_set_up_puts_all_low_plants_above_all_high_ones():
 
 
 def printed_cases():
-    for i, board in enumerate(PRINTED_BOARDS):
+    for i, board in enumerate(PRINTED_BOARDS + LATER_BOARDS):
         for j, rules in enumerate(("classic", "recharged")):
             everyday = (board, rules) in {
                 ("russia", "classic"),
                 ("china", "classic"),
                 ("quebec", "recharged"),
             }
-            seldom = pytest.mark.exhaustive if (i + j) % 2 else pytest.mark.slow
+            left_out = (i + j) % 2 or (board in LATER_BOARDS and board != "uk-ireland")
+            seldom = pytest.mark.exhaustive if left_out else pytest.mark.slow
             yield pytest.param(board, rules, 2 + (i + 2 * j) % 3, marks=() if everyday else seldom)
 
 
@@ -86,7 +87,8 @@ def test_printed_set_ups_follow_the_source_figures(board, rules, players):
             continue
 
         lows, top = figure("low_on_top", 0), list(figure("deck_top"))
-        assert (len(market), deck[-1]) == (figure("market_size"), STEP3_CARD)
+        last = -1 - figure("plants_under_step3", 0)
+        assert (len(market), deck[last]) == (figure("market_size"), STEP3_CARD)
         assert set(figure("start_market")) <= set(market)
         assert max(market + deck[:lows]) <= 15
         assert deck[lows : lows + len(top)] == top
@@ -148,6 +150,13 @@ def test_regions_have_the_chances_of_picking_neighbours_one_by_one(board, player
         pytest.param(
             {"rules": "classic", "board": "china", "num_players": 3}, marks=pytest.mark.exhaustive
         ),
+        *(
+            pytest.param(
+                {"rules": rules, "board": "uk-ireland", "num_players": 3},
+                marks=pytest.mark.exhaustive,
+            )
+            for rules in ("classic", "recharged")
+        ),
     ],
     ids=lambda options: options.get("board", "paper"),
 )
@@ -184,6 +193,16 @@ def test_resampling_a_first_state_gives_a_set_up_that_could_have_been_dealt(rule
     assert {sum(card <= 15 for card in deck) for deck in decks} == {3}
     assert_uniform([deck[0] for deck in decks], low)
     assert_uniform([deck[-2] for deck in decks if deck[-2] > 15], PLANTS[13:])
+
+
+@pytest.mark.exhaustive
+def test_resampling_deals_the_plants_under_the_step_three_card_afresh():
+    env = pg.make("classic", "uk-ireland", 3)
+    first, keys = env.init(jax.random.key(3)), jax.random.split(jax.random.key(0), 1500)
+    again = jax.jit(jax.vmap(env.resample_hidden, in_axes=(0, None)))(keys, first)
+    decks = [env.setup(state)["deck"] for state in each(again)]
+    assert {(len(set(deck)), deck[-3]) for deck in decks} == {(27, "step3")}
+    assert_uniform([deck[-1] for deck in decks], set(PLANTS[8:]) - {13})
 
 
 def test_resampling_keeps_the_length_of_a_hand_made_pile():
