@@ -55,6 +55,8 @@ def _choice(game: Game, scene: Scene, action: int) -> dict[str, Any]:
         "piece": table.piece(scene, meaning),
         "text": narration.propose(scene, meaning),
         "price": scene.price(meaning),
+        # The map shows the price of the usual way to build in a city, if there is one.
+        "second_way": meaning.kind != "build" and meaning.city in scene.build_prices,
     }
 
 

@@ -20,7 +20,7 @@ from powergrid_jax.positions.holdings import (
 from powergrid_jax.positions.pile import read_pile
 from powergrid_jax.positions.setups import read_regions_in_play
 from powergrid_jax.positions.turn import SALE_KEYS, Sale, Turn, read_buyers, read_sale, read_turn
-from powergrid_jax.rules import auction, building
+from powergrid_jax.rules import auction
 from powergrid_jax.rules.deal import Known
 from powergrid_jax.rules.figures import MAX_MARKET, read_plant_number, read_plant_numbers
 from powergrid_jax.rules.houses import NEUTRAL, Houses
@@ -166,7 +166,7 @@ def _read(
         auction=Auction(*sale, Bits.of(turn.bidders, players)),
         buyers=Bits.of(read_buyers(rules, fields, turn), players),
         fuel_market=Row.of(_read_fuel_market(rules, fields, holdings)),
-        houses=Houses.of((), rules.padded_cities),
+        houses=_read_houses(rules, fields, step, networks),
         routes=_routes(rules, regions, networks),
         money=PerSeat(tuple(holding.money or 0 for holding in holdings)),
         plants=PerSeat(
@@ -184,10 +184,7 @@ def _read(
         memory=rules.first_memory(),
         truncated=round_number > rules.max_rounds,
     )
-    for special in rules.special:
-        table = special.set_up(rules, table)
     table = table._replace(
-        houses=_read_houses(rules, fields, table, networks),
         memory=table.memory | _read_flags(rules, fields, table, owned),
         money=PerSeat(tuple(_check_sale(rules, fields, table, sale, holdings))),
     )
@@ -314,9 +311,9 @@ def _routes(rules: Rules, regions: RegionSet, networks: Sequence[Sequence[int]])
 
 
 def _read_houses(
-    rules: Rules, fields: Fields, table: Table, networks: Sequence[Sequence[int]]
+    rules: Rules, fields: Fields, step: int, networks: Sequence[Sequence[int]]
 ) -> Houses:
-    """`table` has only the houses of the set-up. By default, seats built in their order."""
+    """By default, seats built in their order."""
     cities = range(rules.num_cities)
     owners = [[seat for seat in rules.seats if city in networks[seat]] for city in cities]
     for item in fields.get("house_order", []).items(most=rules.num_cities):
@@ -326,13 +323,14 @@ def _read_houses(
             item.fail(f"the seats with a house in city {city} are {listing(owners[city])}")
         owners[city] = list(seats)
 
-    for city, before in enumerate(building.owners(rules, table)):
-        built, most = bool(owners[city]), rules.spaces[city].houses_by_step[table.step - 1]
-        owners[city][:0] = [owner for owner in before if owner == NEUTRAL]
+    for city in cities:
+        built, most = bool(owners[city]), rules.spaces[city].houses_by_step[step - 1]
+        if city in rules.neutral_houses:
+            owners[city].insert(0, NEUTRAL)
         if built and len(owners[city]) > most:
             fields.get("cities").fail(
                 f"city {city}, {rules.board.cities[city].name}, has {len(owners[city])} houses, "
-                f"and Step {table.step} allows {most}"
+                f"and Step {step} allows {most}"
             )
     return Houses.of(owners, rules.padded_cities)
 

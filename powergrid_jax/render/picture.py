@@ -21,7 +21,8 @@ class Picture(str):
 
 
 def draw(scene: Scene) -> Picture:
-    column, left_over, height = [], [], -_GAP
+    left_over: list[panels.Panel] = []
+    column, height = [], -_GAP
     for panel in panels.beside_the_map(scene):
         if left_over or height + _GAP + panel.height > _TALLEST_COLUMN:
             left_over.append(panel)

@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from powergrid_jax.core.packed import Bits, Bool, Int, lookup, pick, when
+from powergrid_jax.core.packed import Bits, Bool, Int, lookup, pick, union, when
 from powergrid_jax.rules import routes
 from powergrid_jax.rules.houses import SLOTS
 from powergrid_jax.rules.ruleset import Rules
@@ -71,6 +71,11 @@ def has_room(rules: Rules, table: Table) -> jax.Array:
         return table.houses.fewer_than(table.step)
     limits = _by_city(rules, [own.houses_by_step for own in rules.spaces], np.dtype(np.uint8))
     return table.houses.counts < pick(list(limits), table.step - 1)
+
+
+def occupied(rules: Rules, table: Table) -> Bits:
+    """The cities that have a house."""
+    return union([Bits.of(rules.neutral_houses, rules.num_cities), *table.cities])
 
 
 def new_cities(rules: Rules, table: Table, seat: Int) -> Bits:

@@ -73,6 +73,8 @@ def deal(rules: Rules, key: jax.Array) -> Deal:
     size, length = sum(section.size for section in stack.sections), piles.ring_length(rules)
     sections = _sort_into_sections(rules, noise, jnp.ones(len(cards), bool), size)
     places = _places(noise.take(len(cards)), sections)
+    if stack.under_step3:
+        places = _place_step3_card(rules, places, size)
     market = places < stack.market_size
     ranks = _places(noise.take(len(plants))) if rules.printed else jnp.zeros(len(plants), jnp.int32)
     return Deal(
@@ -125,7 +127,9 @@ def _shuffle(rules: Rules, noise: _Noise, pile: Pile, keeps_back: Bool) -> Pile:
     unseen, ring = pile.unseen.unpack()[np.array(cards)], pile.ring.unpack()
     hidden = (unseen[None] & (ring[:, None] == np.array([cards]))).any(axis=1)
     size = hidden.sum(dtype=jnp.int32)
-    sections = _sort_into_sections(rules, noise, unseen, size)
+    # The stack counts the Step 3 card as its last, so also when plants have outlasted it.
+    stacked = size + as_int(~unseen[-1]) if rules.stack.under_step3 else size
+    sections = _sort_into_sections(rules, noise, unseen, stacked)
     order, reshuffle = noise.take(len(cards)), noise.take(len(plants))
     if rules.figures.low_backs:
         next_up = unseen & (sections == sections.min()) & pile.unseen.has(piles.top_card(pile))
@@ -197,7 +201,7 @@ def _sort_into_sections(rules: Rules, noise: _Noise, unseen: jax.Array, size: In
 
 
 def _place_step3_card(rules: Rules, places: jax.Array, size: Int) -> jax.Array:
-    """Keeps the card in a pile that a user made longer or shorter than the usual one."""
+    """Above any plants under it, also in a pile that a user made longer or shorter than usual."""
     old = places[-1]
     last = size - (1 + rules.stack.under_step3)
     new = last if rules.stack.step3_is_last else jnp.minimum(old, last)

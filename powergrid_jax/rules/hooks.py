@@ -46,8 +46,9 @@ class Hooks(Generic[RulesT]):
         """Plants that are not dealt, since this rule brings them in later."""
         return ()
 
-    def set_up(self, rules: RulesT, table: Table) -> Table:
-        return table
+    def neutral_houses(self) -> tuple[int, ...]:
+        """The cities whose first plot is taken by a house that belongs to no seat."""
+        return ()
 
     def turn_order_changes(self, ended: Ended, changes: Bool) -> Bool:
         return changes

@@ -1,7 +1,7 @@
 """The houses on the map, as a byte for each city."""
 
 import dataclasses
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import jax
@@ -66,11 +66,6 @@ class Houses:
         changed = jnp.uint8(when(only_if, city, _NO_CITY))
         here = np.arange(len(self.cells), dtype=np.uint8) == changed
         return Houses(jnp.where(here, jnp.uint8(cell), self.cells))
-
-    def with_neutral(self, cities: Collection[int]) -> "Houses":
-        """Gives these cities, which are empty, a first house that belongs to no seat."""
-        here = np.isin(np.arange(len(self.cells)), list(cities))
-        return Houses(jnp.where(here, 1 + _as_owner(0, NEUTRAL), self.cells))
 
     def _cell(self, city: Int) -> Int:
         cell = self.cells[city] if isinstance(city, int) else lookup(self.cells, city)

@@ -12,7 +12,7 @@ from powergrid_jax.core.packed import WORD, Bits, Catalogue, Int, Row, lookup, w
 from powergrid_jax.rules.actions import MAX_UNITS, Actions, list_actions
 from powergrid_jax.rules.figures import Figures
 from powergrid_jax.rules.hooks import Hooks
-from powergrid_jax.rules.houses import Spaces
+from powergrid_jax.rules.houses import NEUTRAL, Houses, Spaces
 from powergrid_jax.rules.plants import Card, Cards
 from powergrid_jax.rules.stack import Stack
 from powergrid_jax.rules.table import Table
@@ -100,6 +100,17 @@ class Rules:
         for special in self.special:
             spaces = [special.spaces(city, own) for city, own in enumerate(spaces)]
         return tuple(spaces)
+
+    @property
+    def neutral_houses(self) -> set[int]:
+        """The cities that have one."""
+        return {city for special in self.special for city in special.neutral_houses()}
+
+    def first_houses(self) -> Houses:
+        owners = [
+            [NEUTRAL] if city in self.neutral_houses else [] for city in range(self.num_cities)
+        ]
+        return Houses.of(owners, self.padded_cities)
 
     @property
     def cities_are_alike(self) -> bool:

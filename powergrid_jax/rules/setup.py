@@ -7,7 +7,6 @@ from powergrid_jax.rules import pile as piles
 from powergrid_jax.rules import turns
 from powergrid_jax.rules.auction import no_auction
 from powergrid_jax.rules.deal import Deal
-from powergrid_jax.rules.houses import Houses
 from powergrid_jax.rules.plants import CARDS, NO_PLANT, NUM_FUELS
 from powergrid_jax.rules.ruleset import Rules
 from powergrid_jax.rules.table import Market, Pile, Table, Task, row_of_plants, row_of_seats
@@ -28,7 +27,7 @@ def set_up(rules: Rules, deal: Deal) -> Table:
     if buried := rules.stack.under_step3:
         under = union(Bits.single(card, CARDS) for card in deal.ring[-buried:])
         pile = pile._replace(size=size - buried, under=under)
-    table = Table(
+    return Table(
         round=1,
         step=1,
         task=Task.DRAFT if rules.draft else Task.CHOOSE,
@@ -47,7 +46,7 @@ def set_up(rules: Rules, deal: Deal) -> Table:
         auction=no_auction(rules),
         buyers=Bits.of((), players),
         fuel_market=Row.of(figures.fuel_start),
-        houses=Houses.of((), rules.padded_cities),
+        houses=rules.first_houses(),
         routes=jnp.zeros((players, rules.padded_cities), rules.routes.dtype),
         money=PerSeat((figures.start_money,) * players),
         plants=PerSeat((row_of_plants((), figures.max_plants + 1),) * players),
@@ -60,6 +59,3 @@ def set_up(rules: Rules, deal: Deal) -> Table:
         memory=rules.first_memory(),
         truncated=False,
     )
-    for special in rules.special:
-        table = special.set_up(rules, table)
-    return table

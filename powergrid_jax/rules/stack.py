@@ -29,7 +29,7 @@ class Stack(NamedTuple):
     removed: tuple[Section, ...]  # taken out first, unseen
     sections: tuple[Section, ...]  # the others, top first
     market_size: int  # how many are turned up from the top
-    under_step3: int = 0  # the plants of the last section, if it lies under the pile from the start
+    under_step3: int = 0  # the Step 3 card then moves up, above so many plants of the last shuffle
 
     @property
     def cards(self) -> list[int]:
@@ -42,8 +42,8 @@ class Stack(NamedTuple):
 
     @property
     def step3_is_last(self) -> bool:
-        """Whether only plants under the pile follow the card, and are shuffled as it is drawn."""
-        return self.sections[-2 if self.under_step3 else -1].cards == (STEP3_CARD,)
+        """Whether any plants that follow the card count as under the pile, and get shuffled."""
+        return self.sections[-1].cards == (STEP3_CARD,)
 
 
 def usual_stack(figures: Figures) -> Stack:

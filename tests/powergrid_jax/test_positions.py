@@ -46,7 +46,8 @@ def some_of_each_kind(states, count=6):
 
 def without_the_piles_order(state):
     market = state._table.market
-    pile = market.pile._replace(ring=None, top=None, reshuffle=None)
+    known = market.pile.under - market.pile.unseen
+    pile = market.pile._replace(ring=None, top=None, under=known, reshuffle=None)
     return state._table._replace(market=market._replace(pile=pile)), state._legal
 
 

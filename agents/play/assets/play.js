@@ -139,12 +139,13 @@ function offer(turn) {
   if (turn.task === "build") others.sort((a, b) => a.price - b.price);
   const buttons = { buy: fuelButtons, bid: bidButtons }[turn.task] ?? ((all) => all.map((one) => button(one)));
   const options = make("div", { id: "options" }, ...buttons(others, turn));
-  if (turn.best) options.append(button(pass));
+  if (turn.best && pass) options.append(button(pass));
   const main = turn.best ? make("button", { onclick: () => play("run") }, turn.best) : pass && button(pass);
   $("choices").append(options, ...(main ? [Object.assign(main, { className: "primary" })] : []));
 
-  // Fuel, and a plant or a city that can be used in several ways, are left to the buttons.
-  for (const [choice, ...rivals] of Map.groupBy(others, ({ piece }) => `${piece}`).values()) {
+  // Fuel, a second way into a city, and a hybrid that can run in several ways are left to the buttons.
+  const usual = others.filter((choice) => !choice.second_way);
+  for (const [choice, ...rivals] of Map.groupBy(usual, ({ piece }) => `${piece}`).values()) {
     if (rivals.length || turn.task === "buy") continue;
     mark(choice.piece, "offered");
     for (const element of elementsOf(choice.piece)) offers.set(element, choice);

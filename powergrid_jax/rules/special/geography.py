@@ -12,6 +12,7 @@ from powergrid_jax.boards.board import NO_ROUTE, Board
 from powergrid_jax.boards.load import MAX_COST, MAX_REGIONS
 from powergrid_jax.core.entries import Entry, distinct, listing
 from powergrid_jax.core.packed import Bits, Int, union
+from powergrid_jax.rules import building
 from powergrid_jax.rules.ruleset import Rules
 from powergrid_jax.rules.special.base import Context, SpecialRule
 from powergrid_jax.rules.special.showing import Share
@@ -67,7 +68,9 @@ class Islands(SpecialRule):
         return unreached.only_if(network.any())
 
     def allowed_cities(self, rules: Rules, table: Table, seat: Int, cities: Bits) -> Bits:
-        return cities - (self._overseas(rules, table.cities[seat]) & union(table.cities))
+        return cities - (
+            self._overseas(rules, table.cities[seat]) & building.occupied(rules, table)
+        )
 
     def arrays(self, rules: Rules, table: Table) -> dict[str, jax.Array]:
         return {

@@ -107,12 +107,10 @@ class PlantsUnderStep3(SpecialRule):
         return cls(context.for_players(count, lambda e: e.integer(1, 20)))
 
     def change_stack(self, stack: Stack) -> Stack:
-        *upper, shuffled, step3_card = stack.sections
+        *upper, shuffled, _ = stack.sections
         if not upper or shuffled.cards or shuffled.size < self.count:
             raise ValueError("the pile has too few shuffled plants for plants_under_step3")
-        above, below = (shuffled._replace(size=n) for n in (shuffled.size - self.count, self.count))
-        sections = tuple(part for part in (*upper, above, step3_card, below) if part.size)
-        return stack._replace(sections=sections, under_step3=self.count)
+        return stack._replace(under_step3=self.count)
 
     def describe(self, rules: Rules) -> str:
         return f"The Step 3 card comes early: {self._lie()} under it from the start"

@@ -9,7 +9,7 @@ from powergrid_jax.core.packed import Bool
 from powergrid_jax.rules.ruleset import Rules
 from powergrid_jax.rules.special.base import Context, SpecialRule
 from powergrid_jax.rules.special.telling import Played, joined
-from powergrid_jax.rules.table import Ended, Table
+from powergrid_jax.rules.table import Ended
 
 
 @dataclasses.dataclass(frozen=True)
@@ -23,8 +23,8 @@ class BorderCities(SpecialRule):
         cities = entry.table(required=["cities"])["cities"]
         return cls(cities.indices("city", context.board.city_names))
 
-    def set_up(self, rules: Rules, table: Table) -> Table:
-        return table._replace(houses=table.houses.with_neutral(self.cities))
+    def neutral_houses(self) -> tuple[int, ...]:
+        return self.cities
 
     def describe(self, rules: Rules) -> str:
         names = ", ".join(rules.board.cities[city].name for city in self.cities)

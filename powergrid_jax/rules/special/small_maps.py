@@ -1,9 +1,9 @@
 """Special rules for regions that may hold too few cities for the usual thresholds."""
 
 from collections.abc import Iterator
-from typing import ClassVar
 
-from powergrid_jax.core.packed import Bool, union
+from powergrid_jax.core.packed import Bool
+from powergrid_jax.rules import building
 from powergrid_jax.rules.ruleset import Rules
 from powergrid_jax.rules.special.base import SpecialRule
 from powergrid_jax.rules.special.telling import Played, phase
@@ -13,10 +13,8 @@ from powergrid_jax.rules.table import Table
 class Step2WhenFull(SpecialRule):
     """Step 2 also begins once every city in play has a house."""
 
-    excludes: ClassVar = {"border_cities": "those stay empty in Step 1, so no map would be full"}
-
     def step2_is_due(self, rules: Rules, table: Table, due: Bool) -> Bool:
-        return due | ~(rules.cities_in_play(table) - union(table.cities)).any()
+        return due | ~(rules.cities_in_play(table) - building.occupied(rules, table)).any()
 
     def describe(self, rules: Rules) -> str:
         return "Step 2 also begins once every city in play has a house"

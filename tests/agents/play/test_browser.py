@@ -427,3 +427,41 @@ def test_a_whole_game_is_played_by_clicking_on_a_small_screen(page, tmp_path):
     assert outcome.startswith(game.players[game.env.winners(game.last_state)[0]])
     rows = game.env.standings(game.last_state)
     assert standings == [str(row[key]) for row in rows for key in ("powered", "money", "cities")]
+
+
+def at_a_later_board(page, tmp_path, board, **position):
+    env = pg.make("classic", board, 3)
+    return playing(page, tmp_path, env.from_position({"round": 2} | position), env)
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("window", [PHONE, LAPTOP], ids=["phone", "laptop"])
+def test_both_of_koreas_markets_are_offered_until_one_is_chosen(page, tmp_path, window):
+    page.set_viewport_size(window)
+    with at_a_later_board(page, tmp_path, "korea", phase="fuel", plants=[[], [], [5]]) as game:
+        expect(page.locator("#options h2")).to_have_text(["coal", "oil", "north coal", "north oil"])
+        check_it_fits(page, "#choices .primary")
+        page.click("[data-action=buy_north_oil_2]")
+        expect(page.locator("#options h2")).to_have_text(["north coal", "north oil"])
+        assert played(game) == ["buy_north_oil_2"]
+
+
+@pytest.mark.exhaustive
+def test_a_click_on_a_start_city_pays_the_price_that_it_shows(page, tmp_path):
+    position = {"phase": "build", "regions": ["centre", "east", "north"]}
+    with at_a_later_board(page, tmp_path, "japan", cities=[[], [], ["Tokyo"]], **position) as game:
+        expect(page.locator("[data-action=jump_city_1]")).to_have_text("Jump to Sapporo for 10")
+        assert page.locator("[data-city='1'].offered").count() == 0  # its route is too dear
+        page.click("[data-city='13']")
+        expect(page.locator("[data-action=jump_city_13]")).to_have_count(0)
+        assert played(game) == ["build_city_13"]
+
+
+@pytest.mark.exhaustive
+def test_the_duty_to_supply_leaves_no_button_to_pass(page, tmp_path):
+    held = {"plants": [[5, 10], [], []], "fuel": [{"coal": 2}, {}, {}], "cities": [[0, 1], [], []]}
+    with at_a_later_board(page, tmp_path, "india", phase="bureaucracy", **held) as game:
+        assert page.locator("[data-action=pass_round]").count() == 0
+        page.click("#choices .primary")
+        expect(page.locator("#log")).to_contain_text("finished with 2 cities powered")
+        assert played(game)[:2] == ["run_10_coal2", "pass_round"]

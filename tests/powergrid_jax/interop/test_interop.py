@@ -22,6 +22,8 @@ import agents
 import powergrid_jax as pg
 from benchmarks import gymnasium_steps
 from powergrid_jax.interop import pettingzoo, program, words
+from tests.helpers import LATER_BOARDS
+from tests.rotation import in_turn
 
 ID = "powergrid_jax.interop.gymnasium:PowerGrid-v0"
 # About half of the random games end by their rules within this many rounds.
@@ -484,3 +486,24 @@ def test_the_built_in_agents_play_inside(names, options):
     rivals = [game.observation_names.index(f"seat_{place}.capacity") for place in (1, 2)]
     assert seen[:, rivals].any(axis=1).all(), "the opponents have bought plants"
     assert (seen != endings(None)).any(axis=1).all(), "and have not played at random"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("board", in_turn(LATER_BOARDS))
+def test_both_adapters_play_a_later_board_to_its_end(board):
+    options = {"rules": "recharged", "board": board, "max_rounds": 8}
+    env = make(**options)
+    for observation, _, _, _, info in play(env, seed=0):
+        state = env.unwrapped.game_state
+        assert env.observation_space.contains(observation)
+        assert info["action_mask"].tolist() == state.legal_action_mask.tolist()
+        assert not info["illegal"]
+    assert state.round == 9
+
+    zoo, generator, moves = make_zoo(**options), np.random.default_rng(0), 0
+    zoo.reset(seed=0)
+    for _ in zoo.agent_iter():
+        seen, _, terminated, truncated, _ = zoo.last()
+        zoo.step(None if terminated or truncated else choose(generator, seen["action_mask"]))
+        moves += 1
+    assert moves > 8 * 4 * 3

@@ -196,6 +196,23 @@ def test_resampling_a_first_state_gives_a_set_up_that_could_have_been_dealt(rule
 
 
 @pytest.mark.exhaustive
+@pytest.mark.parametrize("size", [4, 3, 2, 1])
+def test_resampling_keeps_the_back_of_the_top_card_around_an_early_step_three_card(size):
+    env, states = random_states(
+        games=256, moves=400, every=4, rules="recharged", board="uk-ireland"
+    )
+    pile = states._table.market.pile
+    hidden = pile.size + np.asarray((pile.under & pile.unseen).count())
+    chosen = np.flatnonzero(hidden == size)[:400]
+    assert len(chosen) > 20
+    states = jax.tree.map(lambda leaf: leaf[chosen], states)
+    keys = jax.random.split(jax.random.key(0), len(chosen))
+    fresh = jax.vmap(env.resample_hidden)(keys, states)
+    for old, new in zip(each(states), each(fresh), strict=True):
+        assert env.position(old, full=True) == env.position(new, full=True)
+
+
+@pytest.mark.exhaustive
 def test_resampling_deals_the_plants_under_the_step_three_card_afresh():
     env = pg.make("classic", "uk-ireland", 3)
     first, keys = env.init(jax.random.key(3)), jax.random.split(jax.random.key(0), 1500)

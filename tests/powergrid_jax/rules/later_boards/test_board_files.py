@@ -126,3 +126,13 @@ def test_a_game_with_such_a_rule_is_saved_in_the_format_that_has_it(tmp_path):
     pg.save_game(tmp_path / "game.json", env, env.init(jax.random.key(0)), [])
     assert json.loads((tmp_path / "game.json").read_text())["version"] == 2
     assert pg.load_game(tmp_path / "game.json").env == env
+
+
+@pytest.mark.exhaustive
+def test_a_neutral_house_bars_a_crossing_and_helps_to_fill_the_map():
+    game = "classic", mixed("uk-ireland", {"border_cities": {"cities": ["Cork"]}}), 2, {}
+    regions = ["ireland", "northern-ireland", "wales"]
+    position = {"phase": "build", "step": 2, "cities": [[], ["Cardiff"]]}
+    assert {"Cork", "Galway"} & Laid(game, regions, position).legal_cities("build") == {"Galway"}
+    others = [[*range(15, 21), 28, 29], [*range(30, 36), 37, 38, 39]]
+    assert Laid(game, regions, {"phase": "build", "cities": others}).finish_phase()["step"] == 2

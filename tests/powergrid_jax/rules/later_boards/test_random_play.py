@@ -1,6 +1,7 @@
 """What holds at every move of seeded random games. The accounts are kept apart from the rules."""
 
 import itertools
+import re
 from types import SimpleNamespace
 
 import jax
@@ -200,3 +201,16 @@ def test_so_it_is_with_the_table_options_and_such_a_game_can_be_saved_and_watche
         assert len(set(words.values())) == len(words)
         assert max(map(len, env.render(state, "text").splitlines())) <= 100
     jax.clear_caches()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("board", in_turn(LATER_BOARDS))
+def test_a_move_makes_a_gpu_wait_no_more_than_on_usa(board):
+    def waits(env):
+        states = jax.eval_shape(lambda: deal(env, 8))
+        step = jax.export.export(jax.jit(jax.vmap(env.step)), platforms=["cuda"])
+        program = step(states, np.zeros(8, np.int32)).mlir_module()
+        assert "stablehlo.select" in program
+        return re.findall(r"stablehlo\.(?:while|case|if|scatter|sort|custom_call)\b", program)
+
+    assert waits(pg.make("classic", board)) == waits(pg.make("classic", "usa"))
