@@ -52,6 +52,7 @@ def _choice(game: Game, scene: Scene, action: int) -> dict[str, Any]:
         "action": game.env.action_names[action],
         "kind": meaning.kind,
         "number": meaning.amount or meaning.units,
+        "fuel": meaning.fuel,
         "piece": table.piece(scene, meaning),
         "text": narration.propose(scene, meaning),
         "price": scene.price(meaning),

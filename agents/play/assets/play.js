@@ -106,7 +106,9 @@ function button(choice, label = choice.text) {
 }
 
 function fuelButtons(choices) {
-  return [...Map.groupBy(choices, ({ piece }) => piece[1])].flatMap(([fuel, amounts]) => {
+  // A fuel that several markets sell has its rows together.
+  const byFuel = choices.toSorted((a, b) => a.fuel - b.fuel);
+  return [...Map.groupBy(byFuel, ({ piece }) => piece[1])].flatMap(([fuel, amounts]) => {
     const buttons = amounts.map((choice) => button(choice, `${choice.number} for ${choice.price}`));
     return [make("h2", {}, fuel), make("div", { className: "fuel" }, ...buttons)];
   });

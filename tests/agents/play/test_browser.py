@@ -439,7 +439,7 @@ def at_a_later_board(page, tmp_path, board, **position):
 def test_both_of_koreas_markets_are_offered_until_one_is_chosen(page, tmp_path, window):
     page.set_viewport_size(window)
     with at_a_later_board(page, tmp_path, "korea", phase="fuel", plants=[[], [], [5]]) as game:
-        expect(page.locator("#options h2")).to_have_text(["coal", "oil", "north coal", "north oil"])
+        expect(page.locator("#options h2")).to_have_text(["coal", "north coal", "oil", "north oil"])
         check_it_fits(page, "#choices .primary")
         page.click("[data-action=buy_north_oil_2]")
         expect(page.locator("#options h2")).to_have_text(["north coal", "north oil"])
