@@ -23,7 +23,6 @@ import powergrid_jax as pg
 from benchmarks import gymnasium_steps
 from powergrid_jax.interop import pettingzoo, program, words
 from tests.helpers import LATER_BOARDS
-from tests.rotation import in_turn
 
 ID = "powergrid_jax.interop.gymnasium:PowerGrid-v0"
 # About half of the random games end by their rules within this many rounds.
@@ -488,8 +487,8 @@ def test_the_built_in_agents_play_inside(names, options):
     assert (seen != endings(None)).any(axis=1).all(), "and have not played at random"
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("board", in_turn(LATER_BOARDS))
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("board", LATER_BOARDS)
 def test_both_adapters_play_a_later_board_to_its_end(board):
     options = {"rules": "recharged", "board": board, "max_rounds": 8}
     env = make(**options)
