@@ -25,9 +25,9 @@ from ..training import prepare
 from . import flags
 
 
-def main(arguments: list[str] | None = None) -> int:
+def main(arguments: list[str] | None = None, traces: Path | None = None) -> int:
     options = _parser().parse_args(arguments)
-    return cli.run(lambda: _train(options))
+    return cli.run(lambda: _train(options, traces))
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -70,7 +70,7 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _train(options: argparse.Namespace) -> int:
+def _train(options: argparse.Namespace, traces: Path | None) -> int:
     keywords = vars(options) | flags.game_options(options)
     if not (options.out or options.resume or cluster.is_asked_for(keywords)):
         keywords["out"] = Path("runs", time.strftime("ppo-%Y%m%d-%H%M%S"))
@@ -85,7 +85,7 @@ def _train(options: argparse.Namespace) -> int:
             f"on {len(devices)} x {devices[0].device_kind}, into {path}\n"
             "Compiling, which takes up to a minute the first time..."
         )
-        loop.compile()
+        loop.compile(traces)
         with _stop_requests() as stop:
             loop.run(stop)
     _say_what_next(loop, path, options)

@@ -19,15 +19,29 @@ OLDER_EMITTERS = {"xla_cpu_use_fusion_emitters": False} if jax.__version_info__ 
 # Where each core has games of its own, sharing a kernel among the cores only makes them wait.
 UNSHARED_KERNELS = {"xla_disable_hlo_passes": "cpu-parallel-task-assigner"}
 _LESS_OPTIMISING = {"xla_backend_optimization_level": 1}  # compiles faster, and runs as fast
+# XLA kills a process in which one device waits 40 s for another, as it may after Ctrl-Z.
+_PATIENCE = {"xla_cpu_collective_call_terminate_timeout_seconds": 30 * 24 * 3600}
 # XLA compiles a program in 32 pieces, and with few cores the cutting costs more than it saves.
 _PIECES = {"xla_cpu_parallel_codegen_split_count": min(32, 2 * num_cores())}
+
+
+def traces_folder() -> Path | None:
+    """For a command, whose code is as on disk. None if the user has turned JAX's cache off."""
+    # JAX cannot call an exported program under its older partitioner.
+    needed = "jax_enable_compilation_cache", "jax_use_shardy_partitioner"
+    allowed = all(jax.config.values.get(name, True) for name in needed)
+    return _cache_folder() / "traces" if allowed else None
+
+
+def _cache_folder() -> Path:
+    return platformdirs.user_cache_path("powergrid-jax")
 
 
 def start_quickly() -> None:
     """For a command. A compilation cache that the user has set up for JAX is left as it is."""
     gc.set_threshold(200_000)  # tracing makes many objects and little garbage
     if jax.config.values["jax_compilation_cache_dir"] is None:
-        folder = platformdirs.user_cache_path("powergrid-jax")
+        folder = _cache_folder()
         with contextlib.suppress(OSError, NotImplementedError):  # no home folder, or no locks
             folder.mkdir(parents=True, exist_ok=True)
             # JAX's own lock, under which no entry is half written. If it is busy, repair next time.
@@ -64,6 +78,6 @@ def compiler_options() -> dict[str, Any]:
     """For a CPU. Those that the user has set in XLA_FLAGS are left out."""
     if jax.default_backend() != "cpu":
         return {}
-    options = {**OLDER_EMITTERS, **UNSHARED_KERNELS, **_LESS_OPTIMISING, **_PIECES}
+    options = {**OLDER_EMITTERS, **UNSHARED_KERNELS, **_LESS_OPTIMISING, **_PIECES, **_PATIENCE}
     flags = os.environ.get("XLA_FLAGS", "")
     return {name: value for name, value in options.items() if name not in flags}

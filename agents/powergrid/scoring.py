@@ -37,21 +37,16 @@ class Scoring(BuiltIn):
     def observe(self, state: pg.State, seat: jax.Array) -> tuple[Observation, jax.Array]:
         env = self.referee.game
         columns, moves = _columns(env, state, seat)
+        self._names = tuple(f"{part}.{name}" for part, named in columns.items() for name in named)
         inputs = {part: _stacked(named) for part, named in columns.items()}
         from_observer = (seat + jnp.arange(env.num_players)) % env.num_players
         inputs["seats"] = fence(inputs["seats"])[from_observer]
         return Observation(inputs, moves.allowed), moves.actions
 
-    @functools.cached_property
+    @property
     def feature_names(self) -> tuple[str, ...]:
-        env, names = self.referee.game, list[str]()
-
-        def collect() -> None:
-            columns, _ = _columns(env, env.init(jax.random.key(0)), jnp.int32(0))
-            names.extend(f"{part}.{name}" for part, named in columns.items() for name in named)
-
-        jax.eval_shape(collect)
-        return tuple(names)
+        _ = self.observation_shapes  # which traces `observe`, once for both
+        return self._names
 
 
 class _Scorer(Layered):

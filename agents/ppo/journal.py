@@ -16,7 +16,6 @@ from ..core.progress import progress_bar
 from ..networks.agent import PolicyAgent
 from . import cluster
 from .folder import Progress, RunFolder
-from .plot import learning_curve
 from .tensorboard import Boards
 from .trainer import Trainer, TrainState
 
@@ -99,6 +98,8 @@ class Journal:
 
     def plot(self) -> None:
         if self._folder:
+            from .plot import learning_curve  # late, since matplotlib is slow to import
+
             title = f"PPO, scheme {self._config.scheme}: {self._kit.describe()}"
             returns = "reward" in self._config.custom or not self._kit.has_rounds
             par = 1 / self._kit.referee.num_players

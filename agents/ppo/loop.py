@@ -13,11 +13,11 @@ import numpy as np
 
 from powergrid_jax.core.seating import Seating
 
-from ..core.compiling import compiler_options
 from ..core.network import Params
 from ..core.progress import Interrupted
 from ..networks.agent import PolicyAgent
 from . import cluster
+from .compiled import CompiledUpdate
 from .folder import Checkpoint, Progress, RunFolder
 from .journal import Journal, Row
 from .trainer import Trainer, TrainState
@@ -57,14 +57,16 @@ class Loop:
     def complete(self) -> bool:
         return min(self._progress.steps) >= self._config.total_steps
 
-    def compile(self) -> None:
-        trainer, hyper = self.trainer, self._config.hyperparameters([0] * self._config.num_seeds)
-        lowered = trainer.update.lower(trainer.shapes(), hyper)
+    def compile(self, traces: Path | None = None) -> None:
+        """`traces` is a folder in which to keep the traced update for later runs."""
         with ThreadPoolExecutor() as pool:
-            # Meanwhile this thread compiles the set-up of the games, and runs it.
-            compiling = pool.submit(lowered.compile, compiler_options())
+            # Tracing needs Python and compiling does not, so they overlap.
+            set_up = self._checkpoint or pool.submit(self.trainer.lower_init(self._params).compile)
+            self._update = CompiledUpdate(self.trainer, pool, traces)
+            if isinstance(set_up, Future):
+                set_up.result()
             self._state, self._progress = self._restore() if self._checkpoint else self._begin()
-        self._update = compiling.result()
+        self._update.wait()
         if not self._checkpoint:
             self._save()
 

@@ -1,9 +1,8 @@
 """The clipped objective of PPO (Schulman et al., 2017), over the allowed choices."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import chex
-import distrax
 import jax
 import jax.numpy as jnp
 
@@ -25,6 +24,12 @@ class Samples(NamedTuple):
     target_weights: jax.Array  # float32[N, S]: a row sums to 1, or to 0 for a finished game
 
 
+def categorical(logits: jax.Array) -> Any:
+    import distrax  # late, since it is slow to import, and a kept trace does not need it
+
+    return distrax.Categorical(logits)
+
+
 def ppo_loss(
     hyper: Hyperparameters, logits: jax.Array, values: jax.Array, samples: Samples
 ) -> tuple[jax.Array, dict[str, jax.Array]]:
@@ -36,7 +41,7 @@ def ppo_loss(
     L_policy = -mean(log p(the teacher's choice)). Also returns each term, for the metrics.
     """
     chex.assert_equal_shape([logits, samples.observation.allowed])
-    policy = distrax.Categorical(logits)
+    policy = categorical(logits)
     log_ratio = jnp.where(samples.weight > 0, policy.log_prob(samples.choice) - samples.log_prob, 0)
     ratio = jnp.exp(log_ratio)
     clipped = ratio.clip(1 - hyper.clip_range, 1 + hyper.clip_range)

@@ -9,7 +9,6 @@ any number of devices.
 import functools
 from typing import NamedTuple
 
-import distrax
 import jax
 import jax.numpy as jnp
 from jax import lax
@@ -30,6 +29,7 @@ from .config import Config, Hyperparameters
 from .devices import learner
 from .imitation import NO_CHOICE, teacher_choices
 from .league import SELF, Scheme
+from .loss import categorical
 from .table import Table
 
 _STAGGER_MOVES = 150  # for each player
@@ -192,7 +192,7 @@ class Rollout:
         decided = self._needs_network(status, games) & ~finished & plays
         taught = decided & (hyper.imitating > 0)
         teacher_choice = teacher_choices(table, keys, states, taught, actions, observation.allowed)
-        policy = distrax.Categorical(logits)
+        policy = categorical(logits)
         imitation = jnp.where(
             teacher_choice == NO_CHOICE, 0, -policy.log_prob(teacher_choice.clip(0))
         )

@@ -1,4 +1,4 @@
-"""One update of PPO as one compiled program: rollout, advantages, gradient steps."""
+"""One update of PPO, all on the device: `play` makes a rollout, and `learn` the gradient steps."""
 
 import functools
 import json
@@ -32,6 +32,7 @@ from .table import Table
 _AXIS = "games"
 
 Metrics = dict[str, jax.Array]
+Played = dict[str, Any]  # a rollout, in Python's own containers, which an exported program can have
 
 
 class TrainState(NamedTuple):
@@ -42,6 +43,14 @@ class TrainState(NamedTuple):
     games: list[Games]  # by table
     league: League
     key: jax.Array  # uint32: raw key data
+
+
+# How the devices share each part.
+_WHOLE: Any = PartitionSpec()
+_BY_GAME: Any = PartitionSpec(None, _AXIS)
+_BY_TICK = PartitionSpec(None, None, _AXIS)
+_STATE = TrainState(params=_WHOLE, optimiser=_WHOLE, games=_BY_GAME, league=_WHOLE, key=_WHOLE)
+_PLAYED = {"seen": _BY_TICK, "ticks": _BY_TICK, "counts": _WHOLE}
 
 
 class Trainer:
@@ -61,20 +70,15 @@ class Trainer:
         self.scheme = Scheme(config)
         self._rollouts = [Rollout(config, table, self.origin) for table in tables]
 
-        mesh, whole = Mesh(np.array(self.devices), (_AXIS,)), PartitionSpec()
-        specs: Any = dict.fromkeys(TrainState._fields, whole) | {
-            "games": PartitionSpec(None, _AXIS)
-        }
-        split = TrainState(**specs)
-        self._shardings = [NamedSharding(mesh, spec) for spec in specs.values()]
+        self._mesh = Mesh(np.array(self.devices), (_AXIS,))
         self._init = jax.jit(_for_each_seed(self._first_state), compiler_options=compiler_options())
-        update = jax.shard_map(
-            _for_each_seed(self._update),
-            mesh=mesh,
-            in_specs=(split, whole),
-            out_specs=(split, whole),
-            check_vma=False,
-        )
+        self.play = self._on_devices(self._play, (_STATE, _WHOLE), (_STATE, _PLAYED))
+        self.learn = self._on_devices(self._learn, (_STATE, _WHOLE, _PLAYED), (_STATE, _WHOLE))
+
+        def update(state: TrainState, hyper: Hyperparameters) -> tuple[TrainState, Metrics]:
+            state, played = self.play(state, hyper)
+            return self.learn(state, hyper, played)
+
         self.update = jax.jit(update, donate_argnums=0)
 
     @functools.cached_property
@@ -89,6 +93,11 @@ class Trainer:
             custom=(*self.network.design.users_parts, *config.custom),
         )
 
+    @property
+    def shardings(self) -> tuple[Any, Any, Any]:
+        """Of a state, of what `play` adds to it, and of the metrics."""
+        return jax.tree.map(functools.partial(NamedSharding, self._mesh), (_STATE, _PLAYED, _WHOLE))
+
     def agent(self, params: Params, index: int) -> PolicyAgent:
         """The policy of one seed, at the first table."""
         own = jax.tree.map(lambda leaf: jnp.asarray(np.asarray(leaf)[index]), params)
@@ -97,6 +106,10 @@ class Trainer:
     def init(self, params: Params = None) -> TrainState:
         """With `params`, every seed starts from those."""
         return self.place(jax.device_get(self._init(*self._init_arguments(params))))
+
+    def lower_init(self, params: Params) -> jax.stages.Lowered:
+        """Once that is compiled, `init` neither traces nor compiles."""
+        return self._init.lower(*self._init_arguments(params))
 
     def shapes(self) -> TrainState:
         """What `init` returns, without the data."""
@@ -144,8 +157,17 @@ class Trainer:
                 games = f"{self.tables[0].kit.describe()} and {table.kit.describe()}"
                 raise ValueError(f"one set of weights cannot play both {games}: {reason}")
 
+    def _on_devices(self, function: Callable[..., Any], given: Any, returned: Any) -> Any:
+        return jax.shard_map(
+            _for_each_seed(function),
+            mesh=self._mesh,
+            in_specs=given,
+            out_specs=returned,
+            check_vma=False,
+        )
+
     def _with_shardings(self, leaf_on: Callable[..., Any], state: TrainState) -> TrainState:
-        parts = zip(state, self._shardings, strict=True)
+        parts = zip(state, self.shardings[0], strict=True)
         return TrainState(*(jax.tree.map(lambda x, s=s: leaf_on(x, s), part) for part, s in parts))
 
     def _init_arguments(self, params: Params) -> tuple[Any, ...]:
@@ -165,15 +187,34 @@ class Trainer:
             games.append(rollout.start(jax.random.fold_in(games_key, number), size, chances))
         return TrainState(params, first_moments(params), games, league, jax.random.key_data(key))
 
-    def _update(self, state: TrainState, hyper: Hyperparameters) -> tuple[TrainState, Metrics]:
-        following, play_key, learn_key = jax.random.split(jax.random.wrap_key_data(state.key), 3)
+    def _play(self, state: TrainState, hyper: Hyperparameters) -> tuple[TrainState, Played]:
+        _, key, _ = jax.random.split(jax.random.wrap_key_data(state.key), 3)
         chances = self.scheme.chances(state.league, hyper.self_play_share)
         players = Players(state.params, state.league.past, chances)
-        played = [
-            rollout.collect(jax.random.fold_in(play_key, i), players, hyper, state.games[i])
+        by_table = [
+            rollout.collect(jax.random.fold_in(key, i), players, hyper, state.games[i])
             for i, rollout in enumerate(self._rollouts)
         ]
-        games, ticks, counts = map(list, zip(*played, strict=True))
+        games, ticks, counts = map(list, zip(*by_table, strict=True))
+        members = jnp.concatenate([table.member for table in games])
+        counted = jax.tree.map(lambda *tables: sum(tables), *counts)._asdict() | {
+            "decisions": sum(table.decided.sum() for table in ticks),
+            "seated": (members[:, None] == jnp.arange(self.scheme.size)[None]).sum(axis=0),
+        }
+        return state._replace(games=games), {
+            "seen": [jax.tree.leaves(table.observation) for table in ticks],
+            "ticks": [table._replace(observation=None)._asdict() for table in ticks],
+            "counts": lax.psum(counted, _AXIS),
+        }
+
+    def _learn(
+        self, state: TrainState, hyper: Hyperparameters, played: Played
+    ) -> tuple[TrainState, Metrics]:
+        following, _, learn_key = jax.random.split(jax.random.wrap_key_data(state.key), 3)
+        games, ticks = state.games, []
+        for table, seen, rest in zip(self.tables, played["seen"], played["ticks"], strict=True):
+            structure = jax.tree.structure(table.network.observation_shapes)
+            ticks.append(Tick(**rest | {"observation": jax.tree.unflatten(structure, seen)}))
         samples = [
             make_samples(table, hyper, rollout.values_all_seats)
             for table, rollout in zip(ticks, self._rollouts, strict=True)
@@ -181,14 +222,9 @@ class Trainer:
         samples = normalised(samples, sum(self.plan.games) * self.config.rollout_length, _AXIS)
         keys = jax.random.split(learn_key, (len(games), self.config.epochs))
         order = list(map(self._minibatches, keys, ticks, games))
-        params, optimiser, losses = self._learn(state, samples, order, hyper)
+        params, optimiser, losses = self._descend(state, samples, order, hyper)
 
-        members = jnp.concatenate([table.member for table in games])
-        counted = jax.tree.map(lambda *tables: sum(tables), *counts)._asdict() | {
-            "decisions": sum(table.decided.sum() for table in ticks),
-            "seated": (members[:, None] == jnp.arange(self.scheme.size)[None]).sum(axis=0),
-        }
-        metrics = lax.psum(counted, _AXIS) | lax.pmean(losses, _AXIS)
+        metrics = played["counts"] | lax.pmean(losses, _AXIS)
         results = metrics["games"], metrics["wins"], metrics.pop("seated")
         league = self.scheme.after_update(state.league, params, *results)
         metrics["finite"] = jnp.isfinite(optax.tree.norm(params))
@@ -199,7 +235,7 @@ class Trainer:
         draw = jax.vmap(lambda key: draw_rows(key, self.plan, ticks.priority[:-1], games.number))
         return draw(keys).reshape(-1, len(games.number) // self.plan.groups * self.plan.ticks)
 
-    def _learn(
+    def _descend(
         self,
         state: TrainState,
         samples: list[Samples],
@@ -217,14 +253,14 @@ class Trainer:
             ]
             return jax.tree.map(lambda *terms: sum(map(operator.mul, shares, terms)), *by_table)
 
-        def descend(weights: Weights, rows: list[jax.Array]) -> tuple[Weights, Metrics]:
+        def step(weights: Weights, rows: list[jax.Array]) -> tuple[Weights, Metrics]:
             minibatch = list(map(take_rows, samples, rows))
             gradients, losses = jax.grad(loss, has_aux=True)(optimiser.params(weights), minibatch)
             gradient = lax.pmean(as_vector(gradients), _AXIS)
             return optimiser.step(weights, gradient, hyper.learning_rate), losses
 
         optimiser = Optimiser(self.config, state.params)
-        weights, losses = lax.scan(descend, optimiser.join(state.params, state.optimiser), order)
+        weights, losses = lax.scan(step, optimiser.join(state.params, state.optimiser), order)
         return optimiser.params(weights), optimiser.moments(weights), jax.tree.map(jnp.mean, losses)
 
 

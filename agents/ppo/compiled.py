@@ -1,0 +1,99 @@
+"""An update as two programs, which compile side by side, and whose traces later runs can reuse."""
+
+from collections.abc import Callable
+from concurrent.futures import Executor
+from pathlib import Path
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from ..core.compiling import compiler_options
+from ..core.machine import has_bfloat16
+from ..core.programs import exported
+from .config import Hyperparameters
+from .trainer import Metrics, Trainer, TrainState
+
+
+class CompiledUpdate:
+    """It does what `Trainer.update` does. `traces` is a folder for those that can be kept."""
+
+    def __init__(self, trainer: Trainer, pool: Executor, traces: Path | None) -> None:
+        self._trainer, self._traces = trainer, traces if _is_built_in(trainer) else None
+        config, state = trainer.config, trainer.shapes()
+        hyper = jax.eval_shape(lambda: config.hyperparameters([0] * config.num_seeds))
+        of_state, of_played, of_metrics = trainer.shardings
+
+        # The system takes long to hand out fresh memory, so a rollout overwrites the last one's.
+        play = self._kept("play", trainer.play, state, hyper)
+        self._seen = _observations(trainer, of_played["seen"])
+        lowered = jax.jit(
+            lambda state, hyper, _: play(state, hyper),
+            donate_argnums=(0, 2),
+            keep_unused=True,
+            out_shardings=(of_state, of_played),
+        ).lower(state, hyper, self._seen)
+        self._play = pool.submit(lowered.compile, compiler_options())
+
+        played = {
+            part: jax.tree.map(lambda x, part=part: _placed(x, of_played[part]), shapes)
+            for part, shapes in lowered.out_info[1].items()
+        }
+        learn = self._kept("learn", trainer.learn, state, hyper, played)
+        jitted = jax.jit(learn, donate_argnums=0, out_shardings=(of_state, of_metrics))
+        self._learn = pool.submit(jitted.lower(state, hyper, played).compile, compiler_options())
+
+    def wait(self) -> None:
+        """Until it is ready to be called."""
+        self._play.result(), self._learn.result()
+        self._seen = jax.tree.map(lambda x: jnp.zeros_like(x, device=x.sharding), self._seen)
+
+    def __call__(self, state: TrainState, hyper: Hyperparameters) -> tuple[TrainState, Metrics]:
+        state, played = self._play.result()(state, hyper, self._seen)
+        self._seen = played["seen"]
+        return self._learn.result()(state, hyper, played)
+
+    def _kept(self, name: str, function: Callable[..., Any], *shapes: Any) -> Callable[..., Any]:
+        """`function`, whose first argument and first result are a state, by way of its export."""
+        if not self._traces:
+            return function
+        leaves, structure = jax.tree.flatten(shapes)
+
+        def on_leaves(*leaves: jax.Array) -> Any:
+            state, more = function(*jax.tree.unflatten(structure, leaves))
+            return jax.tree.leaves(state), more
+
+        def restored(*arguments: Any) -> Any:
+            state, more = program.call(*jax.tree.leaves(arguments))
+            return jax.tree.unflatten(jax.tree.structure(shapes[0]), state), more
+
+        identity = repr((name, self._trainer.config.of_an_update, has_bfloat16()))
+        program = exported(self._traces, identity, jax.jit(on_leaves), *leaves)
+        return restored
+
+
+def _is_built_in(trainer: Trainer) -> bool:
+    """Whether the settings tell all that goes into an update: no user's code, and no weights."""
+    agents = [a for table in trainer.tables for a in (*table.opponents.agents, table.teacher) if a]
+    return (
+        all(table.referee.packed for table in trainer.tables)
+        and all(agent.traits.random for agent in agents)
+        and not trainer.origin.custom
+        and jax.process_count() == 1
+    )
+
+
+def _observations(trainer: Trainer, sharding: Any) -> list[list[jax.ShapeDtypeStruct]]:
+    """The shapes of those of a rollout."""
+    seeds, ticks = trainer.config.num_seeds, trainer.config.rollout_length + 1
+    return [
+        [
+            _placed(leaf, sharding, seeds, ticks, games)
+            for leaf in jax.tree.leaves(table.network.observation_shapes)
+        ]
+        for table, games in zip(trainer.tables, trainer.plan.games, strict=True)
+    ]
+
+
+def _placed(like: Any, sharding: Any, *first_axes: int) -> jax.ShapeDtypeStruct:
+    return jax.ShapeDtypeStruct((*first_axes, *like.shape), like.dtype, sharding=sharding)
