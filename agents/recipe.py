@@ -154,7 +154,12 @@ class Recipe:
 
     def _fresh(self) -> Config:
         given = self._given
-        defaults = self.kit.training_defaults(Config(**given).num_envs)
+        asked, defaults = Config(**given), dict[str, Any]()
+        if asked.num_envs < Config.minibatch_size:  # or an update would have too few steps
+            defaults["minibatch_size"] = 2048
+        if asked.init_from or asked.optimiser == "adam":  # only Muon from scratch bears long steps
+            defaults["learning_rate"] = 1e-3
+        defaults |= self.kit.training_defaults(asked.num_envs)
         if is_users(self._design.kind) or self._reward or not self.kit.has_shaping:
             defaults |= {"shaping": 0.0, "margin": 0.0}
         if self._start:  # random play would lead away from the user's positions

@@ -93,7 +93,7 @@ CASES = {
     "paper": Case("a move with resets", rollout, 20),
     "observe": Case("with mask and observation", functools.partial(rollout, observe=True), 28),
     "classic": Case("a move under classic", functools.partial(rollout, "classic"), 30),
-    "update": Case("an update of the trainer", update, 6900),
+    "update": Case("an update of the trainer", update, 5100),
     "arena": Case("a move of champion in the arena", arena, 75),
     "search": Case("a simulated move of mcts", search, 40, 1 / MOVES_PER_TEST),
 }

@@ -113,14 +113,19 @@ class Config:
     keep: float = _setting(
         0.375, "the share of a rollout to learn from, favouring decisions of high entropy", 0, 1
     )
-    minibatch_size: int = _setting(2048, "about how many samples make a gradient step", 1, 1 << 30)
+    minibatch_size: int = _setting(
+        4096, "about how many samples make a gradient step; with fewer games than 4096, 2048 "
+        "unless given", 1, 1 << 30,
+    )  # fmt: skip
     epochs: int = _setting(1, "passes over each rollout", 1, 1000)
     optimiser: str = _setting("muon", "muon or adam", choices=("muon", "adam"))
     precision: str = _setting(
         "auto", "of a built-in network's products while it learns on a CPU: float32, bfloat16, or "
         "auto for bfloat16 where the CPU has it", choices=("auto", "float32", "bfloat16"),
     )  # fmt: skip
-    learning_rate: float = _setting(1e-3, "of the optimiser", 1e-12, 1)
+    learning_rate: float = _setting(
+        4e-3, "of the optimiser; with adam or --init-from, 0.001 unless given", 1e-12, 1
+    )
     anneal: bool = _setting(True, "lower the learning rate in a straight line to 0")
     gamma: float = _setting(1.0, "discount for each of a seat's own decisions", 0, 1)
     gae_lambda: float = _setting(0.95, "lambda of the advantage estimate, likewise", 0, 1)

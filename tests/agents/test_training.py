@@ -236,3 +236,17 @@ def test_a_policy_and_a_checkpoint_of_format_2_open(tmp_path):
     np.testing.assert_allclose(policy.judge(Nim().at(6))[0], expected, atol=1e-5)
     with prepare(Nim(), out=run, resume=True, network=bots.Small) as loop:
         assert loop._checkpoint.file.restore(loop.trainer.shapes()).games[0].returns.shape == (1, 4)
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        ({}, (4096, 4e-3)),
+        ({"num_envs": 1024, "optimiser": "adam"}, (2048, 1e-3)),
+        ({"init_from": "champion"}, (4096, 1e-3)),
+        ({"init_from": "champion", "num_envs": 8, "minibatch_size": 9, "learning_rate": 1}, (9, 1)),
+    ],
+)
+def test_the_minibatch_and_the_learning_rate_suit_the_run_unless_they_are_given(given, expected):
+    config = Recipe(None, given, None).config
+    assert (config.minibatch_size, config.learning_rate) == expected
