@@ -63,7 +63,7 @@ class FunctionAgent(BaseAgent):
 
     def __init__(self, function: Callable[..., Any], traits: Traits | None = None) -> None:
         signature = inspect.signature(function)
-        self._function = function
+        self._function, self.__name__ = function, name_of(function)
         self._traits = traits or Traits(searches="to_move" in signature.parameters)
         try:
             signature.bind("key", "state", **self._told(True))

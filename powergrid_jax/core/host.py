@@ -40,7 +40,7 @@ class HostAgent(BaseAgent):
     """Such a function, in one game."""
 
     def __init__(self, choose: Choose, referee: Referee) -> None:
-        self._choose, self._referee = choose, referee
+        self._choose, self._referee, self.__name__ = choose, referee, name_of(choose)
         self._failure: BaseException | None = None
 
     @property

@@ -10,6 +10,7 @@ import pytest
 
 import agents
 import powergrid_jax as pg
+from agents.loading import label
 from tests import bots
 from tests.games import Nim, perfect
 from tests.helpers import deal
@@ -123,3 +124,7 @@ def test_an_agent_that_is_loaded_again_or_pickled_is_equal(name):
 def test_a_mistake_is_named(lineup, keywords, message):
     with pytest.raises(ValueError, match=message):
         agents.match(Nim(), lineup, **keywords)
+
+
+def test_a_loaded_function_keeps_its_name():
+    assert label(agents.load(perfect, Nim())) == "perfect"
