@@ -95,7 +95,7 @@ CASES = {
     "classic": Case("a move under classic", functools.partial(rollout, "classic"), 30),
     "update": Case("an update of the trainer", update, 5100),
     "arena": Case("a move of champion in the arena", arena, 75),
-    "search": Case("a simulated move of mcts", search, 40, 1 / MOVES_PER_TEST),
+    "search": Case("a simulated move of mcts", search, 30, 1 / MOVES_PER_TEST),
 }
 
 
