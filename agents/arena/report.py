@@ -30,6 +30,7 @@ summary { cursor: pointer; color: #56626f; }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; font-size: 14px; }
 th, td { padding: 0.2rem 0.6rem; text-align: right; border-bottom: 1px solid #e6e9ed; }
 th { vertical-align: bottom; }
+td { white-space: nowrap; }
 .text { text-align: left; }
 .warning { background: #fff3cd; border-left: 4px solid #d55e00; padding: 0.6rem 1rem; }
 """

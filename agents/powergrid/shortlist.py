@@ -18,7 +18,7 @@ from .cards import Load
 from .features import Columns, fuel_bill
 from .intentions import ActionTable
 from .survey import Survey
-from .view import UNAVAILABLE
+from .view import UNAVAILABLE, UNDECIDED
 
 SIZE = 8  # the plant market, and one vector of a CPU
 _PLACES = np.arange(SIZE, dtype=np.int32)
@@ -153,7 +153,8 @@ def _purchases(survey: Survey, table: ActionTable) -> _Moves:
     actions = jnp.where((_PLACES < 4) | (units > 1), jnp.asarray(table.buy)[fuel, units - 1], _NONE)
     actions, price = table.best_way(survey, actions), survey.fuel_prices[fuel, units]
     if "north_market" in survey.special_rules:
-        elsewhere, single = (_PLACES >= 4) & (survey.special["fuel_side"] == 0), table.buy[fuel, 0]
+        elsewhere = (_PLACES >= 4) & (survey.special["fuel_side"] == UNDECIDED)
+        single = table.buy[fuel, 0]
         other = jnp.where(survey.buys_north, single, table.stand_in[single])
         prices = jnp.where(survey.buys_north, *survey.both_markets)[fuel, 1]
         actions, price = jnp.where(elsewhere, other, actions), jnp.where(elsewhere, prices, price)

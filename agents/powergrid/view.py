@@ -12,10 +12,12 @@ import powergrid_jax as pg
 from powergrid_jax.core.fences import fence
 
 UNAVAILABLE = 9999  # the price of what cannot be bought
+UNDECIDED, _NORTH = 0, 2  # values of the `fuel_side`
 _MAX_UNITS = 9
 
 # Rules of thumb for the special rules.
-_CITY_POWERED, _CITIES_AHEAD = 12, 3  # to compare fuel markets: its worth, and how many are added
+_CITY_POWERED = 12  # the worth of a powered city, when fuel markets are compared
+_CITIES_AHEAD = 3  # the houses that are then expected in this round
 _SHORTEST_JUMP = 5  # the one jump is not spent on a cheaper route
 _SPARE_CITIES = 1  # an island needs so many beyond the end of the game, or its players cross
 _LAST_CROSSINGS = 1.5  # for each player: they cross once only so many empty cities are left
@@ -168,7 +170,7 @@ class View:
 
         south, north = map(profit, self.both_markets)
         side = self.special["fuel_side"]
-        return fence(jnp.where(side == 0, north > south, side == 2))
+        return fence(jnp.where(side == UNDECIDED, north > south, side == _NORTH))
 
     def fuel_to_buy(self, runs: jax.Array, prices: jax.Array) -> tuple[jax.Array, jax.Array]:
         """The cheapest purchase for each of bool[R, S] choices of slots: [R, F] units, [R] costs.

@@ -197,6 +197,17 @@ def test_a_file_of_version_1_loads():
         assert loaded[:, house] == pytest.approx(written[family]["house"])
 
 
+def test_the_expert_plays_by_the_file_that_it_is_given(tmp_path, monkeypatch):
+    changed = {family: own + 7 for family, own in weights.read().items()}
+    (tmp_path / "mine.json").write_bytes(weights.encode(changed))
+    used = []
+    monkeypatch.setattr(strategy, "act", lambda *_, weights: used.append(weights) or 0)
+    key = jax.random.key(0)
+    act = scripted.expert(ENV, str(tmp_path / "mine.json"))
+    jax.eval_shape(act, key, jax.eval_shape(ENV.init, key))
+    np.testing.assert_allclose(used, [changed["printed"]], atol=1e-3)
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_file_saved_on_windows_loads(tmp_path, encoding):
     path = tmp_path / "weights.json"
