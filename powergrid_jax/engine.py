@@ -8,6 +8,7 @@ import numpy as np
 from jax import lax
 
 from powergrid_jax.core.fences import fence, fenced
+from powergrid_jax.core.noise import random_bits
 from powergrid_jax.core.packed import Bits, Bool, Int, tied_to, when
 from powergrid_jax.rewards import Reward
 from powergrid_jax.rules import deal, moves, setup
@@ -73,7 +74,7 @@ def _step(state: State, action: jax.Array) -> State:
 
 @jax.jit
 def random_action(key: jax.Array, state: State) -> jax.Array:
-    return _draw_legal(fence(jax.random.bits(key, dtype=jnp.uint32)), state._legal)
+    return _draw_legal(fence(random_bits(key)), state._legal)
 
 
 @fenced

@@ -12,6 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from powergrid_jax.core.fences import fence
+from powergrid_jax.core.noise import random_bits
 from powergrid_jax.core.packed import (
     Bits,
     Bool,
@@ -58,7 +59,7 @@ class _Noise:
     def __init__(self, rules: Rules, key: jax.Array, beyond_sections: int) -> None:
         parts = (*rules.stack.removed, *rules.stack.sections)
         size = beyond_sections + sum(len(part.pool) for part in parts)
-        bits = jax.random.bits(key, (size,), jnp.uint32) >> 32 - _NOISE_BITS
+        bits = random_bits(key, (size,)) >> 32 - _NOISE_BITS
         self._left = fence(jnp.maximum(bits.astype(jnp.int32), 1))
 
     def take(self, count: int) -> jax.Array:

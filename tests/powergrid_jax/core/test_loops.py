@@ -1,5 +1,7 @@
 """The forms for a GPU, run here, give what the CPU's give."""
 
+import itertools
+
 import chex
 import jax
 import jax.numpy as jnp
@@ -13,6 +15,13 @@ from powergrid_jax.core.referee import Referee
 from tests.games import Nim
 from tests.helpers import LATER_BOARDS, PRINTED_BOARDS
 from tests.rotation import in_turn
+
+MOST_DRAWS = [("classic", "china"), ("recharged", "benelux"), ("classic", "spain-portugal")]
+OTHER_GAMES = [
+    pytest.param(game, marks=pytest.mark.exhaustive)
+    for game in itertools.product(["classic", "recharged"], PRINTED_BOARDS + LATER_BOARDS)
+    if game not in MOST_DRAWS
+]
 
 
 def in_both_forms(function, *arguments):
@@ -60,10 +69,9 @@ def test_so_are_the_shortest_games_of_power_grid():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("board", in_turn(PRINTED_BOARDS + LATER_BOARDS))
-@pytest.mark.parametrize("rules", in_turn(["classic", "recharged"]))
-def test_and_whole_games_on_each_board(rules, board):
-    env = pg.make(rules, board, 3)
+@pytest.mark.parametrize("game", [*in_turn(MOST_DRAWS), *OTHER_GAMES], ids=" ".join)
+def test_and_whole_games_on_each_board(game):
+    env = pg.make(*game, 3)
 
     def eager_builder(key, state):  # so that plants become obsolete
         action, last = env.random_action(key, state), env.nth_legal_action(state, 1)
