@@ -89,6 +89,18 @@ def with_resets(game: dict[str, Any], size: int, observe: bool = False) -> Workl
     return Workload(carry, play, lambda _: size * MOVES_WITH_RESETS)
 
 
+def rollout(game: dict[str, Any], size: int) -> Workload:
+    """Random play with resets by `BatchEnv.rollout`, which on a GPU deals once for a block of moves."""
+    env, key = pg.make(**game), jax.random.key(1)
+    games = pg.BatchEnv(env, size)
+
+    def play(batch: pg.Batch) -> tuple[pg.Batch, None]:
+        return games.rollout(key, batch, env.random_action, MOVES_WITH_RESETS, lambda _: None)
+
+    batch = games.init(jax.random.key(0))
+    return Workload(batch, jax.jit(play), lambda _: size * MOVES_WITH_RESETS)
+
+
 def training(game: dict[str, Any], size: int) -> Workload:
     """One update of the trainer with its defaults."""
     from powergrid_jax.agents.recipe import Recipe
@@ -182,6 +194,7 @@ _BUILDERS: dict[str, Callable[[dict[str, Any], int], Workload]] = {
     "sharded": sharded,
     "resets": with_resets,
     "observe": functools.partial(with_resets, observe=True),
+    "rollout": rollout,
     "training": training,
     "expert": experts,
     "mcts": searching,

@@ -31,13 +31,15 @@ CASES = {
     "sharded": "plain vmap, on all devices",
     "resets": "random play with resets",
     "observe": "with mask and observation",
+    "rollout": "resets, in one rollout",
     "training": "training",
     "expert": "experts in all seats",
     "mcts": "mcts, simulated moves",
 }
 BATCH_SIZES = (1, 16, 256, 4096, 65536)
 # These are timed at one size, unless sizes are asked for.
-ONE_SIZE = {"classic": (4096,), "sharded": (4096,), "expert": (4096,), "mcts": (GAMES_AT_ONCE,)}
+ONE_SIZE = dict.fromkeys(("classic", "sharded", "rollout", "expert"), (4096,))
+ONE_SIZE["mcts"] = (GAMES_AT_ONCE,)
 STAND_IN, PGX_SIZE = "pgx:connect_four", 4096
 PGX_CASES = (STAND_IN, "pgx:tic_tac_toe", "pgx:othello")
 # The paper's Java engine cannot be installed from a registry. With four random players on one

@@ -24,6 +24,7 @@ COMMANDS: dict[str, tuple[str, list[str], str]] = {
     "benchmark-breakdown": ("benchmarks.breakdown", [], "profile a move"),
     "benchmark-chart": ("benchmarks.chart", [], "draw the benchmark's results"),
     "benchmark-compare": ("benchmarks.compare", [], "compare two of its result files"),
+    "benchmark-starts": ("benchmarks.starts", [], "count the kernels that a GPU would start"),
     "benchmark-gymnasium": ("benchmarks.gymnasium_steps", [], "measure the Gymnasium adapter"),
 }
 

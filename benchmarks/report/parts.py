@@ -34,7 +34,7 @@ FULL = Sizes(
         "recharged": {"rules": "recharged", "board": "germany", "num_players": 5},
     },
     num_games=256,
-    benchmark="--cases plain classic resets observe training --batch-sizes 4096 65536",
+    benchmark="--cases plain classic resets observe rollout training --batch-sizes 4096 65536",
     training="--num-envs 4096 --total-steps 5e6 --evaluations 2",
 )
 QUICK = Sizes(
