@@ -45,17 +45,19 @@ def test_the_shortlist_is_legal_never_empty_and_blind_to_what_is_hidden(options)
 
 @pytest.mark.exhaustive
 @pytest.mark.parametrize(
-    ("board", "kinds"), [("korea", {"buy", "buy_north"}), ("japan", {"build", "jump"})]
+    ("board", "usual", "own"), [("korea", "buy", "buy_north"), ("japan", "build", "jump")]
 )
-def test_the_shortlist_offers_the_boards_own_moves_beside_the_usual_ones(board, kinds):
+def test_the_shortlist_offers_the_boards_own_moves_beside_the_usual_ones(board, usual, own):
     env, states = random_states(rules="classic", board=board, every=5, moves=400)
     see = jax.jit(jax.vmap(lambda state: scoring(env).observe(state, state.current_player)))
     observation, actions = jax.device_get(see(states))
-    offered = [
-        {env.action_meanings[action].kind for action in own[allowed]}
-        for own, allowed in zip(actions, observation.allowed, strict=True)
-    ]
-    assert sum(kinds <= own for own in offered) > 10
+    kinds = np.array([meaning.kind for meaning in env.action_meanings])
+    legal = np.asarray(states.legal_action_mask)
+    offers = {k: ((kinds[actions] == k) & observation.allowed).any(axis=1) for k in (usual, own)}
+    only_own = legal[:, kinds == own].any(axis=1) & ~legal[:, kinds == usual].any(axis=1)
+    assert only_own.any()
+    assert offers[own][only_own].all()
+    assert (offers[own] & offers[usual]).any()
 
 
 def test_the_scoring_network_treats_all_rivals_and_moves_alike_and_ignores_empty_seats():
