@@ -90,7 +90,7 @@ def with_resets(game: dict[str, Any], size: int, observe: bool = False) -> Workl
 
 
 def rollout(game: dict[str, Any], size: int) -> Workload:
-    """Random play with resets by `BatchEnv.rollout`, which on a GPU deals once for a block of moves."""
+    """Random play by `BatchEnv.rollout`, which on a GPU deals once for a block of moves."""
     env, key = pg.make(**game), jax.random.key(1)
     games = pg.BatchEnv(env, size)
 
