@@ -10,14 +10,17 @@ import jax.numpy as jnp
 import numpy as np
 
 from powergrid_jax.core.fences import fence
-from powergrid_jax.core.packed import Bool, Int, lookup, lookup_row, pick, when
+from powergrid_jax.core.packed import Bool, Int, lookup, lookup_row, pick, union, when
 from powergrid_jax.rules.ruleset import Rules
 from powergrid_jax.rules.table import NOBODY, Table
 
 
 def to_every_city(table: Table, seat: Int) -> jax.Array:
     """[C]."""
-    return pick(list(table.routes), seat)
+    # With masks, all rows are read in order. A choice would jump about in memory.
+    rows = list(table.routes)
+    masks = fence([-jnp.asarray(seat == other, row.dtype) for other, row in enumerate(rows)])
+    return union(row & mask for row, mask in zip(rows, masks, strict=True))
 
 
 def to_city(table: Table, seat: Int, city: Int) -> jax.Array:
