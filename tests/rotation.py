@@ -27,3 +27,9 @@ def in_turn(variants, at_once=1, marks=()):
         pytest.param(variant, marks=marks if number in due else pytest.mark.exhaustive)
         for number, variant in enumerate(variants)
     ]
+
+
+def on_turn(number, among):
+    """Marks a costly test as exhaustive, except on one in `among` commits."""
+    due = (number - (_turn() >> 64)) % among == 0  # other bits than those that choose its variant
+    return (lambda test: test) if due else pytest.mark.exhaustive

@@ -21,6 +21,7 @@ from agents.training import prepare
 from tests import bots
 from tests.games import Nim
 from tests.paths import FIXTURES
+from tests.rotation import on_turn
 
 QUICK = {"num_envs": 32, "total_steps": 2000, "evaluations": 0, "stagger": False, "progress": False}
 
@@ -150,6 +151,7 @@ def modern():
 
 
 @pytest.mark.slow
+@on_turn(1, among=2)
 def test_one_policy_learns_a_list_of_games_against_a_host_agent_and_can_search():
     asked = []
 

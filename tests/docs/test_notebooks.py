@@ -7,7 +7,7 @@ import pytest
 from nbclient import NotebookClient
 
 from tests.paths import ROOT
-from tests.rotation import in_turn
+from tests.rotation import in_turn, on_turn
 
 FOLDER = ROOT / "notebooks"
 # What each must print: its text relies on these.
@@ -39,6 +39,7 @@ def test_all_are_listed_here_and_stored_without_outputs():
         ),  # its cells have a test each
     ],
 )
+@on_turn(2, among=3)
 def test_a_notebook_runs(name, tmp_path, monkeypatch):
     for variable in ("XDG_CACHE_HOME", "IPYTHONDIR"):
         monkeypatch.setenv(variable, str(tmp_path))

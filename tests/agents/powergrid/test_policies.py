@@ -18,6 +18,7 @@ from agents.search.guided import by_seat
 from tests.agents.ppo.test_training_runs import RUN_V1
 from tests.agents.test_agents import games
 from tests.helpers import random_states
+from tests.rotation import on_turn
 
 SCORING_V1 = RUN_V1.parent / "scoring-v1"
 
@@ -113,6 +114,7 @@ def test_the_champion_fits_any_board_and_figures_and_says_when_it_is_away():
 
 
 @pytest.mark.slow
+@on_turn(1, among=2)
 def test_search_plays_legally_and_is_blind_to_what_is_hidden():
     env, states = random_states(num_players=3)
     keys = jax.random.split(jax.random.key(0), len(states.illegal))

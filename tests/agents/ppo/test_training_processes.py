@@ -18,7 +18,7 @@ from agents.core.policy import Policy
 from agents.ppo.__main__ import main
 from agents.ppo.folder import RunFolder
 from tests.agents.ppo.test_training_runs import RUN_V1, rows
-from tests.rotation import in_turn
+from tests.rotation import in_turn, on_turn
 
 pytestmark = [
     pytest.mark.slow,
@@ -60,6 +60,7 @@ def arrays(run):
 
 
 @pytest.mark.parametrize("stop", in_turn([("SIGINT", 1), ("SIGTERM", 2)]), ids=str)
+@on_turn(1, among=3)
 def test_a_run_saves_at_ctrl_c_behind_tee_and_ends_the_same_after_that_and_a_kill(tmp_path, stop):
     (sign, devices), flags = stop, f"{LEAGUE} --total-steps 1.2e5"
     whole, broken = tmp_path / "whole", tmp_path / "broken"

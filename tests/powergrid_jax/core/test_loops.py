@@ -14,7 +14,7 @@ from powergrid_jax.core.loops import gpu_forms, repeat, smallest
 from powergrid_jax.core.referee import Referee
 from tests.games import Nim
 from tests.helpers import LATER_BOARDS, PRINTED_BOARDS
-from tests.rotation import in_turn
+from tests.rotation import in_turn, on_turn
 
 MOST_DRAWS = [("classic", "china"), ("recharged", "benelux"), ("classic", "spain-portugal")]
 OTHER_GAMES = [
@@ -62,6 +62,7 @@ def test_a_users_games_are_the_same_though_a_slot_ends_many_in_a_block(start, mo
 
 
 @pytest.mark.slow
+@on_turn(0, among=2)
 def test_so_are_the_shortest_games_of_power_grid():
     games = pg.BatchEnv(pg.make(num_players=3, max_rounds=1), 8)
     records = play_twice(games, lambda key, state: jnp.int32(0), 40)
