@@ -94,7 +94,8 @@ class BatchEnv:
         """Replaces the games marked in bool[num_envs] with new ones."""
         chex.assert_shape(where, (self.num_envs,), exception_type=ValueError)
         if isinstance(stock := batch._spares, _Stock):
-            place = (batch._dealt - stock.first) * self.num_envs + self._slots
+            slots = jnp.arange(self.num_envs, dtype=jnp.uint32)
+            place = (batch._dealt - stock.first) * self.num_envs + slots
             new = jax.tree.map(lambda leaf: leaf.at[place].get(mode="clip"), stock.states)
             states = jax.vmap(when)(where, new, batch.states)
             return Batch(states, batch._seeds, batch._dealt + where, stock)
@@ -157,10 +158,6 @@ class BatchEnv:
 
         keys = jax.random.split(key, Entry(num_moves, "num_moves").integer(1, 1 << 30))
         return by_device(batch, keys, cpu=functools.partial(lax.scan, move), gpu=in_blocks)
-
-    @property
-    def _slots(self) -> jax.Array:
-        return jnp.arange(self.num_envs, dtype=jnp.uint32)
 
     def _restart_finished(self, batch: Batch, reached: AnyState) -> Batch:
         finished = jax.vmap(lambda state: state.terminated | state.truncated)(reached)

@@ -10,6 +10,7 @@ from jax import lax
 
 from powergrid_jax.core.agent import BaseAgent
 from powergrid_jax.core.kernels import FEW_GAMES, one_kernel
+from powergrid_jax.core.loops import on_gpu
 from powergrid_jax.core.referee import WAIT
 from powergrid_jax.core.seating import NOBODY, act_where
 from powergrid_jax.interop.opponents import Opponents
@@ -201,5 +202,5 @@ def _in_parts(
         )
         return jax.tree.map(lambda old, new: old.at[chosen].set(new, mode="drop"), left, done)
 
-    step = on_some if count > size and jax.default_backend() == "cpu" else on_all
+    step = on_some if count > size and not on_gpu() else on_all
     return lax.while_loop(lambda left: left.wanted.any(), step, _Left(games, wanted)).games

@@ -103,14 +103,14 @@ def test_it_overwrites_no_file(tmp_path, capsys):
     ("printed", "kept"),
     [
         (f'File "{ROOT}/agents/ppo/loop.py", line 3', 'File "agents/ppo/loop.py", line 3'),
-        ("no such file: '/home/Ann Lee/work/x.so'", "no such file: '.../x.so'"),
-        ("cannot write to /home/Ann Lee", "cannot write to /folder"),
-        ("--xla_dump_to=/scratch/ann/dump ../../ann/a.py:3", "--xla_dump_to=.../dump .../a.py:3"),
+        ("no such file: '/home/some user/work/x.so'", "no such file: '.../x.so'"),
+        ("cannot write to /home/some user", "cannot write to /folder"),
+        ("--xla_dump_to=/scratch/user/dump ../../user/a.py:3", "--xla_dump_to=.../dump .../a.py:3"),
         ("9 moves/s in tests/agents/test_a.py, 1/2", "9 moves/s in tests/agents/test_a.py, 1/2"),
     ],
 )
 def test_the_users_folders_are_left_out(printed, kept, monkeypatch):
-    monkeypatch.setenv("HOME", "/home/Ann Lee")
+    monkeypatch.setenv("HOME", "/home/some user")
     assert without_paths({"error": [printed, 3]}) == {"error": [kept, 3]}
 
 
