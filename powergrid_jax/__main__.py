@@ -7,11 +7,17 @@ from pathlib import Path
 
 from powergrid_jax.core.entries import Entry, listing
 from powergrid_jax.core.files import as_path, write_atomically
-from powergrid_jax.records import SavedGame, check_game, read_games
+from powergrid_jax.core.replay import SavedGame
+from powergrid_jax.games import NAMES, game_of, read_name
+from powergrid_jax.records import check_game, game_name, read_games
 from powergrid_jax.render import viewer
 
 _FORMS = {".svg": "svg", ".txt": "text"}
 _FILE_HELP = "a saved game, or JSON Lines of games; may be gzipped"
+_NAME_HELP = (
+    f"With a name ({listing(NAMES)}), a file of another game is refused. "
+    "Give the flag twice for both"
+)
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -20,11 +26,13 @@ def main(arguments: list[str] | None = None) -> int:
     about = "Check saved games move by move, and name the first bad move of each."
     add = commands.add_parser("replay", help=about, description=about).add_argument
     add("file", type=as_path, help=_FILE_HELP)
-    add("--game", type=int, metavar="N", help="check only this game, counting from 0")
+    add("--game", action="append", default=[], metavar="N|NAME",
+        help=f"check only game N of the file, counting from 0. {_NAME_HELP}")  # fmt: skip
     about = "Write a saved game as one HTML page to step through, or one position as a picture."
     add = commands.add_parser("view", help=about, description=about).add_argument
     add("file", type=as_path, help=_FILE_HELP)
-    add("--game", type=int, default=0, metavar="N", help="which game of the file, counting from 0")
+    add("--game", action="append", default=[], metavar="N|NAME",
+        help=f"which game of the file, counting from 0. {_NAME_HELP}")  # fmt: skip
     add("--move", type=int, metavar="N",
         help="the position after N moves (default: a page's first, a picture's last)")  # fmt: skip
     add("--out", type=as_path, metavar="FILE",
@@ -32,7 +40,10 @@ def main(arguments: list[str] | None = None) -> int:
     add("--overwrite", action="store_true", help="replace that file if it exists")
     options = parser.parse_args(arguments)
     try:
-        return _view(options) if options.command == "view" else _replay(options.file, options.game)
+        number, name = _number_and_name(options.game)
+        if options.command == "view":
+            return _view(options, number or 0, name)
+        return _replay(options.file, number, name)
     except (ValueError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 2 if isinstance(error, ValueError) else 1
@@ -41,10 +52,23 @@ def main(arguments: list[str] | None = None) -> int:
         return 130
 
 
-def _replay(path: Path, only: int | None) -> int:
+def _number_and_name(values: list[str]) -> tuple[int | None, str | None]:
+    """Of all that was given for --game, the last of each."""
+    number = name = None
+    for value in values:
+        try:
+            number = int(value)
+        except ValueError:
+            name = read_name(value, "--game")
+    return number, name
+
+
+def _replay(path: Path, only: int | None, name: str | None) -> int:
     games = read_games(path)
     if only is not None:
         games = [games[Entry(only, "--game").integer(0, len(games) - 1)]]
+    for game in games if name else ():
+        game_name(game, name)
     bad = 0
     for game in games:
         try:
@@ -57,9 +81,9 @@ def _replay(path: Path, only: int | None) -> int:
     return 1 if bad else 0
 
 
-def _view(options: argparse.Namespace) -> int:
+def _view(options: argparse.Namespace, number: int, name: str | None) -> int:
     games, stem = read_games(options.file), Path(options.file.name.removesuffix(".gz")).stem
-    index = Entry(options.game, "--game").integer(0, len(games) - 1)
+    index = Entry(number, "--game").integer(0, len(games) - 1)
     out = options.out or options.file.with_name(
         f"{stem}-game-{index}.html" if index else f"{stem}.html"
     )
@@ -71,7 +95,7 @@ def _view(options: argparse.Namespace) -> int:
     if not out.parent.is_dir():
         raise ValueError(f"--out: the folder {out.parent} does not exist")
 
-    game = check_game(games[index])
+    game = check_game(games[index], name)
     last = len(game.actions)
     usual = last if suffix in _FORMS else 0
     move = Entry(usual if options.move is None else options.move, "--move").integer(0, last)
@@ -87,10 +111,11 @@ def _view(options: argparse.Namespace) -> int:
 
 def _describe(game: SavedGame) -> str:
     env, state = game.env, game.last_state
+    when = game_of(env).replay.when(state)
     if state.terminated:
-        outcome = f"won by seat {listing(env.winners(state))} in round {state.round}"
+        outcome = f"won by seat {listing(env.winners(state))} {when}"
     else:
-        outcome = "truncated" if state.truncated else f"unfinished in round {state.round}"
+        outcome = "truncated" if state.truncated else f"unfinished {when}"
     played = f"{env.settings['rules']} on {env.board_name}, {env.num_players} players"
     return f"ok: {played}, {len(game.actions)} moves, {outcome}"
 

@@ -1,27 +1,21 @@
 """Saved games. docs/interface.md gives the format."""
 
-import dataclasses
 import gzip
-import inspect
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from powergrid_jax.boards.load import built_in
-from powergrid_jax.core.entries import Entry, shown
+from powergrid_jax import games
+from powergrid_jax.core.entries import Entry, fold, shown
 from powergrid_jax.core.files import as_path, read_text, write_atomically
-from powergrid_jax.env import Env, make
-from powergrid_jax.replay import Judgement, Replay
-from powergrid_jax.rules.actions import action_name
-from powergrid_jax.rules.load import board_format
-from powergrid_jax.state import State
+from powergrid_jax.core.game import AnyState
+from powergrid_jax.core.replay import Replay, SavedGame, action_name
 
-FORMAT_VERSION = 2
 MAX_FILE_BYTES = 1 << 28
 MAX_MOVES = 1_000_000
 MAX_GAMES = 100_000
@@ -33,30 +27,10 @@ _GAME_KEYS = ("rules", "board", "num_players")
 _SPACE = re.compile(r"\s*")
 
 
-@dataclasses.dataclass(frozen=True)
-class SavedGame:
-    """A game that has been checked, move by move."""
-
-    env: Env
-    setup: dict[str, Any]
-    actions: tuple[str, ...]  # forced moves included
-    last_state: State
-    players: tuple[str, ...] | None  # who played each seat, if the file says
-    judgements: dict[int, Judgement]  # by index into `actions`
-
-    def states(self) -> Iterator[State]:
-        """The first state, and the state after each action."""
-        replay = Replay(self.env, self.setup)
-        yield replay.state
-        for action in self.actions:
-            replay.play(Entry(action))
-            yield replay.state
-
-
 def save_game(
     path: str | os.PathLike[str],
-    env: Env,
-    first_state: State,
+    env: Any,
+    first_state: AnyState,
     actions: Iterable[Any],
     *,
     players: Sequence[str] | None = None,
@@ -69,8 +43,9 @@ def save_game(
     `players` names the seats. `judgements` holds, by index into `actions`, what a policy thought
     before that move: a probability for every action, and a value for every seat.
     """
-    setup = env.setup(first_state)
-    replay, moves, unused = Replay(env, setup), [], dict(judgements or {})
+    kind = games.game_of(env).replay
+    env.setup(first_state)  # which refuses any other state
+    replay, moves, unused = kind(env, first_state), [], dict(judgements or {})
     for number, action in enumerate(actions, start=1):
         where = f"move {number}"
         move = Entry(action_name(action, env.action_names, where), where)
@@ -84,10 +59,10 @@ def save_game(
         raise ValueError(f"judgements: no action has the index {shown(next(iter(unused)))}")
 
     options = env.settings
-    game = {"version": _oldest_format(options), **{key: options.pop(key) for key in _GAME_KEYS}}
+    game = kind.heading(options) | {key: options.pop(key) for key in _GAME_KEYS}
     if players is not None:
         game["players"] = Entry(players, "players").texts(env.num_players)
-    game |= {"options": options, "setup": setup, "moves": moves}
+    game |= {"options": options, "setup": replay.setup(), "moves": moves}
     game["result"] = {"position": env.position(replay.state), "winners": env.winners(replay.state)}
     fields = (f" {json.dumps(k)}: {json.dumps(v, ensure_ascii=False)}" for k, v in game.items())
     text = "{\n" + ",\n".join(fields) + "\n}\n"
@@ -97,15 +72,7 @@ def save_game(
     write_atomically(file, data, overwrite=overwrite)
 
 
-def _oldest_format(settings: Mapping[str, Any]) -> int:
-    """A game that uses nothing of format 2 is written so that older releases open it."""
-    if "figures" in settings:
-        return 2
-    board = settings["board"]
-    return 1 if isinstance(board, str) else board_format(settings["rules"], board)
-
-
-def _write_judgement(env: Env, entry: Entry) -> dict[str, Any]:
+def _write_judgement(env: Any, entry: Entry) -> dict[str, Any]:
     probabilities, values = (np.asarray(item.value, float) for item in entry.items(2, 2))
     if (probabilities.shape, values.shape) != ((env.num_actions,), (env.num_players,)):
         entry.fail(
@@ -118,13 +85,16 @@ def _write_judgement(env: Env, entry: Entry) -> dict[str, Any]:
     return {"choices": choices, "values": values.round(3).tolist()}
 
 
-def load_game(path: str | os.PathLike[str], index: int = 0) -> SavedGame:
+def load_game(
+    path: str | os.PathLike[str], index: int = 0, *, game: str | None = None
+) -> SavedGame:
     """Reads and checks a saved game, or game `index` of a JSON Lines file.
 
-    A ValueError names the first move that is illegal or disagrees with the file.
+    A ValueError names the first move that is illegal or disagrees with the file. With the name of a
+    `game`, a file of any other is refused.
     """
-    games = read_games(as_path(path))
-    return check_game(games[Entry(index, "index").integer(0, len(games) - 1)])
+    wanted, found = None if game is None else games.read_name(game), read_games(as_path(path))
+    return check_game(found[Entry(index, "index").integer(0, len(found) - 1)], wanted)
 
 
 def read_games(path: Path) -> list[Entry]:
@@ -135,50 +105,62 @@ def read_games(path: Path) -> list[Entry]:
             f"{path}: more than the limit of {MAX_BRACKETS:,} lists and objects, "
             f"or of {MAX_COMMAS:,} values"
         )
-    games: list[Any] = []
+    found: list[Any] = []
     end = 0
-    while end < len(text) or not games:
-        if len(games) == MAX_GAMES:
+    while end < len(text) or not found:
+        if len(found) == MAX_GAMES:
             raise ValueError(f"{path}: more than the limit of {MAX_GAMES:,} games")
         space = _SPACE.match(text, end)
         try:
             game, end = decoder.raw_decode(text, space.end() if space else end)
         except (ValueError, RecursionError) as error:
             raise ValueError(f"{path}: not valid JSON: {error}") from None
-        games.append(game)
-    if len(games) == 1:
-        return [Entry(games[0], str(path))]
-    return [Entry(game, f"{path}, game {index}") for index, game in enumerate(games)]
+        found.append(game)
+    if len(found) == 1:
+        return [Entry(found[0], str(path))]
+    return [Entry(game, f"{path}, game {index}") for index, game in enumerate(found)]
 
 
-def check_game(game: Entry) -> SavedGame:
-    game.check_version("game", FORMAT_VERSION)
-    optional = ("version", "options", "players", "forced_moves", "result")
+def check_game(game: Entry, wanted: str | None = None) -> SavedGame:
+    built_in = games.named(game_name(game, wanted))
+    game.check_version("game", built_in.replay.newest_format)
+    optional = ("game", "version", "options", "players", "agents", "forced_moves", "result")
     fields = game.table(optional, required=(*_GAME_KEYS, "setup", "moves"))
     forced = fields.get("forced_moves", Entry("recorded")).choice("value", ["recorded", "omitted"])
-    options = _read_options(fields)
+    options, setup = _read_options(fields, built_in.replay), fields["setup"]
     try:
-        env = make(**options)
-        replay = Replay(env, fields["setup"].value, omits_forced=forced == "omitted")
+        env = built_in.make(**options)
+        replay = built_in.replay(env, env.from_setup(setup.value), omits_forced=forced == "omitted")
     except ValueError as error:
         game.fail(str(error))
 
-    players = fields["players"].texts(env.num_players) if "players" in fields else None
+    names = fields.get("players") or fields.get("agents")  # as recorded games call them
+    players = names.texts(env.num_players) if names else None
     for number, move in enumerate(fields["moves"].items(most=MAX_MOVES), start=1):
         replay.play(Entry(move.value, game.source, f"move {number}"))
-    replay.finish(fields.get("result"))
-    setup, actions = fields["setup"].value, tuple(replay.actions)
-    return SavedGame(env, setup, actions, replay.state, players, replay.judgements)
+    replay.finish(setup, fields.get("result"))
+    actions = tuple(replay.actions)
+    return SavedGame(env, setup.value, actions, replay.state, players, replay.judgements)
 
 
-def _read_options(fields: Mapping[str, Entry]) -> dict[str, Any]:
+def game_name(game: Entry, wanted: str | None = None) -> str:
+    """A file that names no game is one of Power Grid."""
+    keys = game.value if isinstance(game.value, Mapping) else {}
+    written = next((keys[key] for key in keys if fold(key) == "game"), games.POWER_GRID)
+    name = games.read_name(Entry(written, game.source, "game"))
+    if wanted not in (None, name):
+        game.fail(f"this is a game of {name}, not of {wanted}")
+    return name
+
+
+def _read_options(fields: Mapping[str, Entry], kind: type[Replay]) -> dict[str, Any]:
     options = {key: fields[key] for key in _GAME_KEYS}
     if "options" in fields:
-        options |= fields["options"].table([*inspect.signature(make).parameters][len(_GAME_KEYS) :])
+        options |= fields["options"].table([key for key in kind.arguments if key not in options])
     # A saved game carries a user's board in full, and so never makes us open another file.
     board = fields["board"]
     if isinstance(board.value, str):
-        board.choice("board", built_in())
+        options["board"] = Entry(board.choice("board", kind.boards()))
     elif not isinstance(board.value, Mapping):
         board.fail(f"expected a built-in board's name or a whole board, not {shown(board.value)}")
     return {key: entry.value for key, entry in options.items()}

@@ -7,6 +7,7 @@ import sys
 import jax
 import pytest
 from hatchling.builders.wheel import WheelBuilder
+from xdist.scheduler import LoadFileScheduling
 
 from agents.core.compiling import CACHE_BYTES, OLDER_EMITTERS
 from tests.paths import ROOT
@@ -30,6 +31,20 @@ gc.set_threshold(200_000)  # tracing makes many objects and little garbage
 
 def pytest_report_header():
     return f"device: {jax.devices()[0].device_kind}"
+
+
+# These files play one compiled program, which two processes would each compile.
+_TOGETHER = ("test_gymnasium.py", "test_pettingzoo.py", "test_both_adapters.py")
+
+
+class _ByFile(LoadFileScheduling):
+    def _split_scope(self, nodeid):
+        file = super()._split_scope(nodeid)
+        return _TOGETHER[0] if file.endswith(_TOGETHER) else file
+
+
+def pytest_xdist_make_scheduler(config, log):
+    return _ByFile(config, log) if config.getoption("dist") == "loadfile" else None
 
 
 class Installed:

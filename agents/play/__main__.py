@@ -138,7 +138,7 @@ def _set_up(options: argparse.Namespace) -> tuple[Game, str]:
 def _read_saved(file: Path, flags: dict[str, object]) -> pg.SavedGame:
     if flags:
         raise ValueError(f"{cli.flag(next(iter(flags)))} cannot change a game that is resumed")
-    return pg.load_game(file)
+    return pg.load_game(file, game="power-grid")
 
 
 if __name__ == "__main__":

@@ -61,6 +61,12 @@ def listing(choices: Iterable[object]) -> str:
     return ", ".join(map(str, choices)) or "none"
 
 
+def joined(items: Iterable[object], last: str = "and") -> str:
+    """As in "3, 4 and 5"."""
+    *others, final = map(str, items)
+    return f"{', '.join(others)} {last} {final}" if others else final
+
+
 @dataclasses.dataclass(frozen=True)
 class Entry:
     """A value, and where it was found. Each method checks it, or raises a ValueError."""

@@ -11,12 +11,13 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
 from powergrid_jax.core.entries import Entry, listing, shown
+from powergrid_jax.core.game import AnyState
 from powergrid_jax.core.referee import WAIT
 from powergrid_jax.core.seating import NOBODY
+from powergrid_jax.interop.choosing import observation_shape
 from powergrid_jax.interop.forks import check_not_forked
 from powergrid_jax.interop.opponents import Opponents
 from powergrid_jax.interop.program import DEAL, EVERY_SEAT, ORDER_SIZE, Program, Report
-from powergrid_jax.state import State
 
 RENDER_MODES = ["ansi", "human", "rgb_array", "svg"]
 RENDER_FPS = 2  # only advice to players of recorded frames: nothing here waits
@@ -33,6 +34,8 @@ class Games:
             raise ValueError(
                 f"unknown render_mode {shown(render_mode)}; valid choices: {listing(RENDER_MODES)}"
             )
+        if render_mode and not hasattr(opponents.game, "render"):
+            raise ValueError("render_mode needs a game that has `render`")
         self._env, self._seat, self._size = opponents.game, seat, size
         self.render_mode = render_mode
         self._opponents = opponents
@@ -50,8 +53,8 @@ class Games:
         return {k: v for k, v in vars(self).items() if k != "_program"} | {"_rows": rows}
 
     def observation_space(self) -> spaces.Box:
-        # Money and the round have no bound.
-        return spaces.Box(-np.inf, np.inf, (self._env.observation_size,), np.float32)
+        # Some numbers, such as money, have no bound.
+        return spaces.Box(-np.inf, np.inf, observation_shape(self._opponents.referee), np.float32)
 
     def action_space(self) -> "spaces.Discrete[np.int64]":
         return spaces.Discrete(self._env.num_actions)
@@ -98,13 +101,13 @@ class Games:
         self._report = report
         return report
 
-    def state(self, index: int) -> State:
+    def state(self, index: int) -> AnyState:
         check_not_forked()
         _ = self.report
         return self._program.states(np.array(np.asarray(self._rows)[index]))
 
     def render(self, index: int) -> Any:
-        """With hidden money, it shows only that of the learner, or else of the mover."""
+        """It shows what the learner may see, or else the mover."""
         if self.render_mode is None:
             warnings.warn("render() draws nothing without a render_mode", stacklevel=3)
             return None
@@ -147,7 +150,7 @@ class Games:
             raise self._opponents.referee.illegal_move(name, report.actions[game], state)
         if not self._has_warned:
             self._has_warned = True
-            name = self._env.action_names[report.actions[report.illegal][0]]
+            name = self._opponents.referee.action_names[report.actions[report.illegal][0]]
             warnings.warn(
                 f"{name} is not legal now, and changed nothing: choose from the action mask. "
                 'info["illegal"] marks each such step',

@@ -1,4 +1,4 @@
-"""`PowerGrid-v0`: one learner, with its opponents playing inside. Importing this registers it."""
+"""One learner, with its opponents playing inside. Importing this registers the ids."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,9 +7,10 @@ import numpy as np
 
 from powergrid_jax.core.batch import MAX_GAMES
 from powergrid_jax.core.entries import Entry, shown
-from powergrid_jax.env import make
+from powergrid_jax.core.game import AnyState, Game
+from powergrid_jax.games import POWER_GRID
 from powergrid_jax.interop import _needing
-from powergrid_jax.state import State
+from powergrid_jax.interop.choosing import chosen_game
 
 with _needing("gymnasium"):
     import gymnasium
@@ -31,11 +32,12 @@ class PowerGridEnv(gymnasium.Env[np.ndarray, np.int64]):
     """A step plays the learner's action, then the opponents' moves until its next turn.
 
     Args:
+        game: the name of a built-in game, or an environment.
         opponents: `act(key, state)` for all other seats, or one for each, clockwise from the
             learner. By default they play at random.
         seat: the learner's.
         render_mode: "ansi", "human", "rgb_array" or "svg".
-        options: the arguments of `powergrid_jax.make`.
+        options: the arguments of `make`, for a game that is named.
     """
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
@@ -43,12 +45,13 @@ class PowerGridEnv(gymnasium.Env[np.ndarray, np.int64]):
     def __init__(
         self,
         *,
+        game: str | Game = POWER_GRID,
         opponents: Agents = None,
         seat: int = 0,
         render_mode: str | None = None,
         **options: Any,
     ) -> None:
-        self.game = make(**options)
+        self.game = chosen_game(game, options)
         self._seat = Entry(seat, "seat").integer(0, self.game.num_players - 1)
         self._games = Games(Opponents(self.game, opponents), self._seat, 1, render_mode)
         self.render_mode = self._games.render_mode
@@ -56,7 +59,7 @@ class PowerGridEnv(gymnasium.Env[np.ndarray, np.int64]):
         self.action_space = self._games.action_space()
 
     @property
-    def game_state(self) -> State:
+    def game_state(self) -> AnyState:
         """The whole truth, with all that the learner cannot see."""
         return self._games.state(0)
 
@@ -101,6 +104,7 @@ class PowerGridVectorEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
         self,
         num_envs: int,
         *,
+        game: str | Game = POWER_GRID,
         opponents: Agents = None,
         seat: int = 0,
         render_mode: str | None = None,
@@ -108,7 +112,7 @@ class PowerGridVectorEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
         **options: Any,
     ) -> None:
         if options.pop("max_episode_steps", None) is not None:
-            raise ValueError('max_episode_steps needs vectorization_mode="sync"; or use max_rounds')
+            raise ValueError('max_episode_steps needs vectorization_mode="sync"')
         self.num_envs = Entry(num_envs, "num_envs").integer(1, MAX_GAMES)
         if not isinstance(autoreset_mode, AutoresetMode):
             modes = [mode.value for mode in AutoresetMode]
@@ -116,7 +120,7 @@ class PowerGridVectorEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
         self._mode = AutoresetMode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self._mode}
 
-        self.game = make(**options)
+        self.game = chosen_game(game, options)
         self._seat = Entry(seat, "seat").integer(0, self.game.num_players - 1)
         self._games = Games(Opponents(self.game, opponents), self._seat, self.num_envs, render_mode)
         self._generators: dict[int, np.random.Generator] = {}

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
-from powergrid_jax.core.agent import name_of
+from powergrid_jax.core.agent import BaseAgent, FunctionAgent, Traits, name_of
 from powergrid_jax.core.entries import shown
+from powergrid_jax.core.game import Game
 from powergrid_jax.core.referee import Referee
 from powergrid_jax.core.seating import Seating, as_agent
-from powergrid_jax.env import Env
 
 Agents = Callable[..., Any] | Sequence[Callable[..., Any]] | None
 
@@ -15,15 +15,20 @@ Agents = Callable[..., Any] | Sequence[Callable[..., Any]] | None
 class Opponents:
     """Agent 0 sits after the learner, and so on clockwise. Without `agents`, all are random."""
 
-    def __init__(self, game: Env, agents: Agents = None) -> None:
+    def __init__(self, game: Any, agents: Agents = None) -> None:
         self.game, self.referee, self._agents = game, Referee(game), agents
         self.given = agents is not None
-        listed = _one_for_each(game, agents if self.given else game.random_action)
+        listed = _one_for_each(game, agents if self.given else self.referee.random_action)
         known = tuple(map(_identity, listed))
-        seated = {key: as_agent(a, self.referee) for key, a in zip(known, listed, strict=True)}
+        seated = {key: self._seated(agent) for key, agent in zip(known, listed, strict=True)}
         self.seating = Seating([seated[key] for key in known], list(map(name_of, listed)))
         self.seating.check(self.referee)
-        self._identity = game, self.given and known
+        self._identity = self.referee, self.given and known
+
+    def _seated(self, agent: Callable[..., Any]) -> BaseAgent:
+        if self.given:
+            return as_agent(agent, self.referee)
+        return FunctionAgent(agent, Traits(random=True))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Opponents) and self._identity == other._identity
@@ -43,7 +48,7 @@ def _identity(agent: Callable[..., Any]) -> Hashable:
     return agent
 
 
-def _one_for_each(game: Env, agents: Any) -> list[Callable[..., Any]]:
+def _one_for_each(game: Game, agents: Any) -> list[Callable[..., Any]]:
     others = game.num_players - 1
     listed = list(agents) if isinstance(agents, list | tuple) else [agents]
     for agent in listed:

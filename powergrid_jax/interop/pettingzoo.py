@@ -1,13 +1,14 @@
-"""Power Grid as a turn-based PettingZoo environment, with an agent for each seat."""
+"""A game as a turn-based PettingZoo environment, with an agent for each seat."""
 
 from typing import Any
 
 import numpy as np
 
 from powergrid_jax.core.entries import Entry
-from powergrid_jax.env import make
+from powergrid_jax.core.game import AnyState, Game
+from powergrid_jax.games import POWER_GRID
 from powergrid_jax.interop import _needing
-from powergrid_jax.state import State
+from powergrid_jax.interop.choosing import chosen_game, short_name
 
 with _needing("pettingzoo"):
     from gymnasium import spaces
@@ -24,22 +25,27 @@ __all__ = ["env"]
 Observation = dict[str, np.ndarray]
 
 
-def env(*, render_mode: str | None = None, **options: Any) -> AECEnv[str, Observation, Any]:
-    """`options` are the arguments of `powergrid_jax.make`. Seat 0 is the agent `player_0`."""
-    return OrderEnforcingWrapper(_PowerGrid(render_mode, options))
+def env(
+    *, game: str | Game = POWER_GRID, render_mode: str | None = None, **options: Any
+) -> AECEnv[str, Observation, Any]:
+    """`game` is an environment, or a name with the arguments of its `make` as `options`.
+
+    Seat 0 is the agent `player_0`.
+    """
+    return OrderEnforcingWrapper(_Seats(chosen_game(game, options), render_mode))
 
 
-class _PowerGrid(AECEnv[str, Observation, Any]):
+class _Seats(AECEnv[str, Observation, Any]):
     metadata = {  # noqa: RUF012
-        "name": "powergrid_v0",
         "is_parallelizable": False,
         "render_modes": RENDER_MODES,
         "render_fps": RENDER_FPS,
     }
 
-    def __init__(self, render_mode: str | None, options: dict[str, Any]) -> None:
+    def __init__(self, game: Any, render_mode: str | None) -> None:
         super().__init__()
-        self.game = make(**options)
+        self.game = game
+        self.metadata = self.metadata | {"name": f"{short_name(game, 'powergrid')}_v0"}
         self._games = games = Games(Opponents(self.game), EVERY_SEAT, 1, render_mode)
         self._generator, _ = np_random()
         self.render_mode = games.render_mode
@@ -54,7 +60,7 @@ class _PowerGrid(AECEnv[str, Observation, Any]):
         }
 
     @property
-    def game_state(self) -> State:
+    def game_state(self) -> AnyState:
         """The whole truth, with all that the players cannot see."""
         return self._games.state(0)
 
@@ -81,12 +87,12 @@ class _PowerGrid(AECEnv[str, Observation, Any]):
         self._publish(report)
 
     def observe(self, agent: str) -> Observation:
-        """Only the mover has legal actions. A finished game leaves everybody `pass_round`."""
+        """Only the mover has legal actions. A finished game leaves everybody its last mask."""
         seat, report = Entry(agent).index("agent", self.possible_agents), self._games.report
         moves = seat == report.movers[0]
         seen = report.observations[0] if moves else self.game.observe(self.game_state, seat)
         mask = report.masks[0] & (moves | report.finished[0])
-        return {"observation": np.array(seen), "action_mask": mask.astype(np.int8)}
+        return {"observation": np.array(seen, np.float32), "action_mask": mask.astype(np.int8)}
 
     def render(self) -> Any:
         return self._games.render(0)

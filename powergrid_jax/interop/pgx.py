@@ -8,10 +8,11 @@ import jax
 import jax.numpy as jnp
 
 from powergrid_jax.core.files import as_path
+from powergrid_jax.core.game import AnyState
 from powergrid_jax.core.packed import when
-from powergrid_jax.env import Env, make
+from powergrid_jax.games import NAMES, POWER_GRID, game_of
 from powergrid_jax.interop import _needing
-from powergrid_jax.state import State
+from powergrid_jax.interop.choosing import chosen_game
 
 with _needing("pgx"):
     import pgx
@@ -19,31 +20,31 @@ with _needing("pgx"):
 
 __all__ = ["env"]
 
-ID = "power_grid"
+_IDS = {name: name.replace("-", "_") for name in NAMES}
 
-# `pgx.api_test` knows only the ids of Pgx's own games. Ours joins the test's copy of that list, and
+# `pgx.api_test` knows only the ids of Pgx's own games. Ours join the test's copy of that list, and
 # not the list itself, whose games `pgx.make` has to make.
-vars(sys.modules[pgx.api_test.__module__])["EnvId"] = Literal[pgx.EnvId, ID]
+vars(sys.modules[pgx.api_test.__module__])["EnvId"] = Literal[pgx.EnvId, *_IDS.values()]
 
 
-def env(**options: Any) -> "PgxEnv":
-    """A `pgx.Env`. The options are those of `powergrid_jax.make`."""
-    return PgxEnv(make(**options))
+def env(*, game: Any = POWER_GRID, **options: Any) -> "PgxEnv":
+    """A `pgx.Env`. `game` is a built-in game, or its name with the arguments of its `make`."""
+    return PgxEnv(chosen_game(game, options))
 
 
 @struct.dataclass
 class PgxState(pgx.State):  # type: ignore[misc]
     """Pgx's six fields, and the game's own state."""
 
-    _game: State
-    _env: Env = struct.field(pytree_node=False)
+    _game: AnyState
+    _env: Any = struct.field(pytree_node=False)
 
     @property
     def env_id(self) -> str:
-        return ID
+        return _IDS[game_of(self._env).name]
 
     @property
-    def game(self) -> State:
+    def game(self) -> AnyState:
         return self._game
 
     def to_svg(self, *, color_theme: str | None = None, scale: float | None = None) -> str:
@@ -58,11 +59,14 @@ class PgxState(pgx.State):  # type: ignore[misc]
 class PgxEnv(pgx.Env):  # type: ignore[misc]
     """`pgx.Env` itself deals with illegal actions and finished games."""
 
-    id = ID
     version = "v0"
 
-    def __init__(self, game: Env) -> None:
-        self.game = game
+    def __init__(self, game: Any) -> None:
+        self.game, self._id = game, _IDS[game_of(game).name]
+
+    @property
+    def id(self) -> str:
+        return self._id
 
     @property
     def num_players(self) -> int:
@@ -76,7 +80,7 @@ class PgxEnv(pgx.Env):  # type: ignore[misc]
     def observation_shape(self) -> tuple[int]:
         return (self.game.observation_size,)
 
-    def wrap(self, state: State) -> PgxState:
+    def wrap(self, state: AnyState) -> PgxState:
         """A state of `game` as one of Pgx, such as that of a position."""
         return PgxState(
             current_player=state.current_player,

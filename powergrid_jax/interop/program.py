@@ -9,13 +9,13 @@ import numpy as np
 from jax import lax
 
 from powergrid_jax.core.agent import BaseAgent
+from powergrid_jax.core.game import AnyState
 from powergrid_jax.core.kernels import FEW_GAMES, one_kernel
 from powergrid_jax.core.loops import on_gpu
 from powergrid_jax.core.referee import WAIT
 from powergrid_jax.core.seating import NOBODY, act_where
 from powergrid_jax.interop.opponents import Opponents
 from powergrid_jax.interop.words import from_words, to_words
-from powergrid_jax.state import State
 
 T = TypeVar("T")
 
@@ -48,7 +48,7 @@ class Report(NamedTuple):
 
 
 class _Game(NamedTuple):
-    state: State
+    state: AnyState
     chance: jax.Array  # uint32[2]: the key of the deal, counted on by one for each move
 
 
@@ -71,7 +71,8 @@ class Program:
     """Works on int32[B, words]: a row for each game, which stays on the device."""
 
     def __init__(self, opponents: Opponents) -> None:
-        self._opponents, self._env, self._seating = opponents, opponents.game, opponents.seating
+        self._opponents, self._seating = opponents, opponents.seating
+        self._referee = opponents.referee
         self._like = jax.eval_shape(self._deal_one, jax.ShapeDtypeStruct((ORDER_SIZE,), np.int32))
         self.num_words: int = jax.eval_shape(to_words, self._like).size
         self._compiled = jax.jit(self._in_few_kernels, donate_argnums=0)
@@ -81,19 +82,20 @@ class Program:
         rows, results = self._compiled(rows, orders)
         # Copies, since JAX's own buffers are read-only, and PyTorch complains of those.
         observations, masks, rest = map(np.array, results)
-        players, flags = self._env.num_players, rest[:, -3:].T != 0
+        players, flags = self._referee.num_players, rest[:, -3:].T != 0
         rewards, wins, numbers = rest[:, :players], rest[:, players:-5], rest[:, -5:-3].astype(int)
         return rows, Report(observations, masks, rewards, wins, *numbers.T, *flags)
 
-    def states(self, rows: np.ndarray) -> State:
+    def states(self, rows: np.ndarray) -> AnyState:
         """Of one row, or of many."""
         game: _Game = from_words(rows, self._like)
         return game.state
 
     def _in_few_kernels(self, rows: jax.Array, orders: jax.Array) -> tuple[jax.Array, Any]:
-        # A large batch or a user's agent may have a scatter or a sort.
-        small = len(rows) <= min(FEW_GAMES, DEALS_AT_ONCE) and not self._opponents.given
-        return (one_kernel(self._play) if small else self._play)(rows, orders)
+        # A large batch, or a user's agent or game, may have a scatter or a sort.
+        small = len(rows) <= min(FEW_GAMES, DEALS_AT_ONCE)
+        ours = self._referee.packed and not self._opponents.given
+        return (one_kernel(self._play) if small and ours else self._play)(rows, orders)
 
     def _play(self, rows: jax.Array, orders: jax.Array) -> tuple[jax.Array, Any]:
         commands = orders[:, 0]
@@ -102,7 +104,7 @@ class Program:
             learner=orders[:, 1],
             actions=jnp.maximum(commands, WAIT),
             tried=commands,
-            rewards=jnp.zeros((len(rows), self._env.num_players), jnp.float32),
+            rewards=jnp.zeros((len(rows), self._referee.num_players), jnp.float32),
             illegal=jnp.zeros(len(rows), bool),
         )
         rows, progress = _in_parts(self._move_on, (rows, progress), commands != WAIT, GAMES_AT_ONCE)
@@ -110,7 +112,7 @@ class Program:
 
     def _deal_one(self, order: jax.Array) -> _Game:
         chance = lax.bitcast_convert_type(order[2:], jnp.uint32)
-        return _Game(self._env.init(_key(chance)), chance)
+        return _Game(self._referee.init(_key(chance)), chance)
 
     def _deal(self, part: Any, wanted: jax.Array, _: Any) -> tuple[Any, jax.Array]:
         rows, orders = part
@@ -130,47 +132,50 @@ class Program:
         ordered, asked = progress.actions != WAIT, self._asked(games.state, progress)
         moves = self._seating.moves_now(asked, self._busy(games, progress))
         chance = games.chance + moves[:, None] * np.array([[0, 1]], np.uint32)
-        at_random = jax.vmap(self._env.random_action)(_key(chance), games.state)
+        at_random = jax.vmap(self._referee.random_action)(_key(chance), games.state)
         asked = jnp.where(moves & ~ordered, asked, NOBODY)
         replies = self._seating.act(_key(chance), games.state, asked, at_random, _on_device)
         actions = jnp.where(ordered | ~moves, progress.actions, replies)
-        states = jax.vmap(self._env.step)(games.state, actions)
-        illegal = moves & states.illegal
+        states, rewards, refused = jax.vmap(self._referee.play)(games.state, actions)
+        illegal = moves & refused
         # An illegal action changes nothing, not even the opponents' later choices.
         chance = jnp.where(illegal[:, None], games.chance, chance)
         return _Game(states, chance), progress._replace(
             actions=jnp.full_like(actions, WAIT),
             tried=jnp.where(moves, actions, progress.tried),
-            rewards=progress.rewards + states.rewards,
+            rewards=progress.rewards + rewards,
             illegal=progress.illegal | illegal,
         )
 
-    def _asked(self, states: State, progress: _Progress) -> jax.Array:
-        place = (states.current_player - _learner(states, progress)) % self._env.num_players
-        return jnp.where(states.num_legal_actions > 1, place - 1, NOBODY)
+    def _asked(self, states: AnyState, progress: _Progress) -> jax.Array:
+        place = (states.current_player - _learner(states, progress)) % self._referee.num_players
+        return jnp.where(jax.vmap(self._referee.status)(states).choices > 1, place - 1, NOBODY)
 
     def _busy(self, games: _Game, progress: _Progress) -> jax.Array:
         states = games.state
         # An opponent that plays an illegal move would otherwise be asked for ever.
-        stopped = states.terminated | states.truncated | progress.illegal
+        stopped = jax.vmap(self._referee.status)(states).finished | progress.illegal
         stopped |= self._seating.on_host(self._asked(states, progress))
         replies = (states.current_player != _learner(states, progress)) & ~stopped
         return (progress.actions != WAIT) | replies
 
-    def _results(self, state: State, progress: _Progress) -> tuple[jax.Array, ...]:
+    def _results(self, state: AnyState, progress: _Progress) -> tuple[jax.Array, ...]:
         """The small results share an array, because each array costs a transfer."""
         numbers = jnp.stack([state.current_player, progress.tried])
         flags = jnp.stack([state.terminated, state.truncated, progress.illegal])
-        rest = [progress.rewards, self._opponents.referee.wins(state), numbers, flags]
-        observation = self._env.observe(state, _learner(state, progress))
+        rest = [progress.rewards, self._referee.wins(state), numbers, flags]
+        observation = self._referee.game.observe(state, _learner(state, progress))
+        observation = jnp.asarray(observation, jnp.float32)
         return observation, state.legal_action_mask, jnp.concatenate(rest, dtype=jnp.float32)
 
 
-def _learner(state: State, progress: _Progress) -> jax.Array:
+def _learner(state: AnyState, progress: _Progress) -> jax.Array:
     return jnp.where(progress.learner == EVERY_SEAT, state.current_player, progress.learner)
 
 
-def _on_device(agent: BaseAgent, keys: jax.Array, states: State, wanted: Any, others: Any) -> Any:
+def _on_device(
+    agent: BaseAgent, keys: jax.Array, states: AnyState, wanted: Any, others: Any
+) -> Any:
     """Host agents answer between calls, where they can raise, wait for a person and use JAX."""
     return others if agent.traits.on_host else act_where(agent, keys, states, wanted, others)
 

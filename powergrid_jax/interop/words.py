@@ -7,18 +7,21 @@ from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 
 T = TypeVar("T")
 
 
 def to_words(tree: Any) -> jax.Array:
-    """int32[words]. A flag takes a word; any other leaf must fill whole words."""
+    """int32[words]. Flags take a word each, and so do small numbers that fill no whole words."""
 
     def words(leaf: jax.Array) -> jax.Array:
-        if leaf.dtype == bool:
-            return leaf.astype(jnp.int32)
-        if (per_word := 4 // leaf.dtype.itemsize) > 1:
+        if _is_key(leaf):
+            leaf = jax.random.key_data(leaf)
+        if _takes_a_word_each(leaf):
+            leaf = leaf.astype(_wide(leaf))
+        elif (per_word := 4 // leaf.dtype.itemsize) > 1:
             leaf = leaf.reshape(-1, per_word)
         return lax.bitcast_convert_type(leaf, jnp.int32)
 
@@ -33,11 +36,24 @@ def from_words(words: Any, like: T) -> T:
     shapes, structure = jax.tree.flatten(like)
     leaves, start = [], 0
     for shape in shapes:
-        flags = shape.dtype == bool
-        end = start + (shape.size if flags else shape.size * shape.dtype.itemsize // 4)
-        part = words[..., start:end]
-        leaf = part != 0 if flags else part.view(shape.dtype)
-        leaves.append(leaf.reshape(words.shape[:-1] + shape.shape))
+        stored = jax.eval_shape(jax.random.key_data, shape) if _is_key(shape) else shape
+        dtype = _wide(stored) if _takes_a_word_each(stored) else stored.dtype
+        end = start + stored.size * dtype.itemsize // 4
+        leaf = words[..., start:end].view(dtype).astype(stored.dtype)
+        leaf = leaf.reshape(words.shape[:-1] + stored.shape)
+        leaves.append(jax.random.wrap_key_data(leaf, dtype=shape.dtype) if _is_key(shape) else leaf)
         start = end
     tree: T = jax.tree.unflatten(structure, leaves)
     return tree
+
+
+def _is_key(leaf: Any) -> bool:
+    return jnp.issubdtype(leaf.dtype, jax.dtypes.prng_key)
+
+
+def _takes_a_word_each(leaf: Any) -> bool:
+    return bool(leaf.dtype == bool or leaf.size * leaf.dtype.itemsize % 4)
+
+
+def _wide(leaf: Any) -> np.dtype[Any]:
+    return np.dtype(np.float32 if jnp.issubdtype(leaf.dtype, jnp.floating) else np.int32)

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from powergrid_jax.boards.board import Board
-from powergrid_jax.render import svg
-from powergrid_jax.render.geometry import box_gap, length, line_gap, shortfall
-from powergrid_jax.render.land import Land
-from powergrid_jax.render.sketch import sketches
-from powergrid_jax.render.spacing import spread
+from powergrid_jax.core.drawing import svg
+from powergrid_jax.core.drawing.geometry import box_gap, length, line_gap, shortfall
+from powergrid_jax.core.drawing.land import Land
+from powergrid_jax.core.drawing.sketch import projected, sketches
+from powergrid_jax.core.drawing.spacing import spread
 
 WIDTH, HEIGHT = 920, 690
 NAME_SIZE, COST_SIZE, REGION_SIZE = 12.5, 11.5, 12
@@ -20,6 +20,8 @@ LINE_HEIGHT, HOUSES_WIDTH, HOUSES_HEIGHT = 14, 62, 23
 _ONE_LINE, _LONGEST_LINE = 80, 124
 _USUAL_CITIES = 44  # a map with more is drawn smaller
 _ENLARGEMENTS = 8
+# Of the sketch, the preferred one first. A long, thin country may fit only when turned.
+_VARIANTS = [(0.75, 0.0), (0.5, 0.0), (0.65, 30.0), (0.65, -30.0)]
 
 
 class Label(NamedTuple):
@@ -50,7 +52,10 @@ def lay_out(board: Board) -> Layout:
     size = np.array([WIDTH, HEIGHT]) * max(0.7, np.sqrt(crowd / _USUAL_CITIES))
     homes = np.array([city.region for city in board.cities])
     overseas = _overseas(board)
-    places = spread(sketches(board), halves, lines, overseas[np.ix_(homes, homes)], size)
+    known = projected(np.array([city[2:] for city in board.cities], float))
+    spans = np.where(homes[lines[:, 0]] == homes[lines[:, 1]], 1, 1.3)
+    rough = sketches(known, lines, spans, _VARIANTS)
+    places = spread(rough, halves, lines, overseas[np.ix_(homes, homes)], size)
     for _ in range(_ENLARGEMENTS):
         cost_places = _place_costs(places, halves, lines, cost_halves)
         boxes = np.vstack([places, cost_places]), np.vstack([halves, cost_halves])

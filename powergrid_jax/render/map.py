@@ -4,7 +4,16 @@ import functools
 from typing import NamedTuple
 
 from powergrid_jax.boards.board import Board
-from powergrid_jax.render import pieces, svg
+from powergrid_jax.core.drawing import svg
+from powergrid_jax.core.drawing.colours import (
+    FAINT,
+    HIGHLIGHT,
+    INK,
+    MUTED,
+    SEA,
+    WHITE,
+)
+from powergrid_jax.render import pieces
 from powergrid_jax.render.layout import (
     COST_SIZE,
     HEIGHT,
@@ -16,7 +25,6 @@ from powergrid_jax.render.layout import (
     Label,
     lay_out,
 )
-from powergrid_jax.render.pieces import FAINT, INK, MUTED, WHITE
 from powergrid_jax.render.scene import Scene
 from powergrid_jax.rules.houses import Spaces
 
@@ -80,7 +88,7 @@ def background(board: Board, in_play: frozenset[int], drafting: bool) -> str:
     # A click on any of these is meant for the region below.
     above = svg.group(*wires, *costs, *names, pointer_events="none")
     drawn = svg.at(0, 0, *land, above, scale=layout.scale)
-    return svg.rect(0, 0, WIDTH, HEIGHT, rx=10, fill=pieces.SEA) + drawn
+    return svg.rect(0, 0, WIDTH, HEIGHT, rx=10, fill=SEA) + drawn
 
 
 @functools.lru_cache(maxsize=4096)
@@ -117,7 +125,7 @@ def _city(
         elif price is not None:
             left, width = x - _PLOT_WIDTH / 2, (plots.total - plot) * _PLOT_WIDTH
             squeezed = width if svg.width(str(price), 12, bold=True) > width else None
-            drawn.append(svg.rect(left, row - 8, width, 16, rx=4, fill=pieces.HIGHLIGHT))
+            drawn.append(svg.rect(left, row - 8, width, 16, rx=4, fill=HIGHLIGHT))
             x = left + width / 2
             drawn.append(svg.text(x, row, price, 12, anchor="middle", bold=True, length=squeezed))
             break

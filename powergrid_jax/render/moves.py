@@ -7,14 +7,13 @@ import numpy as np
 
 from powergrid_jax import engine
 from powergrid_jax.core.entries import shown
+from powergrid_jax.core.replay import action_name
 from powergrid_jax.render import narration
 from powergrid_jax.render.scene import look
-from powergrid_jax.rules.actions import action_name
 from powergrid_jax.state import State
 
 
 def legal_moves(state: State) -> dict[str, str]:
-    """The name of each legal action, and what it does at what price. Empty for a finished game."""
     scene, actions = look(state), state._rules.actions
     names, meanings = actions.names, actions.meanings
     legal = [] if scene.mover is None else state._legal.members()
@@ -22,7 +21,6 @@ def legal_moves(state: State) -> dict[str, str]:
 
 
 def narrate(state: State, action: Any, players: Sequence[str] | None = None) -> str:
-    """Who did what, and what followed. `action` is legal in `state`: a name or an index."""
     before, names = look(state, players=players), state._rules.actions.names
     name = action_name(action, names, "action")
     if name not in (names[index] for index in state._legal.members()):

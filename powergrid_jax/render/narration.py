@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+from powergrid_jax.core.entries import joined
 from powergrid_jax.render import words
 from powergrid_jax.render.scene import Player, Scene
 from powergrid_jax.rules.actions import Meaning
-from powergrid_jax.rules.special.telling import Played, cities, joined, plants
+from powergrid_jax.rules.special.telling import Played, cities, plants
 
 _PAST = {
     **{"bid": "bid", "build": "built", "buy": "bought", "choose": "chose", "run": "ran"},

@@ -1,52 +1,11 @@
-"""One self-contained HTML page. The viewer and `agents.play` share its look and its helpers."""
+"""A page with Power Grid's table on it."""
 
-import base64
-import hashlib
 from pathlib import Path
 
-from powergrid_jax.render import pieces, svg
+from powergrid_jax.core.drawing import page as pages
 
-_ASSETS = Path(__file__).parent / "assets"
+TABLE = Path(__file__).parent / "assets" / "table"
 
 
-def page(title: str, assets: Path, data: str = "") -> str:
-    """Joins `assets` with the endings .html, .css and .js to the shared ones.
-
-    The script finds `data` as the text of the element #data.
-    """
-
-    def read(ending: str, *shared: str) -> str:
-        files = *(_ASSETS / f"{name}{ending}" for name in shared), assets.with_suffix(ending)
-        return "".join(file.read_text(encoding="utf-8") for file in files)
-
-    seats = "".join(
-        f".seat-{seat} {{ --seat: {colour}; --on-seat: {ink}; }}\n"
-        for seat, (colour, ink) in enumerate(
-            zip(pieces.SEAT_COLOURS, pieces.SEAT_INKS, strict=True)
-        )
-    )
-    script = read(".js", "page", "map", "table")
-    style = read(".css", "page", "table") + seats
-    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    policy = (
-        f"default-src 'none'; script-src 'sha256-{digest}'; style-src 'unsafe-inline'; "
-        "img-src data:; connect-src 'self'"
-    )
-    return f"""<!doctype html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="{policy}">
-<link rel="icon" href="data:,">
-<title>{svg.escape(title)}</title>
-<style>{style}</style>
-</head>
-<body>
-<noscript>This page needs JavaScript.</noscript>
-{assets.with_suffix(".html").read_text(encoding="utf-8")}
-<script type="text/plain" id="data">{svg.escape(data)}</script>
-<script type="module">{script}</script>
-</body>
-</html>
-"""
+def page(title: str, assets: Path) -> str:
+    return pages.page(title, assets, TABLE)

@@ -2,10 +2,20 @@
 
 import functools
 import itertools
-from typing import NamedTuple
 
-from powergrid_jax.render import pieces, svg, words
-from powergrid_jax.render.pieces import FAINT, HIGHLIGHT, INK, MUTED, RULE, WHITE
+from powergrid_jax.core.drawing import svg
+from powergrid_jax.core.drawing.colours import (
+    FAINT,
+    HIGHLIGHT,
+    INK,
+    MUTED,
+    PAPER,
+    RULE,
+    SEAT_COLOURS,
+    WHITE,
+)
+from powergrid_jax.core.drawing.picture import Panel
+from powergrid_jax.render import pieces, words
 from powergrid_jax.render.scene import Player, Scene
 from powergrid_jax.rules.figures import Figures
 from powergrid_jax.rules.special.showing import Ladder, Notice, Stall
@@ -15,13 +25,6 @@ MARKET_HEIGHT, SALE_HEIGHT, FIGURES_HEIGHT = 202, 96, 136
 _PLAYER_HEIGHT, _LADDER_HEIGHT, _NOTE_HEIGHT = 154, 50, 16
 _PAD = 11
 _LADDER_SPACES = 14  # as many prices as fit side by side
-
-
-class Panel(NamedTuple):
-    name: str
-    width: float
-    height: float
-    parts: list[str]  # markup. A page swaps only those that change
 
 
 def beside_the_map(scene: Scene) -> list[Panel]:
@@ -102,7 +105,7 @@ def fuel_row(ladder: Ladder) -> str:
         x, left = _PAD + (place + 0.5) * width, room - min(max(sold, 0), room)
         sold -= room
         box = x - width / 2 + 1, 17, width - 2, 28
-        drawn.append(svg.rect(*box, rx=4, fill=RULE if price in shut else pieces.PAPER))
+        drawn.append(svg.rect(*box, rx=4, fill=RULE if price in shut else PAPER))
         if price in shut:
             drawn.append(svg.element("path", d=f"M{x - 7:.1f} 29l14-8", stroke=MUTED))
         ink = INK if left else FAINT
@@ -144,7 +147,7 @@ def figures_card(figures: Figures, end_cities: int) -> str:
     width = (WIDTH - 2 * _PAD) / 11
     for cities, income in enumerate(figures.income[:22]):
         x, y = _PAD + (cities % 11 + 0.5) * width, 31 + cities // 11 * 39
-        drawn.append(svg.rect(x - width / 2 + 1, y, width - 2, 35, rx=4, fill=pieces.PAPER))
+        drawn.append(svg.rect(x - width / 2 + 1, y, width - 2, 35, rx=4, fill=PAPER))
         drawn.append(svg.text(x, y + 10, cities, 11, anchor="middle", fill=MUTED))
         drawn.append(svg.text(x, y + 25, income, 11.5, anchor="middle", bold=True))
     return "".join(drawn)
@@ -176,7 +179,7 @@ def _holdings(
     max_plants: int,
     width: float,
 ) -> str:
-    edge, thickness = (pieces.SEAT_COLOURS[player.seat], 3) if marked else (RULE, 1)
+    edge, thickness = (SEAT_COLOURS[player.seat], 3) if marked else (RULE, 1)
     money = "?" if player.money is None else player.money
     numbers = {"money": money, "cities": player.cities, "capacity": player.capacity}
     if player.place:

@@ -1,6 +1,12 @@
 """The whole table as one SVG picture."""
 
-from powergrid_jax.render import layout, panels, pieces, svg, words
+from powergrid_jax.core.drawing import svg
+from powergrid_jax.core.drawing.colours import (
+    MUTED,
+    SEA,
+)
+from powergrid_jax.core.drawing.picture import Panel, Picture, framed, heading
+from powergrid_jax.render import layout, panels, words
 from powergrid_jax.render import map as maps
 from powergrid_jax.render.scene import Scene
 
@@ -10,18 +16,8 @@ _COLUMN = layout.WIDTH + 2 * _GAP  # where the panels beside the map stand
 _TALLEST_COLUMN = layout.HEIGHT + 50  # the sea grows to match it
 
 
-class Picture(str):
-    """The text of an SVG file, which a notebook shows as a picture."""
-
-    def _repr_svg_(self) -> str:
-        return str(self)
-
-    def __repr__(self) -> str:
-        return f"<a picture of the table: {len(self):,} characters of SVG>"
-
-
 def draw(scene: Scene) -> Picture:
-    left_over: list[panels.Panel] = []
+    left_over: list[Panel] = []
     column, height = [], -_GAP
     for panel in panels.beside_the_map(scene):
         if left_over or height + _GAP + panel.height > _TALLEST_COLUMN:
@@ -29,9 +25,9 @@ def draw(scene: Scene) -> Picture:
         else:
             column.append(svg.at(_COLUMN, _TOP + height + _GAP, *panel.parts))
             height += _GAP + round(panel.height)
-    drawn = [_heading(scene)]
+    drawn = [heading(words.moment(scene), words.headline(scene), 2 * _GAP, WIDTH - 2 * _GAP)]
     if height > layout.HEIGHT:
-        drawn.append(svg.rect(_GAP, _TOP, layout.WIDTH, height, rx=10, fill=pieces.SEA))
+        drawn.append(svg.rect(_GAP, _TOP, layout.WIDTH, height, rx=10, fill=SEA))
     height = max(height, layout.HEIGHT)
     drawn += [svg.at(_GAP, _TOP + (height - layout.HEIGHT) / 2, *maps.parts(scene)), *column]
     y = _TOP + height + _GAP
@@ -49,35 +45,13 @@ def draw(scene: Scene) -> Picture:
         drawn.append(svg.at(_COLUMN, bottom, *panel.parts))
         bottom, room = bottom + panel.height + _GAP, layout.WIDTH - 2 * _GAP
     y += _LINE - _GAP
-    drawn.append(svg.fitted(2 * _GAP, y, words.game(scene), room, bold=True, fill=pieces.MUTED))
+    drawn.append(svg.fitted(2 * _GAP, y, words.game(scene), room, bold=True, fill=MUTED))
     for sentence in words.board_rules(scene):
         for line in svg.wrapped(sentence, room, 13):
             y += _LINE
-            drawn.append(svg.fitted(2 * _GAP, y, line, room, fill=pieces.MUTED))
-    return Picture(
-        frame(drawn, max(y + _LINE, bottom), f"{words.game(scene)}. {words.moment(scene)}")
-    )
+            drawn.append(svg.fitted(2 * _GAP, y, line, room, fill=MUTED))
+    return frame(drawn, max(y + _LINE, bottom), f"{words.game(scene)}. {words.moment(scene)}")
 
 
-def frame(contents: list[str], height: float, about: str) -> str:
-    """It has no ids and no style sheet, so that several can share a page."""
-    return svg.element(
-        "svg",
-        svg.rect(0, 0, WIDTH, height, rx=12, fill=pieces.PAPER),
-        *contents,
-        xmlns="http://www.w3.org/2000/svg",
-        viewBox=f"0 0 {WIDTH} {height}",
-        width=WIDTH,
-        style="max-width:100%;height:auto",
-        font_family=svg.FONT,
-        fill=pieces.INK,
-        role="img",
-        aria_label=about,
-    )
-
-
-def _heading(scene: Scene) -> str:
-    moment = words.moment(scene)
-    after = 2 * _GAP + svg.width(moment, 19, bold=True) + 20
-    headline = svg.fitted(after, 25.5, words.headline(scene), WIDTH - 2 * _GAP - after, 17)
-    return svg.fitted(2 * _GAP, 25, moment, WIDTH, 19, bold=True) + headline
+def frame(contents: list[str], height: float, about: str) -> Picture:
+    return framed(contents, WIDTH, height, about)

@@ -6,16 +6,20 @@ A house bears its seat's number, each fuel has a shape of its own, and regions a
 import functools
 from collections.abc import Sequence
 
-from powergrid_jax.render import svg
+from powergrid_jax.core.drawing import svg
+from powergrid_jax.core.drawing.colours import (
+    FAINT,
+    INK,
+    MUTED,
+    RULE,
+    SEAT_COLOURS,
+    SEAT_INKS,
+    WHITE,
+)
 from powergrid_jax.render.words import describe_plant
 from powergrid_jax.rules.houses import NEUTRAL
 from powergrid_jax.rules.plants import Plant
 
-INK, MUTED, FAINT, RULE = "#1f2933", "#5b6672", "#a9b1ba", "#d9dde2"
-PAPER, WHITE, SEA, HIGHLIGHT = "#f5f3ee", "#ffffff", "#e9f0f4", "#ffe9a8"
-# After Okabe and Ito's palette for colour-blind readers.
-SEAT_COLOURS = ("#0072b2", "#e69f00", "#00805e", "#cc79a7", "#56b4e9", "#b84a00")
-SEAT_INKS = (WHITE, INK, WHITE, INK, INK, WHITE)
 REGION_COLOURS = (
     *("#f3dfa2", "#bfe0c6", "#f4c7b8", "#c6d3f0", "#e3c9e6", "#b5e0e0"),
     *("#dbe5a8", "#f0cfa0", "#f2c6d8", "#cfc8ee", "#d9cdb8", "#b9d8ee"),

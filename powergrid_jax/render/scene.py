@@ -13,9 +13,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from powergrid_jax import positions
+from powergrid_jax.core.drawing.picture import check_one_game, seat_names
 from powergrid_jax.core.entries import Entry
 from powergrid_jax.core.packed import Row
-from powergrid_jax.render.svg import printable
 from powergrid_jax.rules import auction, building, bureaucracy, fuel, pile, turns
 from powergrid_jax.rules.actions import Meaning
 from powergrid_jax.rules.plants import NO_PLANT, STEP3_CARD, Plant
@@ -161,16 +161,6 @@ def _is_used(rules: Rules, fuel: int) -> bool:
     return bool(on_sale or set(burners).difference(figures.left_out))
 
 
-def _seat_names(num_players: int, players: Sequence[str] | None) -> tuple[str, ...]:
-    """Names that several seats share get the seat's number."""
-    if players is None:
-        return tuple(f"Seat {seat}" for seat in range(num_players))
-    given = (item.value for item in Entry(players, "players").items(num_players, num_players))
-    shown = [printable(" ".join(n.split()), "?") if isinstance(n, str) else n for n in given]
-    names = Entry(shown, "players").texts(num_players)
-    return tuple(f"{n} {seat}" if names.count(n) > 1 else n for seat, n in enumerate(names))
-
-
 def look(
     state: State,
     seat: Any = None,
@@ -179,10 +169,7 @@ def look(
 ) -> Scene:
     """One game as `seat` sees it, or with everybody's money."""
     rules = state._rules
-    if isinstance(state.illegal, jax.core.Tracer):
-        raise ValueError("a traced state cannot be drawn; do that outside jit and vmap")
-    if shape := jnp.shape(state.illegal):
-        raise ValueError(f"expected one game, not a batch of shape {shape}")
+    check_one_game(state.illegal)
     if seat is not None:
         number = seat.item() if isinstance(seat, jax.Array | np.ndarray) and not seat.ndim else seat
         seat = Entry(number, "seat").integer(0, rules.num_players - 1)
@@ -232,7 +219,7 @@ def look(
         mover=None if over else table.mover,
         truncated=table.truncated,
         turn_order=tuple(table.turn_order),
-        players=tuple(map(player, rules.seats, _seat_names(rules.num_players, players))),
+        players=tuple(map(player, rules.seats, seat_names(rules.num_players, players))),
         regions=regions,
         houses=houses,
         build_prices={

@@ -5,9 +5,10 @@ No text in a panel is smaller than 11, and a page shows no panel below its size.
 
 from typing import Any
 
-from powergrid_jax.render import layout, panels, svg, words
+from powergrid_jax.core.drawing import svg
+from powergrid_jax.core.drawing.picture import Panel
+from powergrid_jax.render import layout, panels, words
 from powergrid_jax.render import map as maps
-from powergrid_jax.render.panels import Panel
 from powergrid_jax.render.scene import Scene
 from powergrid_jax.rules.actions import Meaning
 from powergrid_jax.rules.special.showing import Piece

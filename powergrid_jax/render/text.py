@@ -1,32 +1,10 @@
 """The table as text, for terminals and logs. All but the names in it is ASCII."""
 
-import sys
-import textwrap
-import unicodedata
-from collections.abc import Iterable
-
+from powergrid_jax.core.drawing.text import Text, from_lines, row, wrapped
 from powergrid_jax.render import words
 from powergrid_jax.render.scene import Player, Scene
-from powergrid_jax.render.svg import printable
 from powergrid_jax.rules.plants import Plant
 from powergrid_jax.rules.special.showing import Stall
-
-_COLUMNS, _INDENT = 100, 12
-_TIE = "\u00a0"  # keeps an item on one line
-
-
-class Text(str):
-    """Text that can be printed in any encoding: a name loses what the terminal cannot show."""
-
-    def __str__(self) -> str:
-        encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
-        return "".join(_spelt(letter, encoding) for letter in self)
-
-
-def _spelt(letter: str, encoding: str) -> str:
-    """The letter, or else the same without its accent, or else a question mark."""
-    bare = unicodedata.normalize("NFKD", letter)[0]
-    return next((way for way in (letter, bare) if way.encode(encoding, "ignore")), "?")
 
 
 def write(scene: Scene) -> Text:
@@ -43,33 +21,33 @@ def write(scene: Scene) -> Text:
         f"{words.moment(scene, ', ')} - {words.game(scene)}",
         words.headline(scene),
         "",
-        *_row("Regions", rules.board.region_names(scene.regions)),
-        *_row("On offer", (_plant(scene, plant) for plant in offered)),
-        *_row("Future", (_plant(scene, plant) for plant in future)),
-        *_row("Pile", pile),
-        *_row("Fuel", [*on_sale, *usual.notes]),
+        *row("Regions", rules.board.region_names(scene.regions)),
+        *row("On offer", (_plant(scene, plant) for plant in offered)),
+        *row("Future", (_plant(scene, plant) for plant in future)),
+        *row("Pile", pile),
+        *row("Fuel", [*on_sale, *usual.notes]),
     ]
     for stall in other_stalls:
-        lines += _wrapped("", f"{stall.title}: {_stall(stall)}")
+        lines += wrapped("", f"{stall.title}: {_stall(stall)}")
     for notice in scene.display.notices:
-        lines += _wrapped("", f"{notice.title}: {notice.text}")
+        lines += wrapped("", f"{notice.title}: {notice.text}")
     if scene.sale:
         plant, bid, leader, bidders, barred = scene.sale
         standing = "no bid yet" if leader is None else f"{bid} by {scene.players[leader].name}"
-        lines += _row("Auction", [_plant(scene, plant), standing])
-        lines += _row("Still in", (scene.players[seat].name for seat in bidders))
+        lines += row("Auction", [_plant(scene, plant), standing])
+        lines += row("Still in", (scene.players[seat].name for seat in bidders))
         if barred:
-            lines += _row("Barred", (scene.players[seat].name for seat in barred))
+            lines += row("Barred", (scene.players[seat].name for seat in barred))
     if scene.task == "build":
         by_price = sorted(scene.build_prices.items(), key=lambda item: item[1])
-        lines += _row("To build", (f"{rules.board.cities[c].name} {p}" for c, p in by_price))
+        lines += row("To build", (f"{rules.board.cities[c].name} {p}" for c, p in by_price))
         if offers := scene.city_offers.values():
-            lines += _row("Or", (f"{offer.verb} {offer.rest}" for offer in offers))
+            lines += row("Or", (f"{offer.verb} {offer.rest}" for offer in offers))
     for seat in scene.turn_order:
         lines += ["", *_player(scene, scene.players[seat])]
     if sentences := words.board_rules(scene):
-        lines += ["", *_wrapped("Rules", " ".join(sentences))]
-    return Text("\n".join(printable(line, instead="?") for line in lines))
+        lines += ["", *wrapped("Rules", " ".join(sentences))]
+    return from_lines(lines)
 
 
 def _player(scene: Scene, player: Player) -> list[str]:
@@ -81,10 +59,10 @@ def _player(scene: Scene, player: Player) -> list[str]:
     return [
         f"{player.name} ({words.status(scene, player)}): "
         f"money {money}, cities {player.cities}, {power}",
-        *_row("  Plants", (_plant(scene, plant) for plant in player.plants)),
-        *(_wrapped("", "; ".join(notes)) if notes else ()),
-        *_row("  Fuel", (f"{units} {fuel}" for units, fuel in held if units)),
-        *_row("  Cities", (city.name for city, owners in cities if player.seat in owners)),
+        *row("  Plants", (_plant(scene, plant) for plant in player.plants)),
+        *(wrapped("", "; ".join(notes)) if notes else ()),
+        *row("  Fuel", (f"{units} {fuel}" for units, fuel in held if units)),
+        *row("  Cities", (city.name for city, owners in cities if player.seat in owners)),
     ]
 
 
@@ -111,19 +89,3 @@ def _stall(stall: Stall) -> str:
 
 def _on_sale(fuel: str, units: int, prices: tuple[int, ...]) -> str:
     return f"{units} {fuel}" + (f" from {prices[0]}" if prices else "")
-
-
-def _row(title: str, items: Iterable[str]) -> list[str]:
-    return _wrapped(title, ", ".join(item.replace(" ", _TIE) for item in items) or "none")
-
-
-def _wrapped(title: str, text: str) -> list[str]:
-    lines = textwrap.wrap(
-        text,
-        _COLUMNS,
-        initial_indent=title.ljust(_INDENT),
-        subsequent_indent=" " * _INDENT,
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
-    return [line.replace(_TIE, " ") for line in lines]

@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from powergrid_jax.core.entries import joined
 from powergrid_jax.render.scene import Player, Scene
 from powergrid_jax.rules.plants import Plant
-from powergrid_jax.rules.special.telling import cities, joined
+from powergrid_jax.rules.special.telling import cities
 
 PERSON = "You"  # the name of a person at the play page
 _PHASES = {

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 
-from powergrid_jax.core.entries import Entry
 from powergrid_jax.core.packed import Bits, Bool, Int
 from powergrid_jax.rules.figures import Figures
 from powergrid_jax.rules.plants import Run
@@ -160,12 +159,6 @@ def list_actions(
         start += len(members)
     own = {kind.name: groups.pop(kind.name) for kind in special}
     return Actions(**groups, special=own, parents={kind.name: kind.parent for kind in special})
-
-
-def action_name(action: Any, names: Sequence[str], where: str) -> str:
-    """For a name or an index, which may be an array. Only an index is checked."""
-    entry = Entry(action.item() if hasattr(action, "item") else action, where)
-    return entry.value if isinstance(entry.value, str) else names[entry.integer(0, len(names) - 1)]
 
 
 def _run_name(run: Run, fuels: Sequence[str]) -> str:

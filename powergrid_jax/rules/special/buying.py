@@ -6,14 +6,14 @@ from typing import ClassVar, Self
 
 import jax.numpy as jnp
 
-from powergrid_jax.core.entries import Entry
+from powergrid_jax.core.entries import Entry, joined
 from powergrid_jax.core.packed import Bits, Int, pick, when
 from powergrid_jax.rules import turns
 from powergrid_jax.rules.layers import MAX_FUEL_PRICE, amounts
 from powergrid_jax.rules.ruleset import Rules
 from powergrid_jax.rules.special.base import Context, Given, SpecialRule
 from powergrid_jax.rules.special.showing import Stall
-from powergrid_jax.rules.special.telling import Played, joined
+from powergrid_jax.rules.special.telling import Played
 from powergrid_jax.rules.table import Move, Table, Task, row_of_seats
 
 

@@ -6,13 +6,13 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from powergrid_jax.core.entries import Entry, distinct
+from powergrid_jax.core.entries import Entry, distinct, joined
 from powergrid_jax.rules.houses import SLOTS, Spaces
 from powergrid_jax.rules.layers import MAX_HOUSE_COST, amounts
 from powergrid_jax.rules.ruleset import Rules
 from powergrid_jax.rules.special.base import Context, SpecialRule
 from powergrid_jax.rules.special.showing import Share
-from powergrid_jax.rules.special.telling import Played, joined
+from powergrid_jax.rules.special.telling import Played
 
 
 class Group(NamedTuple):

@@ -6,13 +6,13 @@ from typing import Self
 
 import jax.numpy as jnp
 
-from powergrid_jax.core.entries import Entry
+from powergrid_jax.core.entries import Entry, joined
 from powergrid_jax.core.packed import Bits, Int, Row, when
 from powergrid_jax.rules.figures import read_plant_number
 from powergrid_jax.rules.fuel import reserve
 from powergrid_jax.rules.ruleset import Rules
 from powergrid_jax.rules.special.base import Context, SpecialRule
-from powergrid_jax.rules.special.telling import Played, joined, plants
+from powergrid_jax.rules.special.telling import Played, plants
 from powergrid_jax.rules.table import Table
 
 COAL, OIL, GARBAGE, URANIUM = range(4)  # as in printed.toml

@@ -10,13 +10,13 @@ import numpy as np
 
 from powergrid_jax.boards.board import NO_ROUTE, Board
 from powergrid_jax.boards.load import MAX_COST, MAX_REGIONS
-from powergrid_jax.core.entries import Entry, distinct, listing
+from powergrid_jax.core.entries import Entry, distinct, joined, listing
 from powergrid_jax.core.packed import Bits, Int, union
 from powergrid_jax.rules import building
 from powergrid_jax.rules.ruleset import Rules
 from powergrid_jax.rules.special.base import Context, SpecialRule
 from powergrid_jax.rules.special.showing import Share
-from powergrid_jax.rules.special.telling import Played, joined
+from powergrid_jax.rules.special.telling import Played
 from powergrid_jax.rules.table import Table
 
 

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Iterator
 from typing import ClassVar, Self
 
-from powergrid_jax.core.entries import Entry
+from powergrid_jax.core.entries import Entry, joined
 from powergrid_jax.core.packed import Bits
 from powergrid_jax.rules import pile as piles
 from powergrid_jax.rules import turns
@@ -12,7 +12,7 @@ from powergrid_jax.rules.draws import CYCLE, Draw
 from powergrid_jax.rules.plants import CARDS, STEP3_CARD
 from powergrid_jax.rules.ruleset import Rules
 from powergrid_jax.rules.special.base import Context, SpecialRule
-from powergrid_jax.rules.special.telling import Played, joined, phase, plants
+from powergrid_jax.rules.special.telling import Played, phase, plants
 from powergrid_jax.rules.stack import Stack
 from powergrid_jax.rules.table import Table
 

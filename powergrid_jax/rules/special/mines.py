@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from powergrid_jax.core.entries import Entry, distinct, listing
+from powergrid_jax.core.entries import Entry, distinct, joined, listing
 from powergrid_jax.core.packed import Bits, Int, PerSeat, as_int, lookup, pick, total, when
 from powergrid_jax.rules.figures import Figures, read_plant_number
 from powergrid_jax.rules.layers import MAX_FUEL_UNITS, MAX_MONEY, amounts, read_ladder
@@ -16,7 +16,7 @@ from powergrid_jax.rules.plants import CARDS, NO_PLANT, Plant, Purpose
 from powergrid_jax.rules.ruleset import Rules
 from powergrid_jax.rules.special.base import Context, Given, SpecialRule
 from powergrid_jax.rules.special.showing import Display, Ladder, Share, Stall
-from powergrid_jax.rules.special.telling import Played, joined, phase, plants
+from powergrid_jax.rules.special.telling import Played, phase, plants
 from powergrid_jax.rules.table import Move, Table, Task
 
 

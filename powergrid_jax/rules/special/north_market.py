@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 import jax
 import jax.numpy as jnp
 
-from powergrid_jax.core.entries import Entry
+from powergrid_jax.core.entries import Entry, joined
 from powergrid_jax.core.packed import Bits, Int, Row, total, when
 from powergrid_jax.rules import fuel as fuels
 from powergrid_jax.rules.actions import Kind, Meaning, purchases
@@ -16,7 +16,7 @@ from powergrid_jax.rules.layers import MAX_FUEL_UNITS, read_ladder, read_refill
 from powergrid_jax.rules.ruleset import Rules
 from powergrid_jax.rules.special.base import Context, Given, SpecialRule
 from powergrid_jax.rules.special.showing import Display, Offer, Share, Stall, fuel_ladder
-from powergrid_jax.rules.special.telling import Played, joined
+from powergrid_jax.rules.special.telling import Played
 from powergrid_jax.rules.table import Move, Table, Task
 
 UNDECIDED, SOUTH, NORTH = range(3)

@@ -4,11 +4,11 @@ import dataclasses
 from collections.abc import Iterator
 from typing import Self
 
-from powergrid_jax.core.entries import Entry
+from powergrid_jax.core.entries import Entry, joined
 from powergrid_jax.core.packed import Bool
 from powergrid_jax.rules.ruleset import Rules
 from powergrid_jax.rules.special.base import Context, SpecialRule
-from powergrid_jax.rules.special.telling import Played, joined
+from powergrid_jax.rules.special.telling import Played
 from powergrid_jax.rules.table import Ended
 
 

@@ -8,14 +8,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from powergrid_jax.core.entries import Entry, listing
+from powergrid_jax.core.entries import Entry, joined, listing
 from powergrid_jax.core.packed import Bits, Bool, Int, lookup, pick, when
 from powergrid_jax.rules import building
 from powergrid_jax.rules.actions import Kind, Meaning
 from powergrid_jax.rules.ruleset import Rules
 from powergrid_jax.rules.special.base import Context, Given, SpecialRule
 from powergrid_jax.rules.special.showing import Display, Offer, Share
-from powergrid_jax.rules.special.telling import Played, joined
+from powergrid_jax.rules.special.telling import Played
 from powergrid_jax.rules.table import Move, Site, Table, Task
 
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 import jax
 import jax.numpy as jnp
 
-from powergrid_jax.core.entries import Entry
+from powergrid_jax.core.entries import Entry, joined
 from powergrid_jax.core.packed import Bits, Bool, Int, Row, as_int, when
 from powergrid_jax.rules import building, bureaucracy, scoring
 from powergrid_jax.rules.layers import MAX_INCOME
@@ -15,7 +15,7 @@ from powergrid_jax.rules.plants import NO_PLANT
 from powergrid_jax.rules.ruleset import Rules
 from powergrid_jax.rules.special.base import Context, Given, SpecialRule
 from powergrid_jax.rules.special.showing import Display, Notice, Share
-from powergrid_jax.rules.special.telling import Played, cities, joined, phase
+from powergrid_jax.rules.special.telling import Played, cities, phase
 from powergrid_jax.rules.table import Move, Table, Task, row_of_plants
 
 MAX_HOUSES = 200  # more than all players have

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from powergrid_jax.core.entries import joined
 from powergrid_jax.rules.actions import Meaning
 from powergrid_jax.rules.ruleset import Rules
 from powergrid_jax.rules.table import PHASES, Table, Task
@@ -46,12 +47,6 @@ class Played(NamedTuple):
 
 def phase(table: Table) -> str:
     return PHASES[Task.PHASE[table.task]]
-
-
-def joined(items: Iterable[object], last: str = "and") -> str:
-    """As in "3, 4 and 5"."""
-    *others, final = map(str, items)
-    return f"{', '.join(others)} {last} {final}" if others else final
 
 
 def cities(count: int) -> str:

@@ -21,7 +21,8 @@ from benchmarks import chart, steps_per_second
 from powergrid_jax import render
 from powergrid_jax.__main__ import main
 from powergrid_jax.boards.board import Board, City, Connection
-from powergrid_jax.render import layout, pieces
+from powergrid_jax.core.drawing.colours import SEAT_COLOURS
+from powergrid_jax.render import layout
 from tests.helpers import LATER_BOARDS, PRINTED_BOARDS, Game
 from tests.watching import CITY, PAPER_GAME, PLAYER, POLICY, REGION, marked_up_game, paper_game
 
@@ -103,7 +104,7 @@ def test_the_picture_shows_the_position():
         assert sorted(plants(panel)) == sorted(position["plants"][seat])
         assert texts(panel)[texts(panel).index("money") - 1] == str(position["money"][seat])
         # A house bears its seat's number, so that no colour has to be told from another.
-        colour = pieces.SEAT_COLOURS[seat]
+        colour = SEAT_COLOURS[seat]
         houses = {
             int(city.get("data-city")): texts(house)
             for city in root.findall(".//*[@data-city]")

@@ -4,7 +4,14 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from powergrid_jax.render.geometry import box_gap, crosses, length, line_gap, shortfall, spiral
+from powergrid_jax.core.drawing.geometry import (
+    box_gap,
+    crosses,
+    length,
+    line_gap,
+    shortfall,
+    spiral,
+)
 
 _MARGIN = 26  # between a city and the edge of the map
 _GAP, _GAP_IF_JOINED, _GAP_TO_LINE = 14, 32, 11  # a connection needs room for its cost

@@ -4,41 +4,42 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from powergrid_jax.boards.board import Board
-from powergrid_jax.render.geometry import length, spiral
+from powergrid_jax.core.drawing.geometry import length, spiral
 
-# How far a map may leave its geography to untangle its connections, and by how many degrees it is
-# turned. A long, thin country may fit only when turned.
-_VARIANTS = ((0.75, 0), (0.5, 0), (0.65, 30), (0.65, -30))
 _TIES = 3  # for each loose part, so that it cannot swing round
 
 
-def sketches(board: Board) -> Iterator[np.ndarray]:
-    """The preferred one first. Each is [cities, 2], with y downwards, at any scale."""
-    ties = _ties(board)
-    joined = np.zeros((len(board.cities),) * 2)
-    for a, b, *_ in (*board.connections, *ties):
-        joined[a, b] = joined[b, a] = 1
-    steps = _steps_between(board, ties)
-    distinct = {(city.latitude, city.longitude) for city in board.cities} - {(None, None)}
-    if 2 * len(distinct) > len(board.cities):
-        start = _evened_out(_from_coordinates(board, joined), joined)
+def sketches(
+    places: np.ndarray, lines: np.ndarray, spans: np.ndarray, variants: list[tuple[float, float]]
+) -> Iterator[np.ndarray]:
+    """One for each variant. Each is [cities, 2], with y downwards, at any scale.
+
+    `places` are NaN where they are not known. `lines` join two cities, which should lie about
+    `spans` apart. A variant is how far the map may leave its geography for that, from 0 to 1, and
+    by how many degrees it is turned.
+    """
+    steps = np.full((len(places),) * 2, np.inf)
+    for (a, b), span in zip(lines, spans, strict=True):
+        steps[a, b] = steps[b, a] = min(span, steps[a, b])
+    for a, b in _ties(places, _shortest(steps)):
+        steps[a, b] = steps[b, a] = 2 * np.median(spans)
+    joined, steps = np.isfinite(steps).astype(float), _shortest(steps)
+    known = ~np.isnan(places[:, 0])
+    if 2 * len(np.unique(places[known], axis=0)) > len(places):
+        start = _evened_out(_completed(places, joined), joined)
     else:
         start = _relaxed(_first_guess(steps), steps, freedom=1)
-    for freedom, degrees in _VARIANTS:
+    for freedom, degrees in variants:
         cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
         yield _relaxed(start, steps, freedom) @ np.array([[cos, -sin], [sin, cos]])
 
 
-def _ties(board: Board) -> list[tuple[int, int]]:
+def _ties(places: np.ndarray, steps: np.ndarray) -> list[tuple[int, int]]:
     """Pairs of cities that hold the parts of a disconnected map together: the nearest ones."""
-    held, *loose = board.parts(range(len(board.regions)))
-    degrees = np.array([city[2:] for city in board.cities], float)
-    known = ~np.isnan(degrees[:, 0])
-    places = np.full_like(degrees, np.nan)
-    if known.any():
-        places[known] = _projected(degrees[known])
-    distances = np.nan_to_num(length(places[:, None] - places), nan=10)
+    lowest_reached = np.isfinite(steps).argmax(axis=1)
+    held, *loose = (np.flatnonzero(lowest_reached == c).tolist() for c in np.unique(lowest_reached))
+    distances = length(places[:, None] - places)
+    distances[np.isnan(distances)] = np.inf
     ties: list[tuple[int, int]] = []
     while loose:
         part = min(loose, key=lambda part: distances[np.ix_(part, held)].min())
@@ -48,22 +49,23 @@ def _ties(board: Board) -> list[tuple[int, int]]:
     return ties
 
 
-def _from_coordinates(board: Board, joined: np.ndarray) -> np.ndarray:
-    known = np.array([city.latitude is not None for city in board.cities])
-    places = np.zeros((len(known), 2))
-    places[known] = _projected(np.array([city[2:] for city in board.cities], float)[known])
-    # A city without coordinates goes to the middle of its neighbours.
+def _completed(places: np.ndarray, joined: np.ndarray) -> np.ndarray:
+    """A city without coordinates goes to the middle of its neighbours."""
+    known, places = ~np.isnan(places[:, 0]), places.copy()
     pulls = (np.diag(joined.sum(axis=1)) - joined)[~known]
     places[~known] = np.linalg.solve(pulls[:, ~known], -pulls[:, known] @ places[known])
     return places
 
 
-def _projected(degrees: np.ndarray) -> np.ndarray:
+def projected(degrees: np.ndarray) -> np.ndarray:
+    """From latitude and longitude to places. Both are NaN where they are not known."""
     latitude, longitude = np.radians(degrees).T
+    if np.isnan(latitude).all():
+        return degrees
     # Measured from the middle of the map, so that it may span the date line.
     turned = np.exp(1j * longitude)
-    east = np.angle(turned * turned.mean().conjugate())
-    return np.stack([east * np.cos(latitude.mean()), -latitude], axis=1)
+    east = np.angle(turned * np.nanmean(turned).conjugate())
+    return np.stack([east * np.cos(np.nanmean(latitude)), -latitude], axis=1)
 
 
 def _evened_out(places: np.ndarray, joined: np.ndarray) -> np.ndarray:
@@ -81,17 +83,10 @@ def _evened_out(places: np.ndarray, joined: np.ndarray) -> np.ndarray:
     return np.linalg.lstsq(pulls, (weights[..., None] * wanted).sum(axis=1))[0]
 
 
-def _steps_between(board: Board, ties: list[tuple[int, int]]) -> np.ndarray:
-    """[cities, cities]: about how many connections lie between them."""
-    count = len(board.cities)
-    steps = np.full((count, count), np.inf)
-    for a, b, _ in board.connections:
-        abroad = board.cities[a].region != board.cities[b].region
-        steps[a, b] = steps[b, a] = 1.3 if abroad else 1
-    for a, b in ties:
-        steps[a, b] = steps[b, a] = 2
-    np.fill_diagonal(steps, 0)
-    for via in range(count):
+def _shortest(steps: np.ndarray) -> np.ndarray:
+    """[cities, cities]: from the spans of single lines to those of the shortest ways."""
+    steps = np.where(np.eye(len(steps)), 0, steps)
+    for via in range(len(steps)):
         steps = np.minimum(steps, steps[:, via, None] + steps[via])
     return steps
 

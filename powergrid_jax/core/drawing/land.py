@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from powergrid_jax.render.geometry import length
+from powergrid_jax.core.drawing.geometry import length
 
 _CELLS = 90  # across the map
 _COAST, _SMOOTHING, _BORDER, _STRAIT = 74, 24, 2.5, 14

@@ -1,4 +1,6 @@
 // The viewer. Position n is the table after n moves.
+// The game has a title, rules, players and panels. A position has a round, a moment, a headline, standings,
+// each panel's parts, and a number by seat for each chart. A move has a seat, an action, a piece and a text.
 
 const MILLISECONDS_A_MOVE = 350;
 // Lines differ in more than colour.
@@ -69,10 +71,9 @@ function chart(title, lines, digits = 0) {
 }
 
 const bySeat = (key, when) => players.map((_, seat) => when.map((n) => [n, positions[n][key][seat]]));
-const cursors = [
-  chart("Cities, by round", bySeat("cities", [...positions.keys()])),
-  chart("Money as each round starts", bySeat("money", [...roundStarts, last])),
-];
+const cursors = CHARTS.map(({ title, key, onceARound }) =>
+  chart(title, bySeat(key, onceARound ? [...roundStarts, last] : [...positions.keys()])),
+);
 if (moves.some((move) => move.values)) {
   const own = (seat) => moves.flatMap((m, n) => (m.seat === seat && m.values ? [[n, m.values[seat]]] : []));
   cursors.push(chart("A policy’s value for its own seat", players.map((_, seat) => own(seat)), 1));

@@ -38,8 +38,8 @@ function standings(rows, players) {
   return make(
     "table",
     { className: "standings", ariaLabel: "Standings" },
-    row("th", "Place", "Player", "Powered", "Money", "Cities"),
-    ...rows.map((r) => row("td", r.place, [house(r.seat), ` ${players[r.seat]}`], r.powered, r.money, r.cities)),
+    row("th", "Place", "Player", ...Object.keys(STANDINGS)),
+    ...rows.map((r) => row("td", r.place, [house(r.seat), ` ${players[r.seat]}`], ...Object.values(STANDINGS).map((key) => r[key]))),
   );
 }
 

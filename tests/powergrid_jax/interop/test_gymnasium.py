@@ -1,11 +1,9 @@
-"""Gymnasium and PettingZoo. Each line-up and batch size is a compilation, so tests share a few."""
+"""The Gymnasium adapter, with one game and with many."""
 
 import copy
 import itertools
 import multiprocessing
 import pickle
-import subprocess
-import sys
 import warnings
 
 import gymnasium
@@ -16,40 +14,22 @@ import pytest
 from gymnasium.error import ResetNeeded
 from gymnasium.utils.env_checker import check_env, data_equivalence
 from gymnasium.vector import AutoresetMode
-from pettingzoo.test import api_test, render_test, seed_test
 
 import agents
 import powergrid_jax as pg
 from benchmarks import gymnasium_steps
-from powergrid_jax.interop import pettingzoo, program, words
-from tests.helpers import LATER_BOARDS
-
-ID = "powergrid_jax.interop.gymnasium:PowerGrid-v0"
-# About half of the random games end by their rules within this many rounds.
-GAME = {"num_players": 3, "reward": "pytag", "hidden_money": True, "max_rounds": 21}
-SEAT = 1
-
-
-def make(**options):
-    return gymnasium.make(ID, **GAME | {"seat": SEAT} | options)
-
-
-def make_zoo(**options):
-    return pettingzoo.env(**GAME | options)
-
-
-def choose(generator, masks):
-    return (generator.random(masks.shape) + masks).argmax(axis=-1)
-
-
-def play(env, seed):
-    """What each step of a whole random game returns."""
-    generator, (_, info) = np.random.default_rng(0), env.reset(seed=seed)
-    over = False
-    while not over:
-        _, _, terminated, truncated, info = step = env.step(choose(generator, info["action_mask"]))
-        over = terminated or truncated
-        yield step
+from powergrid_jax.interop import program
+from tests.powergrid_jax.interop.adapters import (
+    GAME,
+    ID,
+    SEAT,
+    choose,
+    in_mid_game,
+    make,
+    make_two,
+    next_steps,
+    play,
+)
 
 
 def test_gymnasiums_own_checks_pass():
@@ -156,40 +136,6 @@ def test_frames_show_the_game_and_keep_the_size_that_a_video_needs():
     assert (first[:40, :200] < 80).all(axis=-1).sum() > 200, "the heading is written"
 
 
-def next_steps(env, count=25):
-    """What an environment of any kind shows while random moves go on from where it stands."""
-    generator, shown = np.random.default_rng(1), []
-    for _ in range(count):
-        if hasattr(env, "last"):
-            env.step(choose(generator, env.last()[0]["action_mask"]))
-            shown.append(env.last()[0]["observation"].tolist())
-        else:
-            shown.append(env.step(choose(generator, env.unwrapped.action_masks()))[0].tolist())
-    return shown
-
-
-def in_mid_game(env):
-    env.reset(seed=0)
-    next_steps(env)
-    return env
-
-
-def make_two(**options):
-    return gymnasium.make_vec(ID, 2, **GAME | {"seat": SEAT} | options)
-
-
-@pytest.mark.parametrize(
-    "maker", [make, make_zoo, pytest.param(make_two, marks=pytest.mark.exhaustive)]
-)
-def test_a_copy_made_in_mid_game_plays_on_like_the_original_and_deals_alike(maker):
-    env = in_mid_game(maker())
-    copies = [copy.deepcopy(env), pickle.loads(pickle.dumps(env))]
-    for _ in range(2):
-        assert list(map(next_steps, copies)) == [next_steps(env)] * 2
-        for each in (env, *copies):
-            each.reset()
-
-
 @pytest.mark.exhaustive
 def test_a_spawned_worker_plays_on_against_built_in_agents():
     game = pg.make(**GAME)
@@ -276,92 +222,6 @@ def test_a_vector_environment_refuses_calls_that_cannot_work():
         envs.reset(options={"reset_mask": [0, 1]})
     with pytest.raises(ValueError, match="unknown option 'mask'"):
         envs.reset(options={"mask": None})
-
-
-def test_words_hold_every_type_that_a_state_can_have():
-    tree = [np.array([True, False]), np.int32(-5), np.arange(250, 254, dtype=np.uint8)]
-    tree += [np.array([[1, 65535], [300, 4]], np.uint16), np.uint32(2**32 - 1)]
-    packed = jax.jit(words.to_words)(tree)
-    for unpacked in (words.from_words(np.array(packed), tree), words.from_words(packed, tree)):
-        jax.tree.map(lambda a, b: np.testing.assert_array_equal(a, b, strict=True), unpacked, tree)
-
-
-def test_the_game_needs_no_extra_and_an_adapter_names_the_one_that_is_missing():
-    code = """if True:
-        import sys, pytest
-        sys.modules.update(gymnasium=None, pettingzoo=None, agents=None)
-        import powergrid_jax
-        for extra in ("gymnasium", "pettingzoo"):
-            with pytest.raises(ModuleNotFoundError, match=rf'pip install ".\\[{extra}\\]"'):
-                __import__(f"powergrid_jax.interop.{extra}")
-        del sys.modules["gymnasium"], sys.modules["pettingzoo"]
-        import powergrid_jax.interop.gymnasium, powergrid_jax.interop.pettingzoo
-    """
-    subprocess.run([sys.executable, "-c", code], check=True)
-
-
-def test_pettingzoos_own_checks_pass():
-    with warnings.catch_warnings():
-        warnings.simplefilter("error", UserWarning)  # many of its checks only warn
-        warnings.filterwarnings("ignore", ".*infinity")
-        api_test(make_zoo(), num_cycles=1000)
-        seed_test(make_zoo, num_cycles=200)
-
-
-def test_every_seat_collects_its_rewards_and_learns_how_the_game_ended():
-    env, generator, endings = make_zoo(), np.random.default_rng(0), set()
-    for seed in range(4):
-        env.reset(seed=seed)
-        paid, collected, last = np.zeros(3), np.zeros(3), {}
-        for agent in env.agent_iter():
-            seen, reward, terminated, truncated, info = env.last()
-            seat = env.possible_agents.index(agent)
-            collected[seat] += reward
-            if terminated or truncated:
-                last[seat] = terminated, truncated, info["win"]
-                env.step(None)
-            else:
-                env.step(choose(generator, seen["action_mask"]))
-                paid += env.unwrapped.game_state.rewards
-        state = env.unwrapped.game_state
-        assert collected == pytest.approx(paid)
-        assert last == {s: (state.terminated, state.truncated, state.winners[s]) for s in range(3)}
-        endings.add(last[0][:2])
-    assert endings == {(True, False), (False, True)}
-
-
-def test_each_seat_sees_only_its_own_money_and_only_the_mover_may_act():
-    env, generator = make_zoo(), np.random.default_rng(0)
-    env.reset(seed=0)
-    for _ in env.agent_iter(60):
-        env.step(choose(generator, env.last()[0]["action_mask"]))
-    game, state = env.unwrapped.game, env.unwrapped.game_state
-    money = [game.observation_names.index(f"seat_{place}.money") for place in range(3)]
-    assert len(set(state.money.tolist())) == 3
-    for seat, agent in enumerate(env.agents):
-        seen = env.observe(agent)
-        assert seen["observation"][money] * 100 == pytest.approx([int(state.money[seat]), 0, 0])
-        assert seen["action_mask"].any() == (seat == state.current_player)
-
-
-def test_after_an_illegal_action_the_same_agent_moves_again():
-    env = make_zoo()
-    env.reset(seed=0)
-    agent, before = env.agent_selection, env.last()[0]
-    with pytest.warns(UserWarning, match="is not legal now"):
-        env.step(before["action_mask"].argmin())
-    assert [other for other, info in env.infos.items() if info["illegal"]] == [agent]
-    assert env.last()[0]["observation"].tolist() == before["observation"].tolist()
-    with pytest.raises(ValueError, match="expected a whole number, not None"):
-        env.step(None)
-
-
-def test_pettingzoo_draws_the_table_as_the_mover_sees_it():
-    env = make_zoo(render_mode="ansi")
-    env.reset(seed=0)
-    game, state = env.unwrapped.game, env.unwrapped.game_state
-    assert env.render() == game.render(state, "text", seat=int(state.current_player))
-    render_test(make_zoo, custom_tests={"svg": lambda picture: picture.startswith("<svg")})
 
 
 def test_the_benchmark_counts_only_the_steps_in_which_the_learner_moves():
@@ -485,24 +345,3 @@ def test_the_built_in_agents_play_inside(names, options):
     rivals = [game.observation_names.index(f"seat_{place}.capacity") for place in (1, 2)]
     assert seen[:, rivals].any(axis=1).all(), "the opponents have bought plants"
     assert (seen != endings(None)).any(axis=1).all(), "and have not played at random"
-
-
-@pytest.mark.exhaustive
-@pytest.mark.parametrize("board", LATER_BOARDS)
-def test_both_adapters_play_a_later_board_to_its_end(board):
-    options = {"rules": "recharged", "board": board, "max_rounds": 8}
-    env = make(**options)
-    for observation, _, _, _, info in play(env, seed=0):
-        state = env.unwrapped.game_state
-        assert env.observation_space.contains(observation)
-        assert info["action_mask"].tolist() == state.legal_action_mask.tolist()
-        assert not info["illegal"]
-    assert state.round == 9
-
-    zoo, generator, moves = make_zoo(**options), np.random.default_rng(0), 0
-    zoo.reset(seed=0)
-    for _ in zoo.agent_iter():
-        seen, _, terminated, truncated, _ = zoo.last()
-        zoo.step(None if terminated or truncated else choose(generator, seen["action_mask"]))
-        moves += 1
-    assert moves > 8 * 4 * 3
