@@ -4,12 +4,11 @@ import dataclasses
 
 import jax
 import jax.numpy as jnp
-import numpy as np
-from jax import lax
 
 from powergrid_jax.core.fences import fence, fenced
 from powergrid_jax.core.noise import random_bits
-from powergrid_jax.core.packed import Bits, Bool, Int, tied_to, when
+from powergrid_jax.core.packed import Bits, Bool, tied_to, when
+from powergrid_jax.core.states import as_stored
 from powergrid_jax.rewards import Reward
 from powergrid_jax.rules import deal, moves, setup
 from powergrid_jax.rules.paper import auction as paper_auction
@@ -43,7 +42,7 @@ def resume(rules: Rules, reward: Reward, key: jax.Array, table: Table, known: de
 
 
 def _as_state(rules: Rules, reward: Reward, table: Table) -> State:
-    table, no = jax.tree.map(_as_stored, table), jnp.bool_(False)
+    table, no = jax.tree.map(as_stored, table), jnp.bool_(False)
     return State(table, _legal(rules, table), no, jnp.int32(NOBODY), no, rules, reward)
 
 
@@ -61,7 +60,7 @@ def _step(state: State, action: jax.Array) -> State:
     action = jnp.where(moved, action, NO_ACTION)
     finishes_round = (table.task == Task.RUN) & rules.actions.pass_round.holds(action)
     after = (printed_round if rules.printed else paper_round).play(rules, table, action)
-    after = jax.tree.map(_as_stored, after)
+    after = jax.tree.map(as_stored, after)
     return dataclasses.replace(
         state,
         _table=after,
@@ -81,20 +80,20 @@ def random_action(key: jax.Array, state: State) -> jax.Array:
 def _draw_legal(noise: jax.Array, legal: Bits) -> jax.Array:
     # 23 bits of noise times a count of up to 512 fit a word. No chance is off by more than 2**-23.
     n = (noise >> 9) * jnp.uint32(legal.count()) >> 23
-    return _as_stored(legal.nth(n.astype(jnp.int32)))
+    return as_stored(legal.nth(n.astype(jnp.int32)))
 
 
 @jax.jit
 def nth_legal_action(state: State, n: jax.Array) -> jax.Array:
     def nth(legal: Bits, n: jax.Array) -> jax.Array:
-        return _as_stored(legal.nth(n.clip(0, legal.count() - 1)))
+        return as_stored(legal.nth(n.clip(0, legal.count() - 1)))
 
     return fenced(nth)(state._legal, fence(n))
 
 
 @jax.jit
 def resample_hidden(key: jax.Array, state: State) -> State:
-    table = jax.tree.map(_as_stored, deal.redeal(state._rules, key, state._table))
+    table = jax.tree.map(as_stored, deal.redeal(state._rules, key, state._table))
     # A finished game shows its money, which decided it.
     table = table._replace(money=when(state.terminated, state._table.money, table.money))
     return dataclasses.replace(state, _table=table)
@@ -110,12 +109,5 @@ def _legal(rules: Rules, table: Table) -> Bits:
     for special in rules.special:
         legal = special.legal(rules, table, legal)
     legal = when(_finished(table), rules.actions.pass_round.allow(True), legal)
-    stored: Bits = jax.tree.map(_as_stored, legal)
+    stored: Bits = jax.tree.map(as_stored, legal)
     return stored
-
-
-def _as_stored(value: Int | Bool) -> jax.Array:
-    """Gives constants a firm type, so that `init` and `step` return the very same types."""
-    array = jnp.asarray(value)
-    signed = jnp.issubdtype(array.dtype, np.signedinteger)
-    return lax.convert_element_type(array, jnp.int32 if signed else array.dtype)

@@ -13,6 +13,7 @@ from powergrid_jax import engine, observations, positions
 from powergrid_jax.boards.load import BoardSource, open_board
 from powergrid_jax.core.entries import Entry, fold, plain, shown
 from powergrid_jax.core.packed import lookup
+from powergrid_jax.core.states import as_index, index_below
 from powergrid_jax.observations import parts
 from powergrid_jax.render import picture, scene, text
 from powergrid_jax.rewards import REWARDS, Reward
@@ -265,12 +266,12 @@ class Env:
         """Plays an index into `action_names`. An illegal one only sets `state.illegal`."""
         if self._one_game(state)._reward != self._reward:
             raise ValueError(f"this state comes from a game with another reward than {self!r}")
-        return engine.step(state, _index("action", action))
+        return engine.step(state, as_index("action", action))
 
     def observe(self, state: State, seat: jax.Array | int) -> jax.Array:
         """float32[observation_size]: what `seat` sees. A traced seat out of range is clipped."""
         name, table = self._settings["observation"], self._one_game(state)._table
-        observer = _index_below("seat", seat, self.num_players)
+        observer = index_below("seat", seat, self.num_players)
         return observations.observe(name, self._rules, table, observer)
 
     def observe_parts(self, state: State, seat: jax.Array | int) -> dict[str, jax.Array]:
@@ -280,7 +281,7 @@ class Env:
         [C, C]. Each part has its own F, which is the same in every game. What a board's special
         rules add is in further parts, such as `special_table`.
         """
-        observer = _index_below("seat", seat, self.num_players)
+        observer = index_below("seat", seat, self.num_players)
         return parts.observe_parts(self._rules, self._one_game(state)._table, observer)
 
     def random_action(self, key: jax.Array, state: State) -> jax.Array:
@@ -289,7 +290,7 @@ class Env:
 
     def nth_legal_action(self, state: State, n: jax.Array | int) -> jax.Array:
         """The legal action with `n` legal actions before it, or the last. Cheap, for search."""
-        return engine.nth_legal_action(self._one_game(state), _index("n", n))
+        return engine.nth_legal_action(self._one_game(state), as_index("n", n))
 
     def plant_cards(self, state: State) -> Faces:
         """`needs`, `powers` and `fuels`, by plant number. They can depend on the regions."""
@@ -301,7 +302,7 @@ class Env:
         The result means nothing during a draft, or for a traced city out of range.
         """
         rules, table = self._rules, self._one_game(state)._table
-        start = _index_below("city", city, rules.num_cities)
+        start = index_below("city", city, rules.num_cities)
         routes = lookup(rules.routes, rules.region_set(table), start)
         return routes[: rules.num_cities].astype(jnp.int32)
 
@@ -391,24 +392,3 @@ class Env:
         """The table in Python's numbers, with NumPy arrays for the long rows."""
         table = jax.tree.map(np.asarray, self._one_game(state)._table)
         return jax.tree.map(lambda leaf: leaf if leaf.ndim else leaf.item(), table)
-
-
-def _index_below(name: str, value: Any, limit: int) -> jax.Array | np.int32:
-    """An int32 scalar. A number out of range is refused, unless it is traced."""
-    index = _index(name, value)
-    if not isinstance(value, jax.core.Tracer):
-        Entry(value, name).integer(0, limit - 1)
-    return index
-
-
-def _index(name: str, value: Any) -> jax.Array | np.int32:
-    """An int32 scalar. A number too large for that stays out of range, and does not wrap."""
-    limit = np.iinfo(np.int32).max
-    if isinstance(value, int | np.integer) and not isinstance(value, bool):
-        return np.int32(max(-1, min(int(value), limit)))
-    if getattr(value, "shape", None) != () or not jnp.issubdtype(value.dtype, jnp.integer):
-        raise ValueError(f"{name}: expected one whole number, not {shown(value)}")
-    if value.dtype.itemsize > 4:
-        value = value.clip(0 if value.dtype.kind == "u" else -1, limit)
-    index: jax.Array = value if value.dtype == jnp.int32 else value.astype(jnp.int32)
-    return index

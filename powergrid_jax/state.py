@@ -1,17 +1,14 @@
 """The state of a game, as users see it."""
 
 import dataclasses
-import functools
-from collections.abc import Callable
-from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from powergrid_jax.core.fences import fenced
 from powergrid_jax.core.packed import Bits, Bool, Int, lookup
 from powergrid_jax.core.serializing import serializable
+from powergrid_jax.core.states import derived
 from powergrid_jax.rewards import Reward
 from powergrid_jax.rules import auction, building, routes, scoring
 from powergrid_jax.rules.fuel import price_list
@@ -19,21 +16,6 @@ from powergrid_jax.rules.pile import num_cards
 from powergrid_jax.rules.ruleset import Rules
 from powergrid_jax.rules.special.base import special_arrays
 from powergrid_jax.rules.table import Table, Task
-
-T = TypeVar("T")
-
-
-def _derived(of_one_game: Callable[["State"], T]) -> Callable[["State"], T]:
-    """Makes a function of one game read any batch. It costs nothing unless it is read."""
-
-    @functools.wraps(of_one_game)
-    def of_batch(state: "State") -> T:
-        function = fenced(of_one_game)
-        for _ in range(jnp.ndim(state.illegal)):
-            function = jax.vmap(function)
-        return function(state)
-
-    return jax.jit(of_batch)
 
 
 @serializable
@@ -63,19 +45,19 @@ class State:
         return jnp.asarray(self._table.mover)
 
     @property
-    @_derived
+    @derived
     def legal_action_mask(self) -> jax.Array:
         """bool[A]. In a finished game only `pass_round` is legal, and changes nothing."""
         return self._legal.unpack()
 
     @property
-    @_derived
+    @derived
     def num_legal_actions(self) -> jax.Array:
         """int32: 1 for a forced move. Much cheaper than summing the mask."""
         return jnp.asarray(self._legal.count())
 
     @property
-    @_derived
+    @derived
     def rewards(self) -> jax.Array:
         """float32[P]: what the last step paid each seat."""
         return self._reward.pay(self._rules, self._table, self._moved, self._finished_round)
@@ -91,19 +73,19 @@ class State:
         return jnp.asarray(self._table.truncated)
 
     @property
-    @_derived
+    @derived
     def winners(self) -> jax.Array:
         """bool[P]: all false unless terminated."""
         return (jnp.stack(scoring.places(self._rules, self._table)) == 0) & self.terminated
 
     @property
-    @_derived
+    @derived
     def scores(self) -> jax.Array:
         """int32[P]: the cities that would count as powered if the game ended now."""
         return jnp.stack([scoring.score(self._rules, self._table, s) for s in self._rules.seats])
 
     @property
-    @_derived
+    @derived
     def places(self) -> jax.Array:
         """int32[P]: how many seats would then be ahead, after all tie-breaks."""
         return jnp.stack(scoring.places(self._rules, self._table))
@@ -119,7 +101,7 @@ class State:
         return jnp.asarray(self._table.step)
 
     @property
-    @_derived
+    @derived
     def phase(self) -> jax.Array:
         """int32: an index into `PHASES`."""
         return lookup(np.array(Task.PHASE, np.int32), self._table.task)
@@ -130,88 +112,88 @@ class State:
         return jnp.asarray(self._table.task)
 
     @property
-    @_derived
+    @derived
     def turn_order(self) -> jax.Array:
         """int32[P]: seats, first player first."""
         return self._table.turn_order.unpack()
 
     @property
-    @_derived
+    @derived
     def waiting(self) -> jax.Array:
         """bool[P]: the seats that have not finished this phase."""
         return self._table.waiting.unpack()
 
     @property
-    @_derived
+    @derived
     def money(self) -> jax.Array:
         """int32[P]. These are the true amounts, also with `hidden_money`."""
         return jnp.stack(list(self._table.money))
 
     @property
-    @_derived
+    @derived
     def plants(self) -> jax.Array:
         """int32[P, slots]: plant numbers, or 0. The last slot is used only before a discard."""
         return jnp.stack([plants.unpack() for plants in self._table.plants])
 
     @property
-    @_derived
+    @derived
     def capacity(self) -> jax.Array:
         """int32[P]: how many cities the seat's plants can power, given fuel."""
         return jnp.stack([scoring.capacity(self._rules, self._table, s) for s in self._rules.seats])
 
     @property
-    @_derived
+    @derived
     def fuelled_capacity(self) -> jax.Array:
         """int32[P]: how many they can power together with the fuel that the seat holds."""
         rules = self._rules
         return jnp.stack([scoring.could_power(rules, self._table, seat) for seat in rules.seats])
 
     @property
-    @_derived
+    @derived
     def plants_run(self) -> jax.Array:
         """bool[slots - 1]: the slots of the player to move whose plants have run in this turn."""
         return self._table.slots_run.unpack()
 
     @property
-    @_derived
+    @derived
     def fuel(self) -> jax.Array:
         """int32[P, F]: units held."""
         return jnp.stack([held.unpack() for held in self._table.fuel])
 
     @property
-    @_derived
+    @derived
     def cities(self) -> jax.Array:
         """bool[P, C]: where each seat has a house."""
         # The words are stacked, and not the rows: XLA is slow to join rows inside a kernel.
         return jax.vmap(Bits.unpack)(jax.tree.map(lambda *w: jnp.stack(w), *self._table.cities))
 
     @property
-    @_derived
+    @derived
     def num_cities(self) -> jax.Array:
         """int32[P]."""
         return self._table.num_cities.unpack()
 
     @property
-    @_derived
+    @derived
     def powered(self) -> jax.Array:
         """int32[P]: cities powered in the present or the latest bureaucracy."""
         return self._table.powered.unpack()
 
     @property
-    @_derived
+    @derived
     def last_income(self) -> jax.Array:
         """int32[P]: the latest income that each seat was paid; 0 before the first."""
         return self._table.income.unpack()
 
     @property
-    @_derived
+    @derived
     def routes(self) -> jax.Array:
         """int32[P, C]: the cheapest route from each seat's cities; 0 before its first house."""
         known = jnp.asarray(self._table.routes[:, : self._rules.num_cities], jnp.int32)
         return routes.price(self._rules, known)
 
     @property
-    @_derived
+    @derived
     def house_prices(self) -> jax.Array:
         """int32[C]: the price of the next house, or 0 if the city is out of play or now closed."""
         rules, table = self._rules, self._table
@@ -220,32 +202,32 @@ class State:
         return prices.astype(jnp.int32) * rules.cities_in_play(table).unpack(jnp.int32)
 
     @property
-    @_derived
+    @derived
     def build_prices(self) -> jax.Array:
         """int32[P, C]: house and route together, or 0 where the seat may not build now."""
         seats = jnp.arange(self._rules.num_players, dtype=jnp.int32)
         return jax.vmap(lambda seat: building.price_list(self._rules, self._table, seat))(seats)
 
     @property
-    @_derived
+    @derived
     def end_cities(self) -> jax.Array:
         """int32: the network that ends this game, which can depend on its regions."""
         return jnp.asarray(self._rules.end_cities(self._table), jnp.int32)
 
     @property
-    @_derived
+    @derived
     def market(self) -> jax.Array:
         """int32[8]: plant numbers, ascending, then zeros."""
         return jnp.stack(auction.on_display(self._table))
 
     @property
-    @_derived
+    @derived
     def pile_size(self) -> jax.Array:
         """int32: the cards in the draw pile."""
         return jnp.asarray(num_cards(self._table.market.pile))
 
     @property
-    @_derived
+    @derived
     def num_unseen_cards(self) -> jax.Array:
         """int32: the cards that nobody has seen, in the pile or out of the game, Step 3's too."""
         return jnp.asarray(self._table.market.pile.unseen.count())
@@ -271,25 +253,25 @@ class State:
         return jnp.asarray(self._table.auction.leader)
 
     @property
-    @_derived
+    @derived
     def bidders(self) -> jax.Array:
         """bool[P]: the seats that are still in the sale."""
         return self._table.auction.bidders.unpack()
 
     @property
-    @_derived
+    @derived
     def fuel_market(self) -> jax.Array:
         """int32[F]: units on sale."""
         return self._table.fuel_market.unpack()
 
     @property
-    @_derived
+    @derived
     def fuel_prices(self) -> jax.Array:
         """int32[F, 9]: what the player to move would pay for 1 to 9 units, or -1 if too few."""
         return price_list(self._rules, self._table)
 
     @property
-    @_derived
+    @derived
     def special(self) -> dict[str, jax.Array]:
         """What the board's special rules keep and charge, by name. Empty on most boards."""
         return special_arrays(self._rules, self._table)

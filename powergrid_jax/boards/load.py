@@ -1,28 +1,22 @@
 """Finds a board file, and reads and checks its map. docs/boards.md gives the format."""
 
 import os
-import re
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from powergrid_jax.boards.board import Board, City, Connection
 from powergrid_jax.core.entries import Entry, distinct, fold, listing
-from powergrid_jax.core.files import as_path, read_text
+from powergrid_jax.core.files import as_path, read_toml
 
 BoardSource = str | os.PathLike[str] | Mapping[str, Any]
 
 FORMAT_VERSION = 2
-MAX_FILE_BYTES = 1 << 20
 MAX_CITIES = 160
 MAX_REGIONS = 12
 MAX_CONNECTIONS = 1000
 MAX_COST = 400  # the longest route then still fits 16 bits
-MAX_KEY_PARTS = 32  # of a dotted key, whose cost to tomllib grows with its square
 
-_KEY_PART = r"""[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'"""
-_DEEP_KEY = re.compile(rf"(?:\.[ \t]*+(?:{_KEY_PART})[ \t]*+){{{MAX_KEY_PARTS}}}")
 _DATA = Path(__file__).parent / "data"
 
 
@@ -45,17 +39,6 @@ def open_board(board: BoardSource) -> tuple[Entry, str | None]:
 
 def _is_path(board: str) -> bool:
     return fold(board) not in built_in() and any(mark in board for mark in "./\\")
-
-
-def read_toml(path: Path, source: str | None = None) -> Entry:
-    text = read_text(path, MAX_FILE_BYTES)
-    if deep := _DEEP_KEY.search(text):
-        line = text.count("\n", 0, deep.start()) + 1
-        raise ValueError(f"{path}: line {line} has a key of more than {MAX_KEY_PARTS} parts")
-    try:
-        return Entry(tomllib.loads(text), source or str(path))
-    except (ValueError, RecursionError) as error:
-        raise ValueError(f"{path}: not valid TOML: {error}") from None
 
 
 def read_map(entries: Mapping[str, Entry]) -> Board:

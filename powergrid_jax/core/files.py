@@ -3,9 +3,19 @@
 import codecs
 import gzip
 import os
+import re
+import tomllib
 import uuid
 import zlib
 from pathlib import Path
+
+from powergrid_jax.core.entries import Entry
+
+MAX_TOML_BYTES = 1 << 20
+MAX_KEY_PARTS = 32  # of a dotted key, whose cost to tomllib grows with its square
+
+_KEY_PART = r"""[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'"""
+_DEEP_KEY = re.compile(rf"(?:\.[ \t]*+(?:{_KEY_PART})[ \t]*+){{{MAX_KEY_PARTS}}}")
 
 
 def as_path(path: str | os.PathLike[str]) -> Path:
@@ -32,6 +42,17 @@ def read_text(path: Path, max_bytes: int) -> str:
         line = data.count(b"\n", 0, error.start) + 1
         raise ValueError(f"{path}: line {line} is not UTF-8; save the file as UTF-8") from None
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_toml(path: Path, source: str | None = None) -> Entry:
+    text = read_text(path, MAX_TOML_BYTES)
+    if deep := _DEEP_KEY.search(text):
+        line = text.count("\n", 0, deep.start()) + 1
+        raise ValueError(f"{path}: line {line} has a key of more than {MAX_KEY_PARTS} parts")
+    try:
+        return Entry(tomllib.loads(text), source or str(path))
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{path}: not valid TOML: {error}") from None
 
 
 def write_atomically(path: Path, data: bytes, *, overwrite: bool) -> None:

@@ -49,6 +49,12 @@ def while_at_most(passes: int, test: Callable[[T], Bool], body: Callable[[T], T]
     return lax.fori_loop(0, passes, one_pass, value, unroll=passes <= _MOST_UNROLLED)
 
 
+def seldom(passes: int, test: Callable[[T], Bool], body: Callable[[T], T], value: T) -> T:
+    """A `while_loop` that needs no more than `passes`, and mostly none. Only a CPU stops early."""
+    cpu = functools.partial(lax.while_loop, test, body)
+    return by_device(value, cpu=cpu, gpu=functools.partial(while_at_most, passes, test, body))
+
+
 def smallest(values: jax.Array, count: int, filler: int) -> jax.Array:
     """The `count` smallest of different whole numbers below `filler`, in order, without a sort."""
     if on_gpu():  # more work, in two kernels

@@ -13,10 +13,10 @@ from powergrid_jax.boards.load import (
     check_connected,
     open_board,
     read_map,
-    read_toml,
 )
 from powergrid_jax.boards.regions import RegionSet, chances, contiguous_sets
 from powergrid_jax.core.entries import Entry, fold, listing, plain, shown
+from powergrid_jax.core.files import read_toml
 from powergrid_jax.rules import layers
 from powergrid_jax.rules.figures import Figures
 from powergrid_jax.rules.layers import FIGURE_KEYS, Layer
