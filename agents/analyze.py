@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from typing import Any
 
 import jax
 
@@ -12,17 +13,14 @@ from .arena.schedule import Schedule
 from .arena.series import Series
 from .arena.summary import away_notes
 from .commands import flags
-from .commands.choosing import game_of
+from .commands.choosing import folder_for, game_of
 from .commands.folder import Folder, add_flags
 from .core import cli
 from .core.compiling import start_quickly
+from .games import POWER_GRID, kit_for
 from .loading import seat
-from .powergrid import strategy_report as sections
-from .powergrid.kit import PowerGrid
-from .powergrid.ledger import Ledger
-from .powergrid.strategy import Seats, Strategy
 
-DEFAULTS = {"agents": [], "games": 1000, "save_games": 0} | dict.fromkeys(flags.TABLE_FLAGS)
+DEFAULTS = {"agents": [], "games": 1000, "save_games": 0}
 MAX_GAMES = 100_000
 
 
@@ -30,16 +28,17 @@ def main(arguments: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         prog=cli.command("analyze"),
         description="Plays whole games with seats rotated, and reports each agent's fuels, plants, "
-        "prices and cities, and its win rate by seat and by starting region.",
+        "prices and cities, and its win rate by seat and by starting region. In Ticket to Ride, it "
+        "reports moves, routes and tickets.",
     )
     about = "one for each seat. If there are fewer, the last takes the other seats"
     parser.add_argument("agents", nargs="*", metavar="AGENT", help=about)
     add_flags(parser)
     cli.add_count(parser, "games", "to play", DEFAULTS)
     cli.add_count(parser, "save_games", "to keep for the viewer", DEFAULTS)
-    flags.add_game_flags(parser)
+    flags.add_flags_of_all_games(parser)
     options = parser.parse_intermixed_args(arguments)
-    return cli.run(lambda: _analyze(Folder("analyze", options, DEFAULTS)))
+    return cli.run(lambda: _analyze(folder_for("analyze", options, DEFAULTS)))
 
 
 def _analyze(folder: Folder) -> int:
@@ -53,7 +52,7 @@ def _analyze(folder: Folder) -> int:
     if len(named) > env.num_players:
         raise ValueError(f"--num-players is {env.num_players}, but {len(named)} agents are named")
     sources = dict(zip(named, folder.agents, strict=True))
-    kit, names = PowerGrid(env), labels(list(sources))
+    kit, names = kit_for(env), labels(list(sources))
     agents = seat(kit, list(sources.values()), names)
     seated = named + named[-1:] * (env.num_players - len(named))
     lineup = [list(sources).index(name) for name in seated]
@@ -63,11 +62,7 @@ def _analyze(folder: Folder) -> int:
     with folder.in_use():
         key = jax.random.key(settings["seed"])
         results = series.play(agents, key, range(settings["save_games"]))
-        ledger = Ledger(**series.read("ledger"))
-        strategies = {
-            name: Strategy(env, Seats.of(results, ledger, agent))
-            for agent, name in enumerate(names)
-        }
+        analysis = _analysis_of(kit.name)(env, results, series.read("ledger"), names)
         summary = (
             f"{settings['games']:,} games of {kit.describe()}, seats rotated: "
             f"{results.rounds.mean():.1f} rounds on average. {results.truncated.sum():,} hit the "
@@ -81,23 +76,25 @@ def _analyze(folder: Folder) -> int:
         overview = [
             {"agent": name, "seats": lineup.count(agent)}
             | ({} if alone else win_rate(results.wins_of(agent), seats=lineup.count(agent)))
-            | {"moves": s.seats.steps.mean(), "plants bought": (s.prices > 0).sum() / s.count}
-            | {"houses": s.builds.sum() / s.count}
-            for agent, (name, s) in enumerate(strategies.items())
+            | dict(analysis.overview(name))
+            for agent, name in enumerate(names)
         ]
         report = Report("Strategy analysis")
         report.text(summary)
         report.table("agents", overview)
-        sections.add_win_rates(report, strategies, env.num_players)
-        report.heading("Fuel")
-        sections.add_fuels(report, strategies)
-        report.heading("Plants")
-        sections.add_plants(report, strategies)
-        sections.add_auctions(report, strategies)
-        report.heading("Cities")
-        sections.add_builds(report, env, strategies)
+        analysis.add_sections(report)
         cli.say(f"{summary}\n{as_text(overview)}\nReport: {report.write(folder.path)}")
     return 0
+
+
+def _analysis_of(game: str) -> Any:
+    if game == POWER_GRID:
+        from .powergrid import analysis as first
+
+        return first.Analysis
+    from .ticket_to_ride import analysis as second
+
+    return second.Analysis
 
 
 if __name__ == "__main__":

@@ -6,20 +6,19 @@ import shlex
 import sys
 from typing import Any
 
-import powergrid_jax as pg
 from powergrid_jax.core.files import as_path
 
 from .arena.intervals import CONFIDENCE
 from .arena.saving import file_name
 from .arena.summary import MatchResult
 from .commands import flags
-from .commands.choosing import game_for_seats
+from .commands.choosing import game_for_seats, name_of_game
 from .core import cli
 from .core.compiling import start_quickly
 from .core.progress import Interrupted
+from .games import kit_for, kit_named
 from .loading import POLICY_OPTIONS, built_in
 from .matches import SAVED_GAMES, match
-from .powergrid.kit import PowerGrid
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -37,17 +36,18 @@ def main(arguments: list[str] | None = None) -> int:
     add("--json", action="store_true", help="print the results as JSON")
     add("--save", type=as_path, metavar="FOLDER", help="save the first games there, for the viewer")
     add("--save-games", type=count, metavar="N", help=f"how many (default: {SAVED_GAMES})")
-    flags.add_game_flags(parser)
+    flags.add_flags_of_all_games(parser)
     options = parser.parse_intermixed_args(arguments)
     if options.list:
-        return cli.run(_list_agents)
+        return cli.run(lambda: _list_agents(name_of_game(options.game)))
     if not options.agents:
         parser.error("name an agent for each seat; --list describes them")
     return cli.run(lambda: _evaluate(options))
 
 
-def _list_agents() -> int:
-    kinds = {name: (agent.about, agent.options) for name, agent in built_in(PowerGrid).items()}
+def _list_agents(game: str) -> int:
+    known = built_in(kit_named(game))
+    kinds = {name: (agent.about, agent.options) for name, agent in known.items()}
     kinds["RUN"] = "a run's folder or a policy file; plays its most likely action", POLICY_OPTIONS
     kinds["MODULE:NAME"] = "yours: a host agent, or a function from the game to an agent", {}
     lines = []
@@ -63,7 +63,7 @@ def _list_agents() -> int:
 def _evaluate(options: argparse.Namespace) -> int:
     if options.save is None and options.save_games is not None:
         raise ValueError("--save-games needs --save FOLDER")
-    env = game_for_seats(options.agents, flags.game_options(options))
+    env = game_for_seats(options.agents, options)
     count = SAVED_GAMES if options.save_games is None else options.save_games
     try:
         with cli.on_stop():
@@ -87,11 +87,13 @@ def _evaluate(options: argparse.Namespace) -> int:
     return 0
 
 
-def _as_json(env: pg.Env, seed: int, result: MatchResult) -> dict[str, Any]:
-    game = {key: value for key, value in env.settings.items() if key in flags.TABLE_FLAGS}
+def _as_json(env: Any, seed: int, result: MatchResult) -> dict[str, Any]:
+    name = kit_for(env).name
+    game = {key: value for key, value in env.settings.items() if key in flags.table_flags(name)}
     columns = result.names, result.wins, result.win_rates, result.intervals
     keys = "agent", "wins", "win_rate", "interval"
     return {
+        "game_name": name,
         "game": game | {"board": env.board_name},
         "seed": seed,
         "games": result.games,

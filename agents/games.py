@@ -1,16 +1,46 @@
-"""Finds the kit of a game. This is the one place where the general code meets a game's folder."""
+"""Finds the kit of a game. This is the one place where the general code meets a game's folder.
+
+Each is imported late, so that the other games do without it.
+"""
+
+import sys
 
 import powergrid_jax as pg
+from powergrid_jax.core.entries import Entry
 from powergrid_jax.core.game import Game
 
 from .core.kit import Kit
 
-POWER_GRID = "power-grid"  # the name of its kit
+POWER_GRID, TICKET_TO_RIDE = GAMES = ("power-grid", "ticket-to-ride")  # as files name them
+
+
+def kit_named(name: str) -> type[Kit]:
+    if Entry(name).choice("game", GAMES) == POWER_GRID:
+        from .powergrid.kit import PowerGrid
+
+        return PowerGrid
+    from .ticket_to_ride.kit import TicketToRide
+
+    return TicketToRide
 
 
 def kit_for(game: Game) -> Kit:
-    if not isinstance(game, pg.Env):
-        return Kit(game)
-    from .powergrid.kit import PowerGrid  # late, so that other games do without it
+    if isinstance(game, pg.Env):
+        return kit_named(POWER_GRID)(game)
+    second = sys.modules.get("powergrid_jax.ticket_to_ride")
+    if second and isinstance(game, second.Env):
+        return kit_named(TICKET_TO_RIDE)(game)
+    return Kit(game)
 
-    return PowerGrid(game)
+
+def check_same_game(what: str, game_name: str, kit: Kit | type[Kit]) -> None:
+    """Refuses what belongs to one built-in game in another. A user's game may wrap either."""
+    if game_name in GAMES and kit.game_name in GAMES and game_name != kit.game_name:
+        raise ValueError(f"{what} belongs to the game {game_name}, not to {kit.game_name}")
+
+
+def check_not_anothers_agent(name: str, kit: Kit | type[Kit]) -> None:
+    """For a name that is no agent of this game."""
+    for game_name in GAMES:
+        if kit.game_name in GAMES and name in kit_named(game_name).agents:
+            check_same_game(f"the agent {name}", game_name, kit)

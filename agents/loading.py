@@ -20,7 +20,7 @@ from .core.imports import imported
 from .core.kit import BuiltIn, Kit, Option
 from .core.names import Kind
 from .core.policy import POLICY_FILE, Policy
-from .games import kit_for
+from .games import check_not_anothers_agent, check_same_game, kit_for
 from .search.mcts import mcts
 from .search.osla import osla
 
@@ -54,7 +54,7 @@ def built_in(kit: Kit | type[Kit]) -> dict[str, BuiltIn]:
         "osla": BuiltIn("one-step look-ahead; in Power Grid, on the paper's heuristic", osla),
         "mcts": BuiltIn("the paper's tree search; sees what is hidden unless peek=false", mcts),
         **kit.agents,
-        "champion": BuiltIn("a trained network for Power Grid", _champion),
+        "champion": BuiltIn("a trained network that ships with the game", _champion),
         "search": BuiltIn("tree search on top of a policy: a run, a file or champion", _search),
     }
 
@@ -104,12 +104,15 @@ def label(agent: AgentLike) -> str:
 def read_policy(source: Any, kit: Kit) -> Policy:
     """That of a run, a file or a trained agent, or the game's champion."""
     if isinstance(source, BaseAgent) and source.traits.judges:
+        check_same_game("the policy", source.policy.origin.game_name, kit)
         return source.policy
     if not isinstance(source, str | os.PathLike):
         raise ValueError(f"{label(source)} is no trained policy")
     if source == "champion":
         return Policy.read(kit.champion())._replace(source="the champion")
-    return Policy.read(find_policy(os.fspath(source), kit))
+    policy = Policy.read(find_policy(os.fspath(source), kit))
+    check_same_game(policy.source, policy.origin.game_name, kit)
+    return policy
 
 
 def policy_agent(policy: Policy, kit: Kit, **options: Any) -> Any:
@@ -124,6 +127,7 @@ def find_policy(name: str, kit: Kit | type[Kit]) -> Path:
     if name in known and not path.exists():
         raise ValueError(f"{name} is no trained policy; name a run's folder, a file or champion")
     if not (name and os.path.exists(path)):
+        check_not_anothers_agent(name.partition(":")[0], kit)
         raise ValueError(
             f"unknown agent {name!r}; valid choices: {', '.join(known)}, "
             "a run's folder, a policy file, or module:name"
@@ -142,7 +146,7 @@ def _adopt(kit: Kit, agent: Any, options: Mapping[str, Any]) -> BaseAgent:
     for key in options:
         names.check_option(label(agent), key, POLICY_OPTIONS if trained else ())
     if trained and (options or not agent.network.referee.is_for(kit.game)):
-        return policy_agent(seated.policy, kit, **{"sample": agent.sample, **options})
+        return policy_agent(read_policy(seated, kit), kit, **{"sample": agent.sample, **options})
     return seated
 
 
@@ -210,4 +214,7 @@ class _Named(BaseAgent):
     def in_game(self, kit: Kit, changes: Mapping[str, Any]) -> BaseAgent:
         if self._referee.is_for(kit.game) and not changes:
             return self
+        home = kit_for(self._referee.game)
+        if self.__name__ in home.agents:  # the other game may have one of the same name
+            check_same_game(f"the agent {self.__name__}", home.name, kit)
         return load_with(kit, f"{self.__name__}:", **self._options | dict(changes))

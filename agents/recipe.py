@@ -7,7 +7,6 @@ import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import powergrid_jax as pg
 from powergrid_jax.core.entries import Entry, shown
 from powergrid_jax.core.game import Game
 from powergrid_jax.core.referee import Referee
@@ -18,7 +17,7 @@ from .core.imports import imported, qualified_name
 from .core.kit import Kit
 from .core.network import Design, Layers, Params, is_users, read_observe
 from .core.policy import Policy
-from .games import POWER_GRID, kit_for
+from .games import GAMES, POWER_GRID, check_same_game, kit_for, kit_named
 from .loading import AgentLike, label, read_policy, seat
 from .networks import make_network
 from .networks.agent import fitted_params
@@ -41,7 +40,7 @@ class Recipe:
         self._start = self._given.pop("start", None)
         self._functions: dict[str, AgentLike] = {}  # agents, by the name that stands for each
 
-        kits = list(map(kit_for, _listed(env, self._saved)))
+        kits = _kits_of(env, self._given.pop("game", None), self._saved)
         self._observe = read_observe(self._given.pop("observe", ""), [kit.referee for kit in kits])
         self._kits = self._with_options(kits)
         self._check_keywords()
@@ -249,15 +248,24 @@ class Recipe:
         )
 
 
-def _listed(env: Any, saved: Config | None) -> list[Game]:
+def _kits_of(env: Any, name: str | None, saved: Config | None) -> list[Kit]:
+    """Without `env`, the games of the checkpoint, or else the built-in one of that name."""
+    games: list[Game] = list(env) if type(env) in (list, tuple) else [env]
     if env is None and saved:
-        if saved.game_name != POWER_GRID:
+        if saved.game_name not in GAMES:
             raise ValueError(f"this run learns {saved.game_name}; give it to agents.train")
-        return [pg.make(**settings) for settings in (saved.game, *saved.also_games)]
-    games = list(env) if type(env) in (list, tuple) else [pg.make() if env is None else env]
+        make = kit_named(saved.game_name).make
+        games = [make(**settings) for settings in (saved.game, *saved.also_games)]
+    elif env is None:
+        games = [kit_named(name or POWER_GRID).make()]
     if not games:
         raise ValueError("the list of games is empty")
-    return games
+    kits = list(map(kit_for, games))
+    if saved:
+        check_same_game("this run", saved.game_name, kits[0])
+    if name and (named := kit_named(name).game_name) != kits[0].name:
+        raise ValueError(f"`game` is {named}, but this run learns {kits[0].name}")
+    return kits
 
 
 def _checked_name(agent: Any) -> str:

@@ -6,12 +6,12 @@ from typing import Any
 
 from .arena.names import labels
 from .commands import flags, folder, wbc
-from .commands.choosing import game_of
+from .commands.choosing import folder_for, game_of
 from .core import cli
 from .core.compiling import start_quickly
 from .matches import plan_round_robin
 
-ROUND_ROBIN = {"agents": [], "games": 200, "save_games": 0} | dict.fromkeys(flags.TABLE_FLAGS)
+ROUND_ROBIN = {"agents": [], "games": 200, "save_games": 0}
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -26,8 +26,9 @@ def main(arguments: list[str] | None = None) -> int:
         parser.parse_args(arguments[:1])  # exits, with help or an error
     name = arguments[0]
     options = parsers[name].parse_intermixed_args(arguments[1:])
-    defaults, run = (wbc.DEFAULTS, wbc.run) if name == "wbc" else (ROUND_ROBIN, _hold_round_robin)
-    return cli.run(lambda: run(folder.Folder(name, options, defaults)))
+    if name == "wbc":
+        return cli.run(lambda: wbc.run(folder.Folder(name, options, wbc.DEFAULTS)))
+    return cli.run(lambda: _hold_round_robin(folder_for(name, options, ROUND_ROBIN)))
 
 
 def _hold_round_robin(work: folder.Folder) -> int:
@@ -60,7 +61,7 @@ def _round_robin(formats: Any) -> argparse.ArgumentParser:
         ROUND_ROBIN,
     )
     cli.add_count(parser, "save_games", "of each line-up, for the viewer", ROUND_ROBIN)
-    flags.add_game_flags(parser)
+    flags.add_flags_of_all_games(parser)
     return parser
 
 

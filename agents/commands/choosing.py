@@ -1,47 +1,69 @@
 """Which game a command plays."""
 
 import argparse
+import contextlib
 from collections.abc import Sequence
 from typing import Any
 
-import powergrid_jax as pg
-
 from ..copies import policy_file
+from ..core.kit import Kit
 from ..core.policy import Policy
-from ..games import POWER_GRID
-from ..powergrid.kit import PowerGrid
-from .flags import TABLE_FLAGS, game_options
-from .folder import Folder
+from ..games import GAMES, POWER_GRID, check_same_game, kit_named
+from .flags import game_options, table_flags
+from .folder import Folder, game_to_resume
 
 
-def game_for(agents: Sequence[str], flags: dict[str, Any]) -> pg.Env:
+def name_of_game(named: str | None, agents: Sequence[str] = ()) -> str:
+    """That of `--game`, or else that of the first policy, or else Power Grid's."""
+    if named is not None:
+        return kit_named(named).game_name
+    for agent in agents:
+        with contextlib.suppress(ValueError):  # a script; loading reports any mistake
+            if file := policy_file(Kit, agent):
+                learned = Policy.read(file).origin.game_name
+                return learned if learned in GAMES else POWER_GRID
+    return POWER_GRID
+
+
+def game_for(agents: Sequence[str], flags: dict[str, Any], game: str = POWER_GRID) -> Any:
     """The game that the first policy was trained on, as changed by `flags`."""
-    settings = {}
-    if files := [file for agent in agents if (file := policy_file(PowerGrid, agent))]:
+    kit, settings = kit_named(game), {}
+    if files := [file for agent in agents if (file := policy_file(kit, agent))]:
         origin = Policy.read(files[0]).origin
-        if origin.game_name != POWER_GRID:
+        if origin.game_name not in GAMES:
             raise ValueError(f"{files[0]} plays {origin.game_name}; give it to agents.match")
+        check_same_game(str(files[0]), origin.game_name, kit)
         trained = origin.settings[0]
-        settings = {k: v for k, v in trained.items() if k in TABLE_FLAGS and k != "max_rounds"}
+        kept = set(table_flags(game)) - {"max_rounds"}
+        settings = {name: value for name, value in trained.items() if name in kept}
         players = flags.get("num_players", trained["num_players"])
-        if isinstance(trained["regions"], list) and players != trained["num_players"]:
+        if isinstance(trained.get("regions"), list) and players != trained["num_players"]:
             del settings["regions"]
-    return pg.make(**settings | flags)
+    return kit.make(**settings | flags)
 
 
-def game_for_seats(agents: Sequence[str], flags: dict[str, Any]) -> pg.Env:
+def game_for_seats(agents: Sequence[str], options: argparse.Namespace) -> Any:
     """The same, where there is an agent for each seat."""
+    game = name_of_game(options.game, agents)
+    flags = game_options(options, game)
     if flags.get("num_players", len(agents)) != len(agents):
         raise ValueError(
             f"--num-players is {flags['num_players']}, but {len(agents)} agents are named"
         )
-    return game_for(agents, flags | {"num_players": len(agents)})
+    return game_for(agents, flags | {"num_players": len(agents)}, game)
 
 
-def game_of(folder: Folder, players: int | None) -> pg.Env:
-    """The same for a folder, which keeps the game, so that a resume needs no board file."""
-    settings = folder.settings
+def folder_for(command: str, options: argparse.Namespace, defaults: dict[str, Any]) -> Folder:
+    """For a command that plays any built-in game, whose options join the settings."""
+    game = name_of_game(options.game or game_to_resume(options), options.agents)
+    game_options(options, game)  # which refuses those of another game
+    return Folder(command, options, defaults | dict.fromkeys(table_flags(game)), game=game)
+
+
+def game_of(folder: Folder, players: int | None) -> Any:
+    """The folder keeps the game, so that a resume needs no board file."""
+    settings, game = folder.settings, folder.kit.game_name
     if "game" not in settings:
-        flags = game_options(argparse.Namespace(**settings | {"num_players": players}))
-        settings["game"] = game_for(settings["agents"], flags).settings
-    return pg.make(**settings["game"])
+        flags = game_options(argparse.Namespace(**settings | {"num_players": players}), game)
+        settings["game"] = game_for(settings["agents"], flags, game).settings
+    return folder.kit.make(**settings["game"])

@@ -14,9 +14,9 @@ from powergrid_jax.core.files import as_path, read_text, write_atomically
 
 from .. import copies
 from ..core import cli, folders
-from ..powergrid.kit import PowerGrid
+from ..games import POWER_GRID, check_same_game, kit_named
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4  # which names its game
 _SINCE = {"figures": 2, "choices": 3}  # the format that brought a setting
 _MAX_SETTINGS_BYTES = 16 << 20
 
@@ -33,6 +33,15 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=cli.whole_number, metavar="N", help="(default: 0)")
 
 
+def game_to_resume(options: argparse.Namespace) -> str | None:
+    """The name of the game in the folder to go on with. A `Folder` says what is wrong with that."""
+    if options.resume and options.out:
+        with contextlib.suppress(ValueError, OSError, AttributeError):
+            saved = json.loads(read_text(options.out / folders.SETTINGS, _MAX_SETTINGS_BYTES))
+            return kit_named(saved.get("game", POWER_GRID)).game_name
+    return None
+
+
 class Folder:
     """Nothing is written before `in_use`, so that bad settings leave nothing behind."""
 
@@ -42,11 +51,12 @@ class Folder:
         options: argparse.Namespace,
         defaults: dict[str, Any],
         may_change: Collection[str] = (),
+        game: str = POWER_GRID,
     ) -> None:
         """`defaults` names the options that are settings. Some `may_change` on `--resume`."""
         if options.resume and not options.out:
             raise ValueError("--resume needs --out, the folder to go on with")
-        self.command, self.resumed = command, options.resume
+        self.command, self.resumed, self.kit = command, options.resume, kit_named(game)
         self.path: Path = options.out or Path("runs", time.strftime(f"{command}-%Y%m%d-%H%M%S"))
         defaults = defaults | {"seed": 0}
         given = {name: getattr(options, name) for name in defaults}
@@ -59,7 +69,7 @@ class Folder:
                     before = "its default" if defaults[name] is None else defaults[name]
                     raise ValueError(f"--resume cannot change {what} from {before}")
             if "agents" not in given:
-                copies.check_no_code(PowerGrid, defaults.get("agents", ()), "name the agents again")
+                copies.check_no_code(self.kit, defaults.get("agents", ()), "name the agents again")
         else:
             self._check_unused()
         self.before, self.settings = defaults, defaults | given
@@ -70,7 +80,7 @@ class Folder:
         """What to load for `settings["agents"]`: after a resume, the folder's own copies."""
         names = self.settings["agents"]
         return [
-            copies.kept_agent(PowerGrid, self.path, names, n) if self.resumed else n for n in names
+            copies.kept_agent(self.kit, self.path, names, n) if self.resumed else n for n in names
         ]
 
     @contextlib.contextmanager
@@ -78,9 +88,11 @@ class Folder:
         with folders.locked(self.path), cli.on_stop():
             if not self.resumed:
                 self._check_unused()
-                copies.keep_agents(PowerGrid, self.path, self.settings.get("agents", []))
+                copies.keep_agents(self.kit, self.path, self.settings.get("agents", []))
             about = {"format_version": FORMAT_VERSION, "command": self.command}
-            text = json.dumps(about | {"settings": self.settings}, indent=1)
+            text = json.dumps(
+                about | {"game": self.kit.game_name, "settings": self.settings}, indent=1
+            )
             write_atomically(self.path / folders.SETTINGS, text.encode(), overwrite=self.resumed)
             try:
                 yield
@@ -113,6 +125,7 @@ class Folder:
             settings |= {name: None for name in defaults if version < _SINCE.get(name, 1)}
             if command != self.command:
                 raise ValueError(f"{self.path} holds the results of {command}, not {self.command}")
+            check_same_game(str(self.path), saved.get("game", POWER_GRID), self.kit)
             for name, default in defaults.items():
                 if not isinstance(settings[name], object if default is None else type(default)):
                     raise TypeError(name)

@@ -15,14 +15,16 @@ from powergrid_jax.core.files import as_path
 
 from ..core import cli
 from ..core.network import is_users
+from ..games import GAMES
 from ..loading import built_in
-from ..powergrid.kit import PowerGrid
 from ..ppo import cluster
 from ..ppo.config import SETTINGS
+from ..ppo.folder import RunFolder
 from ..ppo.hardware import unused_gpu_note
 from ..ppo.loop import Loop
 from ..training import prepare
 from . import flags
+from .choosing import name_of_game
 
 
 def main(arguments: list[str] | None = None, traces: Path | None = None) -> int:
@@ -33,16 +35,17 @@ def main(arguments: list[str] | None = None, traces: Path | None = None) -> int:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog=cli.command("ppo"),
-        description="Trains a Power Grid policy with masked PPO, on a GPU if there is one, and "
-        "otherwise on the CPU's cores. Ctrl-C saves the run and stops.",
+        description="Trains a policy with masked PPO, on a GPU if there is one, and otherwise on "
+        "the CPU's cores. Ctrl-C saves the run and stops. The defaults below are Power Grid's; "
+        "docs/ticket-to-ride.md has those that differ there.",
     )
     add = parser.add_argument
     about = "the run's folder (default: runs/ppo-DATE-TIME)"
     add("--out", type=as_path, metavar="FOLDER", help=about)
     add("--resume", action="store_true", help="go on with the run in --out, with its settings")
-    about = "start from the paper's settings; other flags override them"
-    add("--preset", choices=PowerGrid.presets, help=about)
-    flags.add_game_flags(parser, flags.TABLE_FLAGS + flags.LEARNING_FLAGS)
+    about = "paper: start from the settings of the game's paper; other flags override them"
+    add("--preset", metavar="NAME", help=about)
+    flags.add_flags_of_all_games(parser, learning=True)
 
     number = {"type": cli.whole_number, "metavar": "N"}
     readers: dict[Any, dict[str, Any]] = {
@@ -70,13 +73,23 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _game_of(options: argparse.Namespace) -> str:
+    """Without `--game`, that of the run to resume, or of the first policy that is named."""
+    if options.resume and options.out and options.game is None:
+        with contextlib.suppress(ValueError):  # which `prepare` reports
+            learns = RunFolder(options.out).read_checkpoint().config.game_name
+            return name_of_game(learns if learns in GAMES else None)
+    return name_of_game(options.game, [options.init_from or "random", *(options.opponents or ())])
+
+
 def _train(options: argparse.Namespace, traces: Path | None) -> int:
-    keywords = vars(options) | flags.game_options(options)
+    game = _game_of(options)
+    keywords = vars(options) | flags.game_options(options, game) | {"game": game}
     if not (options.out or options.resume or cluster.is_asked_for(keywords)):
         keywords["out"] = Path("runs", time.strftime("ppo-%Y%m%d-%H%M%S"))
     with prepare(None, **keywords) as loop:
         trainer, path = loop.trainer, shlex.quote(str(keywords["out"]))
-        path = f"./{path}" if path in built_in(PowerGrid) else path
+        path = f"./{path}" if path in built_in(trainer.tables[0].kit) else path
         devices = trainer.devices
         if note := unused_gpu_note(devices[0].platform):
             cli.say(note, sys.stderr)
@@ -100,7 +113,7 @@ def _say_what_next(loop: Loop, path: str, options: argparse.Namespace) -> None:
     if loop.complete:
         parts = ",".join(f"{part}={name}" for part, name in code.items())
         agent = f"{path}:{parts}" if parts else path
-        others = ["expert"] * (config.game["num_players"] - 1)
+        others = [loop.trainer.tables[0].kit.usual_rival] * (config.game["num_players"] - 1)
         assert loop.folder
         cli.say(f"Saved the policy and {loop.folder.plot}. To evaluate it:")
         cli.say(f"  {cli.command('evaluate', python)} {agent} {' '.join(others)}")

@@ -48,7 +48,10 @@ class Kit:
     Methods that take a state are pure functions of one game. P: seats.
     """
 
+    game_name: ClassVar[str] = ""  # of a built-in game, in files and flags
+    make: ClassVar[Callable[..., Game]]  # a built-in game, from its settings
     agents: ClassVar[Mapping[str, BuiltIn]] = {}  # beside those that play any game
+    usual_rival: ClassVar[str] = "random"  # to measure a new policy against
     networks: ClassVar[Sequence[str]] = ("flat",)  # the first is the default
     options: ClassVar[Sequence[str]] = ()  # that `variant` takes
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}  # of the trainer's settings
@@ -69,7 +72,7 @@ class Kit:
 
     @property
     def name(self) -> str:
-        return qualified_name(self.game)
+        return self.game_name or qualified_name(self.game)
 
     @property
     def settings(self) -> dict[str, Any]:

@@ -1,9 +1,13 @@
 """A multilayer perceptron from the whole observation to a logit for every action."""
 
+from collections.abc import Sequence
+
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+import numpy as np
 
+from powergrid_jax.core.fences import fence
 from powergrid_jax.core.game import AnyState
 
 from ..core.kit import Kit
@@ -31,6 +35,9 @@ class Flat(BuiltIn):
 
     def observe(self, state: AnyState, seat: jax.Array) -> tuple[Observation, jax.Array]:
         seen, actions = super().observe(state, seat)
+        choices = getattr(self.referee.game, "observation_choices", None)
+        if choices and not self.design.observe:
+            seen = seen._replace(inputs=_one_hot(seen.inputs, choices))
         # Observations are most of a rollout's memory. Only a user's might not fit 16 bits.
         dtype = jnp.float16 if self.fits_one_kernel else jnp.float32
         parts = [leaf.ravel().astype(dtype) for leaf in jax.tree.leaves(seen.inputs)]
@@ -47,3 +54,10 @@ class Flat(BuiltIn):
                 example = f"only one has {odd[0]!r}" if odd else "their order differs"
                 return f"a flat network needs the same {kind}, and {example}"
         return ""
+
+
+def _one_hot(codes: jax.Array, choices: Sequence[int]) -> jax.Array:
+    """Each code has so many `choices`, of which the last also stands for any higher value."""
+    values = np.concatenate([np.arange(count, dtype=np.float32) for count in choices])
+    clipped = fence(jnp.minimum(codes, np.float32(choices) - 1))
+    return clipped[np.repeat(np.arange(len(choices)), choices)] == values

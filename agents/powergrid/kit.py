@@ -25,6 +25,8 @@ _CHAMPIONS = Path(__file__).with_name("champions")
 class PowerGrid(Kit):
     game: pg.Env
 
+    game_name, usual_rival = "power-grid", "expert"
+    make = staticmethod(pg.make)
     agents: ClassVar = {
         "planner": BuiltIn("plans fuel, houses and power, after the CSE 202 report", planner),
         "follower": BuiltIn("follows a beginner's if-then rules", scripted.follower),
@@ -39,10 +41,6 @@ class PowerGrid(Kit):
     options = tuple(inspect.signature(pg.make).parameters)
     presets = PRESETS
     has_rounds = has_shaping = True
-
-    @property
-    def name(self) -> str:
-        return "power-grid"
 
     @property
     def most_players(self) -> int:

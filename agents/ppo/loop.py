@@ -57,6 +57,12 @@ class Loop:
     def complete(self) -> bool:
         return min(self._progress.steps) >= self._config.total_steps
 
+    @property
+    def policies(self) -> list[PolicyAgent]:
+        """By seed, as they stand between two updates."""
+        seeds = range(self._config.num_seeds)
+        return [self.trainer.agent(self._state.params, index) for index in seeds]
+
     def compile(self, traces: Path | None = None) -> None:
         """`traces` is a folder in which to keep the traced update for later runs."""
         with ThreadPoolExecutor() as pool:
@@ -179,6 +185,4 @@ class Loop:
         self._saved = time.monotonic()
 
     def _result(self, journal: Journal) -> Run:
-        seeds = range(self._config.num_seeds)
-        policies = [self.trainer.agent(self._state.params, index) for index in seeds]
-        return Run(policies, journal.rows(), self.folder.path if self.folder else None)
+        return Run(self.policies, journal.rows(), self.folder.path if self.folder else None)

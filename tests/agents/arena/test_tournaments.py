@@ -186,7 +186,7 @@ def test_results_are_never_overwritten_changed_or_shared(old, capsys):
     batch.write_bytes(batch.read_bytes()[:-3])
     assert "damaged" in refusal("round-robin --resume")
     saved = json.loads((old / "settings.json").read_text())
-    for text, message in [("[", "damaged"), (json.dumps(saved | {"format_version": 4}), "newer")]:
+    for text, message in [("[", "damaged"), (json.dumps(saved | {"format_version": 9}), "newer")]:
         (old / "settings.json").write_text(text)
         assert message in refusal("round-robin --resume")
 

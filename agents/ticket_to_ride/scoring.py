@@ -1,0 +1,74 @@
+"""A network that scores each card, set of tickets and route from its own features.
+
+One small layer reads all moves of a kind. So what is learned about one route holds for all, and
+the weights fit any board and any number of players.
+"""
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+
+from powergrid_jax import ticket_to_ride
+from powergrid_jax.core.fences import fence
+from powergrid_jax.core.referee import Referee
+
+from ..core.network import Design, Observation
+from ..networks.layers import BuiltIn, Layered
+from . import features
+from .survey import Survey
+
+_KINDS = {"draws": features.draws, "keeps": features.keeps, "claims": features.claims}
+_MOVE_WIDTH = 32
+
+
+class Scoring(BuiltIn):
+    def __init__(self, referee: Referee, design: Design, most_players: int) -> None:
+        super().__init__(referee, design)
+        if design.observe:
+            raise ValueError(
+                "`observe` needs `network` flat or your own; scoring has its own features"
+            )
+        assert design.layers
+        self._module = _Scorer(most_players, layers=design.layers)
+
+    def observe(
+        self, state: ticket_to_ride.State, seat: jax.Array
+    ) -> tuple[Observation, jax.Array]:
+        survey = Survey(self.referee.game, state, seat)
+        moves = {kind: listed(survey) for kind, listed in _KINDS.items()}
+        columns = {"table": features.table(survey)} | {k: m.features for k, m in moves.items()}
+        self._names = tuple(f"{part}.{name}" for part, named in columns.items() for name in named)
+        actions = fence(jnp.concatenate([kind.actions for kind in moves.values()]))
+        offered = jnp.concatenate([kind.offered for kind in moves.values()])
+        inputs = {part: _stacked(named) for part, named in columns.items()}
+        return Observation(inputs, offered & fence(state.legal_action_mask)[actions]), actions
+
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        _ = self.observation_shapes  # which traces `observe`, once for both
+        return self._names
+
+
+class _Scorer(Layered):
+    num_values: int
+
+    @nn.compact
+    def __call__(self, inputs: dict[str, jax.Array]) -> tuple[jax.Array, jax.Array]:
+        dense, seen = self.dense, {part: x.astype(jnp.float32) for part, x in inputs.items()}
+        for_policy, for_values = self.trunks(seen["table"])
+
+        def scores(kind: str) -> jax.Array:
+            """The table shifts each move's hidden layer, and says how much each unit counts."""
+            shift = dense(f"{kind}_shift", _MOVE_WIDTH, gain=0.5)(for_policy)[..., None, :]
+            each_move = nn.relu(dense(kind, _MOVE_WIDTH)(seen[kind]) + shift)
+            weights = dense(f"{kind}_weights", _MOVE_WIDTH, gain=0.01)(for_policy)
+            return jnp.einsum("...mh,...h->...m", each_move, weights)
+
+        logits = jnp.concatenate(list(map(scores, _KINDS)), axis=-1)
+        return logits, dense("values", self.num_values, gain=0.1)(for_values)
+
+
+def _stacked(columns: features.Columns) -> jax.Array:
+    """Clipped, since a hoard of cards or tickets would swamp the rest."""
+    arrays = jnp.broadcast_arrays(*(jnp.float32(column) for column in columns.values()))
+    return fence(fence(jnp.stack(arrays)).clip(-5, 5).astype(jnp.float16)).T
