@@ -58,18 +58,21 @@ def heat_map(
     rows: Sequence[Any],
     columns: Sequence[Any],
     labels: Sequence[str],
+    percent: bool = True,
 ) -> bytes:
-    """`labels` say what the rows are, and what the columns are."""
+    """`labels` say what the rows are, and the columns. Without `percent`, `shares` are amounts."""
+    low, high = (0, 1) if percent else (np.nanmin(shares) - 1, np.nanmax(shares))
     rows, columns = _short(rows), _short(columns)
     margin, slanted = 0.075 * max(map(len, rows)), max(map(len, columns)) > 5
     size = max(5.5, 1.2 + margin + 0.55 * len(columns)), 1.3 + slanted * margin + 0.4 * len(rows)
     with _drawing(title, *size) as (figure, png):
         axes = figure.subplots()
-        axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
+        axes.imshow(shares, cmap="Blues", vmin=low, vmax=high, aspect="auto")
         for (row, column), share in np.ndenumerate(shares):
             if np.isfinite(share):
-                ink = "white" if share > 0.6 else "black"
-                axes.text(column, row, f"{share:.0%}", ha="center", va="center", color=ink)
+                ink = "white" if share > low + 0.6 * (high - low) else "black"
+                text = f"{share:.0%}" if percent else f"{share:.1f}"
+                axes.text(column, row, text, ha="center", va="center", color=ink)
         slant: Any = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
         axes.set_xticks(range(len(columns)), columns, **slant)
         axes.set_yticks(range(len(rows)), rows)
@@ -95,6 +98,35 @@ def intervals(
                 axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         row[0].set_yticks(range(len(names)), _short(names))
         row[0].set_ylim(len(names) - 0.5, -0.5)
+    return png.getvalue()
+
+
+def curves(
+    title: str,
+    xs: np.ndarray,
+    panels: Mapping[str, Mapping[str, np.ndarray]],
+    ends: Mapping[str, Sequence[float]],
+    labels: Sequence[str],
+) -> bytes:
+    """A line is the mean of its rows, which it shades from the lowest to the highest.
+
+    `ends` are a low and a high to compare the last values with. `labels` are those of x and `ends`.
+    """
+    across = min(len(panels), 4)
+    down = -(-len(panels) // across)
+    with _drawing(title, max(6, 2.6 * across), 1.2 + 1.9 * down) as (figure, png):
+        grid = figure.subplots(down, across, sharex=True, sharey=True, squeeze=False).ravel()
+        for axes, (label, lines) in zip(grid, panels.items(), strict=False):
+            for colour, (name, rows) in zip(COLOURS, lines.items(), strict=False):
+                axes.plot(xs, rows.mean(axis=0), color=colour, label=name)
+                axes.fill_between(xs, rows.min(axis=0), rows.max(axis=0), fc=colour, alpha=0.25)
+            axes.plot([xs[-1]] * 2, ends[label], "k_-", markersize=10, label=labels[1])
+            axes.set(title=_short([label])[0], xlabel=labels[0])
+            axes.label_outer()
+            axes.grid(alpha=0.25)
+        for axes in grid[len(panels) :]:
+            axes.set_visible(False)
+        figure.legend(*grid[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
     return png.getvalue()
 
 

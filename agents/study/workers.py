@@ -1,34 +1,21 @@
-"""Runs the study's jobs in processes of their own, each on its share of the cores.
+"""The jobs of Power Grid's study: a run to train, or a table size whose matches to play."""
 
-A run of eight games makes poor use of two cores, and compiling uses only one.
-"""
-
-import contextlib
-import json
-import os
-import signal
-import subprocess
 import sys
-import threading
-import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..core import cli
-from ..core.compiling import start_quickly
 from ..core.progress import progress_bar
 from ..loading import seat
 from ..ppo.folder import RunFolder
+from . import processes
 from .plan import Match, Plan, Training
-
-Job = Training | int  # a run to train, or a table size whose matches to play
-_POLL_SECONDS = 0.5
+from .processes import Job, logged_steps
 
 
 def train_all(plan: Plan, workers: int) -> None:
     def steps() -> int:
-        return sum(min(_logged_steps(plan.path(r)), plan.steps_wanted(r)) for r in plan.runs)
+        return sum(min(logged_steps(plan.path(r)), plan.steps_wanted(r)) for r in plan.runs)
 
     due = [run for run in plan.runs if plan.progress(run)["steps"][0] < plan.steps_wanted(run)]
     with progress_bar(sum(map(plan.steps_wanted, plan.runs)), "step", "training", steps()) as bar:
@@ -54,61 +41,14 @@ def play_all(plan: Plan, workers: int) -> None:
         _work(plan, due, workers, lambda: bar.update(done() - bar.n))
 
 
-def _work(plan: Plan, jobs: Sequence[Job], workers: int, show: Callable[[], Any]) -> None:
-    waiting, workers = list(jobs), min(workers, len(jobs))
-    running: dict[int, tuple[subprocess.Popen[bytes], Path]] = {}
-    try:
-        while waiting or running:
-            for slot in sorted(set(range(workers)) - running.keys())[: len(waiting)]:
-                running[slot] = _start(plan, waiting.pop(0), slot, workers)
-            time.sleep(_POLL_SECONDS)
-            show()
-            for slot, (process, log) in list(running.items()):
-                if status := process.poll():
-                    last = log.read_text(errors="replace").strip().splitlines()[-1:]
-                    raise OSError(f"a job ended with status {status}; see {log}: {''.join(last)}")
-                if status == 0:
-                    running.pop(slot)[0].communicate()
-    finally:
-        for process, _ in running.values():
-            if process.stdin:
-                process.stdin.close()  # which stops it
-        if running:
-            cli.say("\nWaiting for the jobs to save...", sys.stderr)
-        for process, _ in running.values():
-            process.wait()
+def _work(plan: Plan, due: Sequence[Training | int], workers: int, show: Callable[[], Any]) -> None:
+    processes.work([_job(plan, task) for task in due], workers, show)
 
 
-def _start(plan: Plan, job: Job, slot: int, workers: int) -> tuple["subprocess.Popen[bytes]", Path]:
-    log = (
-        plan.folder / "logs" / f"{job.name if isinstance(job, Training) else f'matches-{job}p'}.log"
-    )
-    log.parent.mkdir(exist_ok=True)
-    order = json.dumps([str(plan.folder), plan.settings, job, slot, workers])
-    command = [sys.executable, "-m", __name__, order]
-    with log.open("ab") as file:
-        # Out of the terminal's reach: a trainer that is signalled twice stops without saving.
-        process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=file, stderr=file, start_new_session=True
-        )
-    return process, log
-
-
-def _stop_with_the_study() -> None:
-    """The pipe from the study closes however that ends, so no job is left behind."""
-    os.read(0, 1)
-    signal.raise_signal(signal.SIGTERM)  # a trainer saves first
-
-
-def _logged_steps(run: Path) -> int:
-    """From the end of its metrics, whose last line may be incomplete."""
-    with (
-        contextlib.suppress(OSError, ValueError, IndexError),
-        RunFolder(run).metrics.open("rb") as file,
-    ):
-        file.seek(max(0, file.seek(0, os.SEEK_END) - 4096))
-        return int(json.loads(file.read().split(b"\n")[-2])["steps"])
-    return 0
+def _job(plan: Plan, task: Training | int) -> Job:
+    name = task.name if isinstance(task, Training) else f"matches-{task}p"
+    log = plan.folder / "logs" / f"{name}.log"
+    return Job(__name__, [str(plan.folder), plan.settings, task], log)
 
 
 def _train(plan: Plan, run: Training) -> int:
@@ -130,15 +70,10 @@ def _play(plan: Plan, players: int) -> int:
     return 0
 
 
-def _main(folder: str, settings: dict[str, Any], job: Any, slot: int, workers: int) -> int:
-    threading.Thread(target=_stop_with_the_study, daemon=True).start()
-    if hasattr(os, "sched_setaffinity"):  # before XLA starts its threads
-        cores = sorted(os.sched_getaffinity(0))
-        os.sched_setaffinity(0, cores[slot % len(cores) :: workers])
-    start_quickly()
+def _do(folder: str, settings: dict[str, Any], task: Any) -> int:
     plan = Plan(Path(folder), settings)
-    return _play(plan, job) if isinstance(job, int) else _train(plan, Training(*job))
+    return _play(plan, task) if isinstance(task, int) else _train(plan, Training(*task))
 
 
 if __name__ == "__main__":
-    sys.exit(cli.run(lambda: _main(*json.loads(sys.argv[1]))))
+    sys.exit(processes.serve(_do))

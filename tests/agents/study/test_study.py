@@ -17,7 +17,7 @@ from agents.commands.ppo import _parser
 from agents.powergrid.kit import PowerGrid
 from agents.powergrid.strategy import Seats, Strategy, chi_square
 from agents.recipe import Recipe
-from agents.study import game_data, workers
+from agents.study import game_data, processes, workers
 from agents.study.findings import Findings
 from agents.study.paper import PRINTED
 from agents.study.plan import Match, Plan, Training
@@ -282,9 +282,8 @@ def test_a_budget_can_be_lowered_as_far_as_the_policies_have_trained(tmp_path, m
 
 @pytest.mark.exhaustive
 def test_a_job_stops_when_its_study_is_gone(tmp_path):
-    process, _ = workers._start(
-        Plan(tmp_path, SETTINGS | {"steps": 10**9}), Training("random", 3), 0, 1
-    )
+    job = workers._job(Plan(tmp_path, SETTINGS | {"steps": 10**9}), Training("random", 3))
+    process = processes.start(job, 0, 1)
     process.stdin.close()
     assert process.wait(120) == -signal.SIGTERM
 

@@ -1,0 +1,127 @@
+"""The study's training runs and matches."""
+
+import itertools
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from ...arena.schedule import Schedule
+from ...arena.series import Series
+from ...games import TICKET_TO_RIDE, kit_for, kit_named
+from .paper import ENSEMBLE, HEURISTICS, LEARNERS, SELF_PLAY
+
+_CURVE_GAMES = 170  # against each heuristic, which fills one batch
+_UPDATES_IN_A_TURN = 10  # of the ensemble; an update has about 1,000 steps
+
+
+class Snapshot(NamedTuple):
+    """A learner's policy after some of the stages of its training."""
+
+    learner: str
+    seed: int
+    stage: int
+
+
+Entrant = Snapshot | str
+
+
+class Match(NamedTuple):
+    """So many games for each pair, whose seats alternate."""
+
+    name: str
+    pairs: list[tuple[Entrant, Entrant]]
+    games: int
+    seed: int
+
+    @property
+    def entrants(self) -> list[Entrant]:
+        return list(dict.fromkeys(itertools.chain(*self.pairs)))
+
+
+class Plan(NamedTuple):
+    folder: Path
+    settings: dict[str, Any]
+
+    @property
+    def learners(self) -> list[str]:
+        return [learner for learner in LEARNERS if learner in self.settings["learners"]]
+
+    @property
+    def seeds(self) -> range:
+        return range(self.settings["seed"], self.settings["seed"] + self.settings["num_seeds"])
+
+    @property
+    def stages(self) -> range:
+        return range(1, 3 if self.settings["quick"] else 11)
+
+    def steps_until(self, stage: int) -> int:
+        return int(self.settings["steps"]) * stage // len(self.stages)
+
+    def run(self, learner: str) -> Path:
+        """The folder of all its seeds."""
+        return self.folder.absolute() / "runs" / learner
+
+    def source(self, entrant: Entrant) -> str | Path:
+        if isinstance(entrant, str):
+            return f"{entrant}:"  # the colon tells it from a folder of that name
+        name = f"{entrant.learner}-seed-{entrant.seed}-stage-{entrant.stage}.safetensors"
+        return self.folder.absolute() / "policies" / name
+
+    def is_trained(self, learner: str) -> bool:
+        last = (Snapshot(learner, seed, self.stages[-1]) for seed in self.seeds)
+        return all(Path(self.source(snapshot)).exists() for snapshot in last)
+
+    def training(self, learner: str) -> dict[str, Any]:
+        """The keywords of `agents.train`."""
+        scheme: dict[str, Any] = {"opponents": [self.source(learner)]}
+        if learner == ENSEMBLE:
+            rivals = list(map(self.source, HEURISTICS[:5]))
+            scheme = {"scheme": "ensemble", "opponents": rivals, "turn_length": _UPDATES_IN_A_TURN}
+        if learner == SELF_PLAY:
+            scheme = {"scheme": "generations", "past_policies": 1, "turn_length": 1}
+        return scheme | {
+            "game": TICKET_TO_RIDE,
+            "preset": "paper",
+            "total_steps": self.settings["steps"],
+            "seed": self.seeds[0],
+            "num_seeds": len(self.seeds),
+            "evaluations": 0,
+            "checkpoint_every": 100,
+        }
+
+    def against_heuristics(self, learner: str, seed: int, stage: int) -> Match:
+        """Before its first stage, a random player stands for every learner."""
+        games, entrant = self.settings["games"], Snapshot(learner, seed, stage)
+        if 0 < stage < self.stages[-1]:
+            games = min(games, _CURVE_GAMES)
+        pairs: list[Any] = [(entrant if stage else "random", rival) for rival in HEURISTICS]
+        return Match(f"{learner}-stage-{stage}" if stage else "random", pairs, games, seed)
+
+    def round_robin(self, seed: int) -> Match:
+        last: list[Entrant] = [Snapshot(name, seed, self.stages[-1]) for name in self.learners]
+        pairs = list(itertools.combinations(last, 2))
+        return Match("round-robin", pairs, self.settings["games"], seed)
+
+    @property
+    def matches(self) -> list[Match]:
+        each = itertools.product(self.learners, self.seeds, self.stages)
+        return [
+            *(self.against_heuristics("", seed, 0) for seed in self.seeds),
+            *itertools.starmap(self.against_heuristics, each),
+            *map(self.round_robin, self.seeds),
+        ]
+
+    def series(self, match: Match) -> Series:
+        """All pairs get the same deals. The name holds the games, which a resume may change."""
+        number = {entrant: number for number, entrant in enumerate(match.entrants)}
+        parts = [Schedule.rotating([number[a], number[b]], match.games) for a, b in match.pairs]
+        seating = np.concatenate([part.seating for part in parts])
+        schedule = Schedule.of(seating, np.tile(np.arange(match.games), len(parts)))
+        name = f"{match.name}-seed-{match.seed}-{match.games}"
+        return Series(self.folder, name, kit_for(kit_named(TICKET_TO_RIDE).make()), schedule)
+
+    def key(self, match: Match) -> jax.Array:
+        """Its deals are none of those in training."""
+        return jax.random.fold_in(jax.random.key(match.seed), 1000)
