@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 from powergrid_jax.core.entries import Entry, shown
 from powergrid_jax.core.replay import Replay
 
-POWER_GRID = "power-grid"
-NAMES = (POWER_GRID,)
+POWER_GRID, TICKET_TO_RIDE = NAMES = ("power-grid", "ticket-to-ride")
 
 
 class BuiltIn(NamedTuple):
@@ -47,13 +46,34 @@ def game_of(thing: Any) -> BuiltIn:
 
 @functools.cache
 def named(name: str) -> BuiltIn:
-    return {POWER_GRID: _power_grid}[name]()
+    return {POWER_GRID: _power_grid, TICKET_TO_RIDE: _ticket_to_ride}[name]()
 
 
 def _power_grid() -> BuiltIn:
     from powergrid_jax import env, replay, state
     from powergrid_jax.render import moves, review
 
-    words = moves.narrate, moves.legal_moves
-    types = env.Env, state.State
-    return BuiltIn(POWER_GRID, types, env.make, replay.PowerGridReplay, review.viewer, *words)
+    return BuiltIn(
+        name=POWER_GRID,
+        types=(env.Env, state.State),
+        make=env.make,
+        replay=replay.PowerGridReplay,
+        viewer=review.viewer,
+        narrate=moves.narrate,
+        legal_moves=moves.legal_moves,
+    )
+
+
+def _ticket_to_ride() -> BuiltIn:
+    from powergrid_jax.ticket_to_ride import env, replay, state
+    from powergrid_jax.ticket_to_ride.render import narration, review
+
+    return BuiltIn(
+        name=TICKET_TO_RIDE,
+        types=(env.Env, state.State),
+        make=env.make,
+        replay=replay.TicketToRideReplay,
+        viewer=review.viewer,
+        narrate=narration.narrate,
+        legal_moves=narration.legal_moves,
+    )

@@ -136,9 +136,14 @@ def check_game(game: Entry, wanted: str | None = None) -> SavedGame:
 
     names = fields.get("players") or fields.get("agents")  # as recorded games call them
     players = names.texts(env.num_players) if names else None
-    for number, move in enumerate(fields["moves"].items(most=MAX_MOVES), start=1):
-        replay.play(Entry(move.value, game.source, f"move {number}"))
-    replay.finish(setup, fields.get("result"))
+    try:
+        for number, move in enumerate(fields["moves"].items(most=MAX_MOVES), start=1):
+            replay.play(Entry(move.value, game.source, f"move {number}"))
+        replay.finish(fields.get("result"))
+    except ValueError:
+        replay.check_setup(setup)  # a fault in it would be the cause
+        raise
+    replay.check_setup(setup)
     actions = tuple(replay.actions)
     return SavedGame(env, setup.value, actions, replay.state, players, replay.judgements)
 

@@ -80,8 +80,8 @@ class Replay(abc.ABC):
     def setup(self) -> dict[str, Any]:
         """All that chance decided for the moves so far."""
 
-    def _check_setup(self, setup: Entry) -> None:  # noqa: B027
-        """After the last move. For a set-up whose faults show only as the game is played."""
+    def check_setup(self, setup: Entry) -> None:  # noqa: B027
+        """For a set-up whose faults show only in play: checks it for the moves so far."""
 
     def _legal(self) -> Sequence[int]:
         return np.flatnonzero(self.state.legal_action_mask).tolist()
@@ -124,9 +124,8 @@ class Replay(abc.ABC):
             self.judgements[len(self.actions)] = self._read_judgement(fields["judgement"], legal)
         self._step(name)
 
-    def finish(self, setup: Entry, result: Entry | None) -> None:
+    def finish(self, result: Entry | None) -> None:
         self._play_forced_moves()
-        self._check_setup(setup)
         fields = result.table(["position", "winners"]) if result else {}
         if "position" in fields:
             self._check_position(fields["position"])

@@ -42,6 +42,7 @@ class Games:
         self._rows: Any = None  # on the device, once there is a report
         self._report: Report | None = None
         self._has_warned = False
+        self._frame_size: tuple[int, int] | None = None  # a picture may grow, and a video cannot
 
     @functools.cached_property
     def _program(self) -> Program:
@@ -117,7 +118,9 @@ class Games:
         if self.render_mode == "rgb_array":
             from powergrid_jax.interop.frames import frame  # slow to import, and seldom needed
 
-            return frame(picture)
+            pixels = frame(picture, self._frame_size)
+            self._frame_size = pixels.shape[1], pixels.shape[0]
+            return pixels
         if self.render_mode != "human":
             return picture
         print(picture)

@@ -8,7 +8,7 @@ import numpy as np
 from powergrid_jax.core.batch import MAX_GAMES
 from powergrid_jax.core.entries import Entry, shown
 from powergrid_jax.core.game import AnyState, Game
-from powergrid_jax.games import POWER_GRID
+from powergrid_jax.games import POWER_GRID, TICKET_TO_RIDE
 from powergrid_jax.interop import _needing
 from powergrid_jax.interop.choosing import chosen_game
 
@@ -221,8 +221,10 @@ def _check_options(options: Info | None, *valid: str) -> None:
     Entry(options or {}, "options").table(valid, kind="option")
 
 
-gymnasium.register(
-    "PowerGrid-v0",
-    entry_point=f"{__name__}:PowerGridEnv",
-    vector_entry_point=f"{__name__}:PowerGridVectorEnv",
-)
+for _id, _game in {"PowerGrid-v0": {}, "TicketToRide-v0": {"game": TICKET_TO_RIDE}}.items():
+    gymnasium.register(
+        _id,
+        entry_point=f"{__name__}:PowerGridEnv",
+        vector_entry_point=f"{__name__}:PowerGridVectorEnv",
+        kwargs=_game,
+    )

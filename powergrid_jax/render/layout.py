@@ -1,7 +1,6 @@
 """Lays out a map so that no label covers another: cities, costs and the names of regions."""
 
 import functools
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -20,6 +19,7 @@ LINE_HEIGHT, HOUSES_WIDTH, HOUSES_HEIGHT = 14, 62, 23
 _ONE_LINE, _LONGEST_LINE = 80, 124
 _USUAL_CITIES = 44  # a map with more is drawn smaller
 _ENLARGEMENTS = 8
+_GAP, _GAP_IF_JOINED, _GAP_IF_OVERSEAS = 14, 32, 60  # a connection needs room for its cost
 # Of the sketch, the preferred one first. A long, thin country may fit only when turned.
 _VARIANTS = [(0.75, 0.0), (0.5, 0.0), (0.65, 30.0), (0.65, -30.0)]
 
@@ -55,7 +55,9 @@ def lay_out(board: Board) -> Layout:
     known = projected(np.array([city[2:] for city in board.cities], float))
     spans = np.where(homes[lines[:, 0]] == homes[lines[:, 1]], 1, 1.3)
     rough = sketches(known, lines, spans, _VARIANTS)
-    places = spread(rough, halves, lines, overseas[np.ix_(homes, homes)], size)
+    gaps = np.where(overseas[np.ix_(homes, homes)], _GAP_IF_OVERSEAS, _GAP)
+    gaps[lines[:, 0], lines[:, 1]] = gaps[lines[:, 1], lines[:, 0]] = _GAP_IF_JOINED
+    places = spread(rough, halves, lines, gaps, size)
     for _ in range(_ENLARGEMENTS):
         cost_places = _place_costs(places, halves, lines, cost_halves)
         boxes = np.vstack([places, cost_places]), np.vstack([halves, cost_halves])
@@ -84,12 +86,9 @@ def _overseas(board: Board) -> np.ndarray:
 
 def _wrapped(name: str) -> tuple[str, ...]:
     """One line, or two of about equal length."""
-    ways: list[tuple[str, ...]] = [(name,)]
-    if svg.width(name, NAME_SIZE) > _ONE_LINE:
-        breaks = [gap.end() for gap in re.finditer(r"[ /-](?=.)", name)]
-        ways += [(name[:end].rstrip(), name[end:].lstrip()) for end in breaks]
-    best = min(ways, key=lambda lines: max(svg.width(line, NAME_SIZE) for line in lines))
-    return tuple(svg.shortened(line, _LONGEST_LINE, NAME_SIZE) for line in best)
+    if svg.width(name, NAME_SIZE) <= _ONE_LINE:
+        return (name,)
+    return svg.ways_to_write(name, _LONGEST_LINE, NAME_SIZE)[-1]
 
 
 def _city_size(name: tuple[str, ...]) -> tuple[float, float]:

@@ -92,16 +92,19 @@ class Board(NamedTuple):
         return (*(self.cards_per_color for _ in self.colors), self.wild_cards)
 
 
+def built_in() -> list[str]:
+    return sorted(path.stem for path in _BUILT_IN.glob("*.toml"))
+
+
 def open_board(board: BoardSource) -> tuple[Entry, str | None]:
     """The content of a board file, and its name if it is built in."""
     if isinstance(board, Mapping):
         return Entry(board, "board"), None
-    built_in = sorted(path.stem for path in _BUILT_IN.glob("*.toml"))
     if isinstance(board, os.PathLike) or (isinstance(board, str) and re.search(r"[./\\]", board)):
         path = as_path(board)
         return _read_json(path) if ".json" in map(fold, path.suffixes) else read_toml(path), None
     try:
-        name = Entry(board).choice("board", built_in)
+        name = Entry(board).choice("board", built_in())
     except ValueError as error:
         raise ValueError(f"{error}, or the path of a .toml or .json file") from None
     return read_toml(_BUILT_IN / f"{name}.toml", source=f"board {name}"), name

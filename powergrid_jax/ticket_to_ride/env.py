@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import jax
@@ -14,6 +14,7 @@ from powergrid_jax.ticket_to_ride import engine, observations, positions, setups
 from powergrid_jax.ticket_to_ride.actions import Meaning
 from powergrid_jax.ticket_to_ride.board import ROW, Board, BoardSource, open_board, read_board
 from powergrid_jax.ticket_to_ride.options import RULE_SETS, Options, check_supply, read_options
+from powergrid_jax.ticket_to_ride.render import picture, scene, text
 from powergrid_jax.ticket_to_ride.rules import Rules, shared_rules
 from powergrid_jax.ticket_to_ride.state import State
 
@@ -220,6 +221,22 @@ class Env:
         if not self._one_game(state).terminated:
             raise ValueError("standings need a game that has terminated")
         return positions.standings(state)
+
+    def render(
+        self,
+        state: State,
+        form: str = "svg",
+        *,
+        seat: int | None = None,
+        players: Sequence[str] | None = None,
+    ) -> str:
+        """The whole table: as SVG, which a notebook shows inline, or as "text" for a terminal.
+
+        With a `seat`, it shows only what that seat may see. `players` names the seats.
+        """
+        form = Entry(form, "form").choice("choice", ["svg", "text"])
+        seen, rules = scene.look(self._one_game(state), seat, players), self._settings["rules"]
+        return picture.draw(seen, rules) if form == "svg" else text.write(seen, rules)
 
     def _one_game(self, state: State) -> State:
         if not isinstance(state, State):

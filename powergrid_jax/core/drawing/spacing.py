@@ -14,8 +14,7 @@ from powergrid_jax.core.drawing.geometry import (
 )
 
 _MARGIN = 26  # between a city and the edge of the map
-_GAP, _GAP_IF_JOINED, _GAP_TO_LINE = 14, 32, 11  # a connection needs room for its cost
-_GAP_IF_OVERSEAS = 60
+_GAP_TO_LINE = 11
 _TRIES = 40  # places that a city tries in one sweep
 # How far it may go, by sweep.
 _REACHES = (110, 90, 150, 70, 50, 170, 90, 50, 140, 70, 50, 30, 30, 20, 10)
@@ -29,17 +28,16 @@ def spread(
     sketches: Iterable[np.ndarray],
     halves: np.ndarray,
     lines: np.ndarray,
-    overseas: np.ndarray,
+    gaps: np.ndarray,
     size: np.ndarray,
 ) -> np.ndarray:
     """The centres of boxes of these half sizes on a map of this size. `lines` join two boxes.
 
-    `overseas` marks the pairs of boxes that the sea lies between.
+    `gaps` is how much room each pair of boxes wants between them.
     A later sketch is used only if it comes out much tidier than those before it.
     """
     joined = np.zeros((len(halves),) * 2, bool)
     joined[lines[:, 0], lines[:, 1]] = joined[lines[:, 1], lines[:, 0]] = True
-    gaps = np.where(joined, _GAP_IF_JOINED, np.where(overseas, _GAP_IF_OVERSEAS, _GAP))
     best, least = np.empty(0), np.inf
     for sketch in sketches:
         places, clutter = _spread(sketch, halves, lines, joined, gaps, size)

@@ -124,6 +124,15 @@ def wrapped(words: str, room: float, size: float) -> list[str]:
     return lines
 
 
+def ways_to_write(name: str, room: float, size: float) -> list[tuple[str, ...]]:
+    """On one line, and on two of about equal length. The last is the narrowest, and may be cut."""
+    breaks = [gap.end() for gap in re.finditer(r"[ /-](?=.)", name)]
+    ways = [(name,), *((name[:end].rstrip(), name[end:].lstrip()) for end in breaks)]
+    best = min(ways, key=lambda lines: max(width(line, size) for line in lines))
+    narrowest = tuple(shortened(line, room, size) for line in best)
+    return [(name,), narrowest] if len(best) > 1 and width(name, size) <= room else [narrowest]
+
+
 def shortened(words: str, room: float, size: float, bold: bool = False) -> str:
     kept = words
     while len(kept) > 1 and width(words, size, bold) > room:

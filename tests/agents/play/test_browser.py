@@ -23,6 +23,7 @@ from powergrid_jax.render import map as maps
 from powergrid_jax.render.scene import look
 from tests import watching
 from tests.helpers import LATER_BOARDS, PRINTED_BOARDS, Game
+from tests.paths import FIXTURES
 from tests.watching import CITY, PLAYER, POLICY, marked_up_game, paper_game
 
 _NAMES = ("chromium", "chromium-browser", "google-chrome")
@@ -206,6 +207,23 @@ def test_the_viewer_steps_scrubs_and_jumps(page, tmp_path):
     page.click("#first")
     page.keyboard.press("Space")
     expect(page.locator("#play")).to_have_text("Pause")
+
+
+@pytest.mark.slow
+def test_the_viewer_shows_ticket_to_ride(page, tmp_path):
+    file = shutil.copy(FIXTURES / "ticket-to-ride-game-v1.json", tmp_path / "game.json")
+    open_viewer(page, file)
+    expect(page.locator(".choice")).to_have_count(4)
+    for size in PHONE, LAPTOP:
+        page.set_viewport_size(size)
+        for move in "33", "31":
+            page.fill("#scrub", move)
+            check_it_fits(page, "#log .current", "#play", "#count")
+    expect(page.locator("#log .current")).to_contain_text("south claimed")
+    expect(page.locator("[data-route='8'].latest text")).to_have_text(["1", "1"])
+    assert page.evaluate(_OVERLAPPING_TEXTS.replace('"text"', '"#table text"')) == []
+    page.click("#last")
+    expect(page.locator(".standings tr").nth(1)).to_have_text(re.compile(r"south\s*24\s*2 of 3"))
 
 
 @pytest.mark.slow

@@ -6,11 +6,69 @@ import gymnasium
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
+from pettingzoo.test import api_test
 
 import powergrid_jax as pg
+from powergrid_jax import ticket_to_ride
 from powergrid_jax.interop import pettingzoo
+from powergrid_jax.interop.frames import frame
 from tests.games import Nim, perfect
-from tests.powergrid_jax.interop.adapters import ID, play
+from tests.powergrid_jax.interop.adapters import ID, choose, play
+
+
+@pytest.mark.slow
+def test_ticket_to_ride_passes_both_libraries_checks_and_pays_each_seat_its_score():
+    game = ticket_to_ride.make(reward="paper")
+    env = gymnasium.make(ID.replace("PowerGrid", "TicketToRide"), seat=1, reward="paper")
+    zoo = pettingzoo.env(game="ticket-to-ride", reward="paper")
+    assert env.unwrapped.game == zoo.unwrapped.game == gymnasium.make(ID, game=game).unwrapped.game
+    assert zoo.metadata["name"] == "ticket_to_ride_v0"
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", UserWarning)  # many of their checks only warn
+        warnings.filterwarnings("ignore", ".*(infinity|is not legal now)")
+        check_env(env.unwrapped)
+        api_test(zoo, num_cycles=100)
+
+    generator = np.random.default_rng(0)
+    for seed in range(5):
+        paid = sum(step[1] for step in play(env, seed))
+        assert paid == game.position(env.unwrapped.game_state)["scores"][1]
+        zoo.reset(seed=seed)
+        collected = dict.fromkeys(zoo.agents, 0)
+        for agent in zoo.agent_iter():
+            seen, reward, terminated, _, _ = zoo.last()
+            collected[agent] += reward
+            zoo.step(None if terminated else choose(generator, seen["action_mask"]))
+        assert list(collected.values()) == game.position(zoo.unwrapped.game_state)["scores"]
+
+
+@pytest.mark.exhaustive
+def test_ticket_to_ride_plays_in_a_vector_environment_against_a_given_agent():
+    game = ticket_to_ride.make("printed", "usa", 3)
+
+    def hoards_tickets(key, state):
+        return game.nth_legal_action(state, 9999)
+
+    envs = gymnasium.make_vec(ID, 40, game=game, opponents=hoards_tickets)
+    generator, wins = np.random.default_rng(0), []
+    envs.reset(seed=0)
+    for _ in range(150):
+        observations, _, ended, _, info = envs.step(choose(generator, envs.action_masks()))
+        assert envs.observation_space.contains(observations)
+        assert not info["illegal"].any()
+        wins += info["win"][ended].tolist()
+    assert len(wins) >= 40
+    assert np.mean(wins) > 0.9, "against random players it would win a third"
+
+
+def test_a_picture_that_has_grown_is_fitted_into_the_size_of_the_first_frame():
+    def black(height):
+        box = f'width="41" height="{height}"'
+        return f'<svg xmlns="http://www.w3.org/2000/svg" {box}><rect {box}/></svg>'
+
+    assert frame(black(20)).shape == (20, 42, 3)
+    taller = frame(black(40), (42, 20))
+    assert (taller.shape, taller[:, :20].max(), taller[:, 22:].min()) == ((20, 42, 3), 0, 255)
 
 
 @pytest.mark.slow
@@ -29,7 +87,7 @@ def test_a_users_game_passes_gymnasiums_checks_and_is_paid_for_the_opponents_las
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"game": "chess"}, "unknown game 'chess'; valid choices: power-grid"),
+        ({"game": "chess"}, "unknown game 'chess'; valid choices: power-grid, ticket-to-ride"),
         ({"game": 3}, "3 is no game"),
         ({"game": Nim(), "render_mode": "svg"}, "needs a game that has `render`"),
         ({"game": pg.make(), "num_players": 3}, "num_players cannot change a game that is given"),

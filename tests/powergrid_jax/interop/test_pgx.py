@@ -26,14 +26,20 @@ def about_to_end():
     return ENV.wrap(game.play("pass_round", "run_24", "pass_round").state)
 
 
-@pytest.mark.slow
-def test_it_passes_pgxs_own_test_and_adds_no_game_to_pgx(monkeypatch):
+@pytest.mark.parametrize(
+    "env",
+    [
+        pytest.param(ENV, marks=pytest.mark.slow),
+        pytest.param(power_grid.env(game="ticket-to-ride"), marks=pytest.mark.exhaustive),
+    ],
+)
+def test_it_passes_pgxs_own_test_and_adds_no_game_to_pgx(monkeypatch, env):
     # In Pgx 2.6.0 the test draws a single game's action along an axis that only a batch has.
     draw = jax.jit(lambda key, mask: jax.random.categorical(key, jnp.log(1.0 * mask)))
     monkeypatch.setattr("pgx._src.api_test.act_randomly", draw)
-    pgx.api_test(ENV, 1)
-    assert isinstance(ENV, pgx.Env)
-    assert ENV.id not in pgx.available_envs()
+    pgx.api_test(env, 1)
+    assert isinstance(env, pgx.Env)
+    assert env.id not in pgx.available_envs()
 
 
 @pytest.mark.slow

@@ -121,10 +121,10 @@ function show(wanted) {
   lines[n - 1]?.classList.add("current");
   $("log").classList.toggle("unplayed", n === 0);
   now = n;
-  centreLog();
   if (!dragging) remember(n);
   $("result").hidden = !position.standings.length;
   $("result").replaceChildren(make("h2", {}, "Standings"), standings(position.standings, players));
+  centreLog(); // in the room that the standings leave
 
   const next = moves[n];
   const nothing = make("p", { className: "muted" }, "No policy has a choice to make here.");
