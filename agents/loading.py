@@ -23,6 +23,7 @@ from .core.policy import POLICY_FILE, Policy
 from .games import check_not_anothers_agent, check_same_game, kit_for
 from .search.mcts import mcts
 from .search.osla import osla
+from .search.rollout import BUDGET, HORIZON, rollout_search
 
 AgentLike: TypeAlias = str | os.PathLike[str] | Callable[..., Any]
 
@@ -35,12 +36,24 @@ def _random(kit: Kit) -> BaseAgent:
 
 
 def _search(
-    kit: Kit, policy: Any = "champion", simulations: int = 32, network: Any = "", observe: Any = ""
+    kit: Kit,
+    policy: Any = "champion",
+    budget: int = BUDGET,
+    horizon: int = HORIZON,
+    simulations: Any = "",
+    network: Any = "",
+    observe: Any = "",
 ) -> BaseAgent:
-    from .search.guided import guided_search
+    """The rollout search, or with `simulations` the tree search."""
+    agent = policy_agent(read_policy(policy, kit), kit, network=network, observe=observe)
+    if simulations == "":
+        return rollout_search(kit, agent, budget, horizon)
+    if (budget, horizon) != (BUDGET, HORIZON):
+        raise ValueError("simulations selects the tree search, which takes no budget or horizon")
+    from .search.guided import guided_search  # late, since it needs Mctx
 
-    parts = {"network": network, "observe": observe}
-    return guided_search(kit, policy_agent(read_policy(policy, kit), kit, **parts), simulations)
+    options = names.read_options("search", f"simulations={simulations}", {"simulations": 0})
+    return guided_search(kit, agent, int(options["simulations"]))
 
 
 def _champion(kit: Kit, sample: bool = False) -> BaseAgent:
@@ -55,7 +68,7 @@ def built_in(kit: Kit | type[Kit]) -> dict[str, BuiltIn]:
         "mcts": BuiltIn("the paper's tree search; sees what is hidden unless peek=false", mcts),
         **kit.agents,
         "champion": BuiltIn("a trained network that ships with the game", _champion),
-        "search": BuiltIn("tree search on top of a policy: a run, a file or champion", _search),
+        "search": BuiltIn("plays a policy's best moves out; with simulations, a tree", _search),
     }
 
 

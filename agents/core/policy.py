@@ -1,6 +1,7 @@
 """A trained policy as a file holds it: its weights, its network's design, and where it learned."""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +12,18 @@ from .network import Design, Layers
 POLICY_FILE = "policy.safetensors"
 
 
+class Objective(NamedTuple):
+    """The trainer's settings that say what a policy's values mean."""
+
+    gamma: float = 1.0
+    shaping: float = 0.0  # the values leave out this much of the potential
+    margin: float = 0.0
+
+    @staticmethod
+    def of(config: Mapping[str, Any]) -> "Objective":
+        return Objective(**{name: config[name] for name in Objective._fields if name in config})
+
+
 class Origin(NamedTuple):
     game_name: str
     games: tuple[str, ...]  # the settings of each that it learned, as JSON, which can be hashed
@@ -18,6 +31,7 @@ class Origin(NamedTuple):
     action_names: tuple[str, ...]
     self_play: bool  # it had every seat, so its values favour no observer
     custom: tuple[str, ...]  # which of network, observe, reward and start were the user's
+    objective: Objective
 
     @property
     def settings(self) -> list[dict[str, Any]]:
@@ -32,14 +46,15 @@ class Policy(NamedTuple):
 
     def write(self, path: Path, training: dict[str, Any]) -> None:
         origin, layers = self.origin, self.design.layers
+        config = origin.objective._asdict() | training.get("config", {})
         about = origin._asdict() | {
             "game": origin.settings[0],
             "also_games": origin.settings[1:],
             "network": {"kind": self.design.kind} | (layers._asdict() if layers else {}),
             "observe": self.design.names["observe"],
-            "training": training,
+            "training": training | {"config": config},
         }
-        del about["games"]
+        del about["games"], about["objective"]
         tensorfiles.write(path, POLICY, self.weights, about)
 
     @staticmethod
@@ -57,6 +72,7 @@ class Policy(NamedTuple):
             action_names=tuple(about["action_names"]),
             self_play=about["self_play"],
             custom=tuple(about["custom"]),
+            objective=Objective.of(about["training"].get("config", {})),
         )
         design = Design(network["kind"], layers, observe=about["observe"])
         return Policy(str(path), origin, design, file.arrays)

@@ -17,7 +17,7 @@ from ..core import tensorfiles
 from ..core.compiling import compiler_options
 from ..core.formats import NO_REFUSAL
 from ..core.network import Params
-from ..core.policy import Origin
+from ..core.policy import Objective, Origin
 from ..networks.agent import PolicyAgent
 from .config import Config, Hyperparameters
 from .devices import check_memory, choose_devices, learner
@@ -91,6 +91,7 @@ class Trainer:
             action_names=self.network.referee.action_names,
             self_play=config.scheme == "self",
             custom=(*self.network.design.users_parts, *config.custom),
+            objective=Objective.of(vars(config)),
         )
 
     @property

@@ -1,0 +1,120 @@
+"""Plays a move, lets a policy play on in every seat, and says what that was worth to the mover."""
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from powergrid_jax.core.game import AnyState
+from powergrid_jax.core.loops import on_gpu, repeat
+from powergrid_jax.core.referee import WAIT
+
+from ..core.kit import Kit
+from ..core.policy import Objective
+
+if TYPE_CHECKING:  # flax takes a second or two, and the scripts do without it
+    from ..networks.agent import PolicyAgent
+
+TICKS_PER_TEST = 16  # on a GPU, where the host has to read whether the playouts go on
+_FORCED_MOVES = 2  # that may follow a decision in its tick, without the network
+_TO_THE_END = 1024  # the horizon, where the policy's values are of no use
+
+
+class _Games(NamedTuple):
+    """B: playouts. Their amounts are for the seat that made the first move."""
+
+    states: AnyState
+    tick: jax.Array  # int32[B]
+    done: jax.Array  # bool[B]
+    paid: jax.Array  # float32[B]: the discounted rewards so far
+    discount: jax.Array  # float32[B]
+    total: jax.Array  # float32[B]: of the estimates of the return
+    estimates: jax.Array  # int32[B]: how many
+
+
+class Playouts:
+    """A tick is one pass of the network, which sees only the mover's view, and its likeliest move.
+
+    A playout is worth the return that the policy was trained for: the rewards on the way, plus its
+    value with the shaping added back. That is exact once the game has terminated. Otherwise it is
+    the mean over the seat's own decisions in the second half of the `horizon`, since that is where
+    every kind of network has learned its values, and a mean has less noise than the last alone.
+    """
+
+    def __init__(self, kit: Kit, policy: "PolicyAgent", horizon: int) -> None:
+        self._kit, self._referee, self._policy = kit, kit.referee, policy
+        origin = policy.origin
+        # Values in the units of another reward cannot be added to this game's.
+        self._has_values = "reward" not in origin.custom and any(
+            home.get("reward") == kit.settings.get("reward") for home in origin.settings
+        )
+        self._objective = origin.objective if self._has_values else Objective()
+        self.horizon = horizon if self._has_values else max(horizon, _TO_THE_END)
+
+    def returns(self, states: AnyState, actions: jax.Array, wanted: jax.Array) -> jax.Array:
+        """float32[B], for a batch of states and the action to begin with in each."""
+        seats, zeros = jax.vmap(self._referee.status)(states).mover, jnp.zeros(len(actions))
+
+        def tick(games: _Games) -> _Games:
+            return self._tick(games, seats, actions)
+
+        def some_ticks(games: _Games) -> _Games:
+            return repeat(TICKS_PER_TEST, tick, games, len(actions))
+
+        none = jnp.zeros_like(seats)
+        start = _Games(states, none, ~wanted, zeros, zeros + 1, zeros, none)
+        end = lax.while_loop(lambda g: ~g.done.all(), some_ticks if on_gpu() else tick, start)
+        return end.total / end.estimates.clip(min=1)
+
+    def _tick(self, games: _Games, seats: jax.Array, first_actions: jax.Array) -> _Games:
+        states, network = games.states, self._policy.network
+        status = jax.vmap(self._referee.status)(states)
+        ends = ~games.done & (status.finished | (games.tick == self.horizon))
+        observers = jnp.where(ends, seats, status.mover)
+        observation, choices = jax.vmap(network.observe)(states, observers)
+        logits, values = network.run(self._policy.params, observation)
+        likeliest = jnp.take_along_axis(choices, logits.argmax(axis=1)[:, None], axis=1)[:, 0]
+
+        done = games.done | ends
+        decides = ~done & (status.mover == seats)
+        estimate = games.paid + games.discount * jax.vmap(self._value)(states, seats, values[:, 0])
+        counts = decides & (2 * games.tick >= self.horizon) & self._has_values
+        alone = ends & (status.terminated | (games.estimates == 0))
+
+        actions = jnp.where(done, WAIT, jnp.where(games.tick == 0, first_actions, likeliest))
+        states, rewards = self._play(states, actions, seats)
+        return _Games(
+            states=states,
+            tick=games.tick + 1,
+            done=done,
+            paid=games.paid + games.discount * rewards * self._has_values,
+            discount=games.discount * jnp.where(decides, self._objective.gamma, 1.0),
+            total=jnp.where(alone, estimate, games.total + jnp.where(counts, estimate, 0)),
+            estimates=jnp.where(alone, 1, games.estimates + counts),
+        )
+
+    def _value(self, state: AnyState, seat: jax.Array, learned: jax.Array) -> jax.Array:
+        """What is still to come. `learned` is the network's value, with `seat` as the observer."""
+        kit, objective = self._kit, self._objective
+        if not self._has_values:
+            return jnp.where(state.terminated, self._referee.outcome(state)[seat], 0.0)
+        shaped = learned + objective.shaping * kit.potential(state)[seat]
+        return jnp.where(state.terminated, objective.margin * kit.margin(state)[seat], shaped)
+
+    def _play(
+        self, states: AnyState, actions: jax.Array, seats: jax.Array
+    ) -> tuple[AnyState, jax.Array]:
+        """The actions and the forced moves after them, with what they paid to the `seats`."""
+
+        def move(state: AnyState, action: jax.Array, paid: jax.Array, seat: jax.Array) -> Any:
+            after, rewards, _ = self._referee.play(state, action)
+            is_forced = (action != WAIT) & (self._referee.status(after).choices == 1)
+            forced = jnp.where(is_forced, self._referee.nth_legal_action(after, 0), WAIT)
+            return after, forced, paid + rewards[seat]
+
+        start = states, actions, jnp.zeros(len(actions))
+        states, _, paid = repeat(
+            1 + _FORCED_MOVES, lambda so_far: jax.vmap(move)(*so_far, seats), start, len(actions)
+        )
+        return states, paid

@@ -1,0 +1,216 @@
+"""The rollout search, on games and policies small enough to work out by hand."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import agents
+import powergrid_jax as pg
+from agents.core.kit import Kit
+from agents.core.network import Design, Network
+from agents.core.policy import Objective, Origin, Policy
+from agents.networks.agent import PolicyAgent
+from agents.search.playouts import Playouts
+from agents.search.rollout import RolloutSearch, rollout_search
+from powergrid_jax.core.loops import gpu_forms
+from tests.games import Nim
+from tests.helpers import random_states
+from tests.rotation import on_turn
+from tests.watching import POLICY
+
+
+def keys(count, seed=0):
+    return jax.random.split(jax.random.key(seed), count)
+
+
+def policy(kit, think, custom=(), home="{}", **objective):
+    """`think` gives the logits and the observer's value for an observation."""
+
+    class ByHand(Network):
+        def apply(self, params, observation):
+            logits, value = jax.vmap(think)(observation.inputs)
+            return logits.astype(jnp.float32), value.astype(jnp.float32)[:, None]
+
+    origin = Origin("", (home,), (), (), True, custom, Objective(**objective))
+    return PolicyAgent({}, ByHand(kit.referee, Design("by hand")), origin)
+
+
+class State(NamedTuple):
+    moves: Any
+    cards: Any
+    current_player: Any
+    rewards: Any
+    terminated: Any
+
+    truncated = False
+
+    @property
+    def legal_action_mask(self):
+        return jnp.ones(3, bool)
+
+
+class Cards:
+    """Each seat sees only its own card, from 0 to 2. `pay` says what an action gives seat 0."""
+
+    num_players, num_actions = 2, 3
+
+    def __init__(self, pay):
+        self._pay = pay
+
+    def holding(self, cards):
+        return State(jnp.int32(0), cards, jnp.int32(0), jnp.zeros(2), jnp.bool_(False))
+
+    def init(self, key):
+        return self.holding(jax.random.randint(key, (2,), 0, 3))
+
+    def step(self, state, action):
+        amount, ends = self._pay(state, action)
+        rewards = amount * jnp.array([1.0, -1.0])
+        return State(state.moves + 1, state.cards, 1 - state.current_player, rewards, ends)
+
+    def observe(self, state, seat):
+        return {"cards": jnp.where(jnp.arange(2) == seat, state.cards, -1), "moves": state.moves}
+
+    def resample_hidden(self, key, state):
+        own = jnp.arange(2) == state.current_player
+        return state._replace(cards=jnp.where(own, state.cards, self.init(key).cards))
+
+
+def test_it_finds_what_beats_its_policy_and_searches_only_where_it_is_to_move():
+    kit = Kit(Nim())
+    takes_one = policy(kit, lambda _: (jnp.array([1, 0, -1]), jnp.zeros(())))
+    stones = np.arange(1, 12)
+    states = jax.vmap(lambda n: kit.referee.step(Nim().at(n + 1, 1), 0))(stones)
+    act = jax.vmap(rollout_search(kit, takes_one, 32, 96))
+    # Whoever leaves an even number wins, if both go on taking one.
+    assert act(keys(11), states, stones > 0).tolist() == (1 - stones % 2).tolist()
+    assert act(keys(11), states, stones == 4).tolist() == (stones == 4).tolist()
+
+
+def test_it_sees_no_hidden_card_and_nor_do_the_rivals_that_it_plays_out():
+    def pay(state, action):
+        """Seat 0 folds, bets that the other card is 0, or dares the rival to name its own."""
+        first = jnp.array([0, jnp.where(state.cards[1] == 0, 2, -2), 0])[action]
+        second = jnp.where(action == state.cards[0], -1, 1)
+        return jnp.where(state.moves == 0, first, second), (state.moves > 0) | (action < 2)
+
+    def think(seen):
+        """It folds. As the rival it names the card of seat 0 if it sees that, or else 0."""
+        named = jnp.where(seen["moves"] == 0, 0, seen["cards"][0].clip(0))
+        return jax.nn.one_hot(named, 3), jnp.zeros(())
+
+    kit, deals = Kit(Cards(pay)), np.array([[own, other] for own in range(3) for other in range(3)])
+    act = jax.vmap(rollout_search(kit, policy(kit, think), 512, 8), in_axes=(None, 0))
+    actions = act(jax.random.key(0), jax.vmap(kit.game.holding)(deals))
+    assert actions.reshape(3, 3).tolist() == [[0, 0, 0], [2, 2, 2], [2, 2, 2]]
+
+
+class Shaped(Kit):
+    def potential(self, state):
+        return jnp.array([100.0, -100.0])
+
+    def margin(self, state):
+        return jnp.array([1000.0, -1000.0])
+
+
+@pytest.mark.parametrize(
+    ("horizon", "trained", "expected"),
+    [
+        # Seat 0 decides after 4 and 6 moves, and is then paid 3 + 3 * 1, and 3 + 5 * 1.
+        (8, {}, (6 + 40 + 8 + 60) / 2),
+        (8, {"shaping": 0.5, "margin": 1}, (6 + 40 + 8 + 60) / 2 + 50),
+        (1, {}, 3 + 10),  # no decision of its own, so the last state counts
+        (3, {"gamma": 0.5}, 3 + 0.5 * (1 + 20)),
+        (16, {"shaping": 0.5, "margin": 0.5}, 3 + 9 + 500),
+        (8, {"custom": ("reward",)}, 1),  # only who wins
+        (8, {"home": '{"reward": "another"}', "margin": 1}, 1),
+    ],
+)
+def test_a_playout_is_worth_the_return_that_the_policy_learned(horizon, trained, expected):
+    kit = Shaped(Cards(lambda state, action: (action + 1, state.moves == 9)))
+
+    def think(seen):
+        observes_own_seat = seen["cards"][0] >= 0
+        return jnp.array([1, 0, 0]), jnp.where(observes_own_seat, 10, -7) * seen["moves"]
+
+    playouts = Playouts(kit, policy(kit, think, **trained), horizon)
+    states = jax.vmap(kit.game.holding)(np.zeros((1, 2), np.int32))
+    found = jax.jit(playouts.returns)(states, np.array([2]), np.array([True]))
+    assert found.tolist() == pytest.approx([expected])
+
+
+def test_the_budget_goes_to_close_calls_and_is_never_passed_on_any_device():
+    def pay(state, action):
+        """With the own card 0 nothing beats folding, with 1 a move surely does, with 2 perhaps."""
+        luck, bet = state.cards[1] - 1, (state.cards[1] * 2 % 3) - 1
+        others = jnp.array([[-1, -1], [1, -1], [bet + 0.2, bet + 0.1]])[state.cards[0]]
+        return 50 * luck + jnp.where(action == 0, 0, others[action - 1]), True
+
+    kit, own = Kit(Cards(pay)), np.arange(90) % 3
+    search = RolloutSearch(kit, policy(kit, lambda _: (jnp.array([1, 0, 0]), jnp.zeros(()))), 48)
+    states = jax.vmap(kit.game.holding)(np.stack([own, own], axis=1))
+
+    def race(states):
+        return search.race(keys(90), states, search.candidates(states), jnp.ones(90, bool))
+
+    found = jax.device_get(jax.jit(race)(states))
+    # The luck is the same for all moves, so the first round of 3 moves in 4 worlds settles two.
+    for card, best in (0, 0), (1, 1):
+        assert set(zip(found.best[own == card], found.spent[own == card], strict=True)) == {
+            (best, 12)
+        }
+    assert (found.gain[own == 1] == 1).all()
+    assert 24 < found.spent[own == 2].mean() < found.spent.max() == 48
+    with gpu_forms(True):
+        np.testing.assert_equal(jax.device_get(jax.jit(race)(states)), found)
+
+
+def test_noise_seldom_overrules_a_policy_that_is_sure():
+    kit = Kit(Cards(lambda state, action: ((state.cards[1] + action) % 3 - 1, True)))
+    sure = policy(kit, lambda _: (jnp.array([10, 0, 0]), jnp.zeros(())))
+    act = jax.vmap(rollout_search(kit, sure, 32, 8))
+    assert np.mean(act(keys(400), jax.vmap(kit.game.init)(keys(400, 1))) > 0) < 0.2
+
+
+def test_a_policy_file_keeps_what_its_values_mean(tmp_path):
+    old = Policy.read(POLICY / "policy.safetensors")
+    assert old.origin.objective == (1, 1, 1)
+    changed = old.origin._replace(objective=Objective(0.9, 0.25, 0.5))
+    old._replace(origin=changed).write(tmp_path / "policy", {})
+    assert Policy.read(tmp_path / "policy").origin == changed
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("budget=1", "from 2 to 4,096 playouts, not 1"),
+        ("horizon=0", "from 1 to 10,000 decisions, not 0"),
+        ("simulations=0", "1 to 1,024 simulations, not 0"),
+        ("simulations=many", "simulations of search is a whole number"),
+        ("simulations=8,budget=8", "the tree search, which takes no budget"),
+    ],
+)
+def test_bad_options_get_a_message(options, message):
+    with pytest.raises(ValueError, match=message):
+        agents.load(f"search:{options}", pg.make())
+
+
+@pytest.mark.slow
+@on_turn(0, among=2)
+def test_in_power_grid_it_plays_legally_and_is_blind_to_the_pile_and_to_hidden_money():
+    tournament = {"hidden_money": True, "regions": "draft", "bids": "any"}
+    env, states = random_states(
+        rules="recharged", board="northern-europe", num_players=2, **tournament
+    )
+    states = jax.tree.map(lambda leaf: leaf[::8], states)
+    count = len(states.illegal)
+    act = jax.jit(jax.vmap(agents.load("search:budget=8,horizon=16", env)))
+    actions = np.asarray(act(keys(count), states))
+    assert states.legal_action_mask[np.arange(count), actions].all()
+    assert (actions != act(keys(count, 1), states)).any(), "the worlds matter"
+    resampled = jax.jit(jax.vmap(env.resample_hidden))(keys(count, 2), states)
+    assert (resampled.money != states.money).any()
+    np.testing.assert_array_equal(act(keys(count), resampled), actions)
