@@ -42,7 +42,7 @@ class Recipe:
 
         kits = _kits_of(env, self._given.pop("game", None), self._saved)
         self._observe = read_observe(self._given.pop("observe", ""), [kit.referee for kit in kits])
-        self._kits = self._with_options(kits)
+        self._kits = self._with_options(kits, chosen=env is not None)
         self._check_keywords()
         self._initial = self._read_initial_policy()
         if self._initial and "observation" not in given:
@@ -74,13 +74,20 @@ class Recipe:
             return None
         return fitted_params(self._initial, self.kit, self._tables[0].network)
 
-    def _with_options(self, kits: list[Kit]) -> list[Kit]:
+    def _with_options(self, kits: list[Kit], chosen: bool) -> list[Kit]:
         """Applies any preset, and those of the keywords that are options of the game."""
+        preset: Mapping[str, Any] = {}
         if "preset" in self._given:
             presets = kits[0].presets
             name = Entry(self._given.pop("preset")).choice("preset", list(presets))
-            self._given = dict(presets[name]) | self._given
+            preset = presets[name]
+            self._given = {k: v for k, v in preset.items() if k != "games"} | self._given
         changes = {key: self._given.pop(key) for key in kits[0].options if key in self._given}
+        if games := preset.get("games"):
+            if chosen or changes:
+                what = f"`{next(iter(changes))}`" if changes else "game"
+                raise ValueError(f"`preset` {name} has its own games, and takes no {what}")
+            return list(map(kit_for, games()))
         kits = [kit_for(kit.variant(**changes)) for kit in kits] if changes else kits
         if changes.keys() & {"alpha", "beta"} and kits[0].settings["reward"] != "paper":
             raise ValueError("`alpha` and `beta` need `reward` paper")
@@ -99,7 +106,10 @@ class Recipe:
         source = self._given.get("init_from", "")
         if source != "":
             self._given["init_from"] = self._name_of(source)
-        return None if source == "" or self._saved else read_policy(source, self.kit)
+        if source == "" or self._saved:
+            return None
+        hidden = Config(hidden=self._given["hidden"]).hidden if "hidden" in self._given else None
+        return self.kit.grown(read_policy(source, self.kit), self._given.get("network"), hidden)
 
     def _read_design(self) -> Design:
         """The network and its observation: as given, or else as the run or its first policy has."""
@@ -147,8 +157,11 @@ class Recipe:
         config = self._resumed(self._saved) if self._saved else self._fresh()
         if (config.shaping or config.margin) and not self.kit.has_shaping:
             raise ValueError(f"{self.kit.name} has no `shaping` or `margin`; put yours in `reward`")
-        if design.kind == "scoring" and config.game.get("observation", "full") != "full":
-            raise ValueError("`observation` needs `network` flat; scoring has its own features")
+        has_own_features = design.kind != "flat" and design.kind in self.kit.networks
+        if has_own_features and config.game.get("observation", "full") != "full":
+            raise ValueError(
+                f"`observation` needs `network` flat; {design.kind} has its own features"
+            )
         return config
 
     def _fresh(self) -> Config:
@@ -221,11 +234,14 @@ class Recipe:
             wanted = "a function of a key, or one for each game"
             raise ValueError(f"`start` must be {wanted}, not {shown(self._start)}")
         tables = []
-        for kit, start in zip(self._kits, starts, strict=True):
+        # A game that is listed again gets another share.
+        for (kit, start), times in collections.Counter(
+            zip(self._kits, starts, strict=True)
+        ).items():
             own = kit.referee.num_players
             for players, share in collections.Counter([own, *self.config.also_players]).items():
                 sized = kit if players == own else kit_for(kit.variant(num_players=players))
-                tables.append(self._table(sized, start, share))
+                tables.append(self._table(sized, start, share * times))
         return tables
 
     def _table(self, kit: Kit, start: Any, share: int) -> Table:

@@ -191,7 +191,8 @@ class Env:
         """The numbers that a player looks up, for this board and number of players."""
         names = ("start_money", "income", "house_costs", "step2_cities", "end_cities", "max_plants")
         more = ("hybrid_fuels", "regions_used", "fuel_prices", "refill", "left_out")
-        figures = {name: getattr(self._rules.figures, name) for name in (*names, *more)}
+        flags = ("discount", "obsolete_plants")
+        figures = {name: getattr(self._rules.figures, name) for name in (*names, *more, *flags)}
         return figures | {"market_size": self._rules.stack.market_size}
 
     @property

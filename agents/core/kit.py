@@ -16,6 +16,7 @@ from powergrid_jax.core.referee import Referee
 
 from .imports import qualified_name
 from .network import Design, Network
+from .policy import Policy
 
 Option = bool | int | float | str
 
@@ -119,6 +120,10 @@ class Kit:
             f"unknown `network` {design.kind!r} for {self.describe()}; "
             f"valid choices: {listing(self.networks)}, or your own as module:Name"
         )
+
+    def grown(self, policy: Policy, network: Any, hidden: tuple[int, ...] | None) -> Policy:
+        """The same player in the larger network that a run asks for, if the game can make it."""
+        return policy
 
     def champion(self) -> Path:
         raise ValueError(f"there is no champion for {self.name}; name a policy")

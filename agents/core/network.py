@@ -101,6 +101,10 @@ class Network:
         actions = jnp.arange(self.referee.num_actions, dtype=jnp.int32)
         return Observation(self._observer(state, seat), state.legal_action_mask), actions
 
+    def observe_all(self, state: AnyState, seat: jax.Array) -> tuple[Observation, jax.Array]:
+        """The same for play, where a network may weigh more choices than while it learns."""
+        return self.observe(state, seat)
+
     def init(self, key: jax.Array) -> Params:
         raise NotImplementedError
 

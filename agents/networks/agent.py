@@ -77,7 +77,7 @@ class PolicyAgent(BaseAgent):
         """
         network, referee = self.network, self.network.referee
         seat = referee.status(state).mover if seat is None else seat
-        observation, actions = network.observe(state, seat)
+        observation, actions = network.observe_all(state, seat)
         logits, values = network.run(self.params, observation)
         if not network.values_rivals:
             return actions, logits, network.own_values(self.params, state)

@@ -45,7 +45,7 @@ def _progress(survey: Survey) -> Columns:
 def _fuel(survey: Survey) -> Columns:
     short = survey.shortage(survey.portfolio, survey.fuel)
     columns: Columns = {"hybrids_short": short.either / 3}
-    for fuel, name in enumerate(survey.env.fuels):
+    for name, fuel in survey.fuels.items():
         columns |= {
             f"{name}_on_sale": survey.on_sale[fuel] / 12,
             f"{name}_price": survey.unit_prices[fuel] / 5,
@@ -183,5 +183,4 @@ def seats(survey: Survey) -> Columns:
         "powered_lead": lead(powered).clip(-4, 4) / 2,
         "hybrids": plants.either / 3,
     }
-    needs = zip(survey.env.fuels, plants.needs, strict=True)
-    return columns | {f"{name}_needs": units / 3 for name, units in needs}
+    return columns | {f"{name}_needs": plants.needs[i] / 3 for name, i in survey.fuels.items()}

@@ -13,6 +13,7 @@ import powergrid_jax as pg
 from .. import scripted
 from ..core.kit import BuiltIn, Kit
 from ..core.network import Design, Network
+from ..core.policy import Policy
 from ..planning.planner import planner
 from . import heuristic, shaping
 from .intentions import usual_kind
@@ -37,7 +38,7 @@ class PowerGrid(Kit):
         "vote": BuiltIn("plays what most of those five scripts would play", scripted.vote),
         "expert": BuiltIn("the strongest script; weights names a tuned file", scripted.expert),
     }
-    networks = ("scoring", "flat")
+    networks = ("scoring", "general", "flat")
     options = tuple(inspect.signature(pg.make).parameters)
     presets = PRESETS
     has_rounds = has_shaping = True
@@ -85,11 +86,20 @@ class PowerGrid(Kit):
         return {}  # the flags' own were tuned for this game
 
     def network(self, design: Design) -> Network:
-        from .scoring import Scoring  # late, since it needs flax
+        from .general import General  # late, since they need flax
+        from .scoring import Scoring
 
-        return (
-            Scoring(self.referee, design) if design.kind == "scoring" else super().network(design)
-        )
+        own = {"scoring": Scoring, "general": General}.get(design.kind)
+        return own(self.referee, design) if own else super().network(design)
+
+    def grown(self, policy: Policy, network: Any, hidden: tuple[int, ...] | None) -> Policy:
+        from .growing import grown
+
+        kind, layers = policy.design.kind, policy.design.layers
+        wider = kind == "general" and layers and hidden not in (None, layers.hidden)
+        if wider or (kind, network) == ("scoring", "general"):
+            return grown(policy, self.referee, hidden)
+        return policy
 
     def champion(self) -> Path:
         paper = self.game.settings["rules"] == "paper"

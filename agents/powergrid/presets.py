@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from .mixture import mixture
+
 PRESETS: dict[str, dict[str, Any]] = {
     # Section IV-B of the paper. What it leaves open is as in the authors' training script.
     "paper": {
@@ -34,5 +36,21 @@ PRESETS: dict[str, dict[str, Any]] = {
         "entropy_coef": 0.005,
         "value_coef": 0.7,
         "max_grad_norm": 0.5,
-    }
+    },
+    # How the champion learns.
+    "mixture": {
+        "games": mixture,
+        "network": "general",
+        "scheme": "league",
+        "opponents": ("expert",),
+        "past_policies": 0,
+        "self_play_share": 0.4,
+        "num_envs": 10_240,
+        "stagger": False,
+        "keep": 0.5,
+        "minibatch_size": 5120,
+        "margin": 0.5,
+        "gae_lambda": 0.92,
+        "entropy_coef": 0.004,
+    },
 }

@@ -18,30 +18,46 @@ from powergrid_jax.core.referee import Referee
 from ..core.network import Design, Observation
 from ..networks.layers import BuiltIn, Layered
 from . import features, shortlist
+from .moves import Moves
 from .shaping import over_seats
 from .survey import Survey
 
-_SEAT_WIDTH, _MOVE_WIDTH = 32, 32
+_SEAT_WIDTH = 32
 
 
 class Scoring(BuiltIn):
+    move_width = 32
+
     def __init__(self, referee: Referee, design: Design) -> None:
         super().__init__(referee, design)
         if design.observe:
             raise ValueError(
-                "`observe` needs `network` flat or your own; scoring has its own features"
+                f"`observe` needs `network` flat or your own; {design.kind} has its own features"
             )
         assert design.layers
-        self._module = _Scorer(layers=design.layers)
+        self._module = _Scorer(layers=design.layers, move_width=self.move_width)
 
     def observe(self, state: pg.State, seat: jax.Array) -> tuple[Observation, jax.Array]:
-        env = self.referee.game
-        columns, moves = _columns(env, state, seat)
+        survey = Survey(self.referee.game, state, seat)
+        return self._observation(survey, shortlist.draw_up(survey))
+
+    def _observation(self, survey: Survey, actions: jax.Array) -> tuple[Observation, jax.Array]:
+        """Of the pass and these `actions`."""
+        columns, players = self._columns(survey, Moves(survey, actions)), survey.env.num_players
         self._names = tuple(f"{part}.{name}" for part, named in columns.items() for name in named)
         inputs = {part: _stacked(named) for part, named in columns.items()}
-        from_observer = (seat + jnp.arange(env.num_players)) % env.num_players
-        inputs["seats"] = fence(inputs["seats"])[from_observer]
-        return Observation(inputs, moves.allowed), moves.actions
+        inputs["seats"] = fence(inputs["seats"])[(survey.seat + jnp.arange(players)) % players]
+        passing = shortlist.the_pass(survey)[None]
+        allowed = jnp.concatenate([survey.legal[passing], actions != shortlist.NO_MOVE])
+        choices = jnp.concatenate([passing, actions.clip(0)]).astype(jnp.int32)
+        return Observation(inputs, allowed), choices
+
+    def _columns(self, survey: Survey, moves: Moves) -> dict[str, features.Columns]:
+        return {
+            "table": features.table(survey),
+            "seats": features.seats(survey),
+            "moves": moves.features(),
+        }
 
     @property
     def feature_names(self) -> tuple[str, ...]:
@@ -50,6 +66,8 @@ class Scoring(BuiltIn):
 
 
 class _Scorer(Layered):
+    move_width: int
+
     @nn.compact
     def __call__(self, inputs: dict[str, jax.Array]) -> tuple[jax.Array, jax.Array]:
         dense = self.dense
@@ -63,9 +81,9 @@ class _Scorer(Layered):
         for_policy, for_values = self.trunks(jnp.concatenate([table, me, strongest, average], -1))
 
         # The table shifts each move's hidden layer, and says how much each unit counts.
-        shift = dense("move_shift", _MOVE_WIDTH, gain=0.5)(for_policy)[..., None, :]
-        each_move = nn.relu(dense("move", _MOVE_WIDTH)(moves) + shift)
-        weights = dense("move_weights", _MOVE_WIDTH + 1, gain=0.01)(for_policy)
+        shift = dense("move_shift", self.move_width, gain=0.5)(for_policy)[..., None, :]
+        each_move = nn.relu(dense("move", self.move_width)(moves) + shift)
+        weights = dense("move_weights", self.move_width + 1, gain=0.01)(for_policy)
         # As a product and a sum, XLA would join this with the layers above in one slow kernel.
         scores = jnp.einsum("...mh,...h->...m", each_move, weights[..., 1:])
         logits = jnp.concatenate([weights[..., :1], scores], axis=-1)
@@ -78,15 +96,6 @@ class _Scorer(Layered):
         weight = fence(jnp.exp(claim - lax.stop_gradient(over_seats(jnp.maximum, claim))))
         share = weight / over_seats(jnp.add, weight)
         return logits, (players * share - 1) / (players - 1) + rest
-
-
-def _columns(
-    env: pg.Env, state: pg.State, seat: jax.Array
-) -> tuple[dict[str, features.Columns], shortlist.Shortlist]:
-    survey = Survey(env, state, seat)
-    moves = shortlist.draw_up(survey)
-    parts = {"table": features.table(survey), "seats": features.seats(survey)}
-    return parts | {"moves": moves.features}, moves
 
 
 def _stacked(columns: features.Columns) -> jax.Array:

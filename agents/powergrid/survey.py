@@ -17,10 +17,12 @@ from powergrid_jax.core.fences import fence
 
 from . import network
 from .cards import Cards, Load
+from .intentions import ActionTable
 from .view import UNAVAILABLE, View
 
 NEVER = -1e9  # the score of what must not be chosen
 _PLANT_NUMBERS = 64
+_NEAR, _FAR = 10, 24  # connection costs
 _EXPORTS_AHEAD = 2  # rounds, for which the export price is forecast
 
 
@@ -42,6 +44,17 @@ class Survey(View):
             (self.money, self.num_cities, self.fuel, self.fuel_prices, self.build_prices)
         )
         self.cards = Cards(env, state)
+        self.fuels = {name: fuel for fuel, name in enumerate(env.fuels)}  # as features list them
+
+    @functools.cached_property
+    def actions(self) -> ActionTable:
+        return ActionTable(self.env)
+
+    @staticmethod
+    def of_fuel(fuel: jax.Array | np.ndarray, by_fuel: Iterable[jax.Array]) -> jax.Array:
+        """`by_fuel[fuel]`, without a gather."""
+        parts = (jnp.where(fuel == kind, value, 0) for kind, value in enumerate(by_fuel))
+        return functools.reduce(operator.add, parts)
 
     def rivals_total(self, by_seat: jax.Array) -> jax.Array:
         return fence(functools.reduce(operator.add, self._of_rivals(by_seat, 0)))
@@ -97,6 +110,18 @@ class Survey(View):
         return (
             units + self.special["north_market"] if "north_market" in self.special_rules else units
         )
+
+    @functools.cached_property
+    def refill(self) -> jax.Array:
+        """int32[F]: the units due in this Step, in all markets together."""
+        units = jnp.asarray(self.figures["refill"], jnp.int32)[self.state.step - 1]
+        if "north_market" in self.special_rules:
+            units += self.special["north_refill"]
+        if rule := self.special_rules.get("uranium_ends"):
+            # Once the plant is discarded, nothing on the table tells.
+            ended = (self.everyones_plants == rule["plant"]).any()
+            units = jnp.where(ended & (np.arange(len(units)) == len(units) - 1), 0, units)
+        return fence(units)
 
     @functools.cached_property
     def each_plant(self) -> Load:
@@ -219,6 +244,12 @@ class Survey(View):
         return fence(jnp.where(market == self.state.discount, 1, market))
 
     @functools.cached_property
+    def least_bid(self) -> jax.Array:
+        """For the plant under the hammer."""
+        opening = jnp.where(self.market == self.state.auction_plant, self.minimum_bids, 0).max()
+        return jnp.maximum(self.state.auction_bid + 1, opening)
+
+    @functools.cached_property
     def high_bidders_weakest(self) -> jax.Array:
         """The cities that the high bidder's weakest plant powers, or 0 if a slot is empty."""
         return self.cards[self.everyones_plants[self.state.high_bidder, : self.slots]].powers.min()
@@ -238,3 +269,16 @@ class Survey(View):
         state = self.state
         routes = jnp.where(self.everyones_cities[:, None] > 0, state.routes, UNAVAILABLE)
         return -self.rivals_most(-routes, -UNAVAILABLE)
+
+    @functools.cached_property
+    def city_prices(self) -> jax.Array:
+        """int32[C]: as `build_prices`, but the mover's own island stays available."""
+        if "islands" in self.special_rules:
+            return self.own(self.everyones_build_prices)
+        return self.build_prices
+
+    @functools.cached_property
+    def surroundings(self) -> tuple[jax.Array, jax.Array, jax.Array]:
+        """[C] each: the room nearby and further off, and the distance from the rivals."""
+        near, far = fence([network.room(self.env, self.open_cities, r) for r in (_NEAR, _FAR)])
+        return near, far, self.rivals_routes.clip(max=_FAR)

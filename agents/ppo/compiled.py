@@ -1,4 +1,4 @@
-"""An update as two programs, which compile side by side, and whose traces later runs can reuse."""
+"""An update as programs that compile side by side, and whose traces later runs can reuse."""
 
 from collections.abc import Callable
 from concurrent.futures import Executor
@@ -25,36 +25,46 @@ class CompiledUpdate:
         of_state, of_played, of_metrics = trainer.shardings
 
         # The system takes long to hand out fresh memory, so a rollout overwrites the last one's.
-        play = self._kept("play", trainer.play, state, hyper)
         self._seen = _observations(trainer, of_played["seen"])
-        lowered = jax.jit(
-            lambda state, hyper, _: play(state, hyper),
-            donate_argnums=(0, 2),
-            keep_unused=True,
-            out_shardings=(of_state, of_played),
-        ).lower(state, hyper, self._seen)
-        self._play = pool.submit(lowered.compile, compiler_options())
+        self._plays, played, rest = [], [], state._replace(games=[])
+        for i, (games, seen) in enumerate(zip(state.games, self._seen, strict=True)):
+            play = self._kept(f"play {i}", trainer.plays[i], games, rest, hyper)
+            lowered = jax.jit(
+                lambda games, rest, hyper, _, play=play: play(games, rest, hyper),
+                donate_argnums=(0, 3),
+                keep_unused=True,
+                out_shardings=(of_state.games, of_played),
+            ).lower(games, rest, hyper, seen)
+            self._plays.append(pool.submit(lowered.compile, compiler_options()))
+            played.append(
+                {
+                    part: jax.tree.map(lambda x, part=part: _placed(x, of_played[part]), shapes)
+                    for part, shapes in lowered.out_info[1].items()
+                }
+            )
 
-        played = {
-            part: jax.tree.map(lambda x, part=part: _placed(x, of_played[part]), shapes)
-            for part, shapes in lowered.out_info[1].items()
-        }
         learn = self._kept("learn", trainer.learn, state, hyper, played)
         jitted = jax.jit(learn, donate_argnums=0, out_shardings=(of_state, of_metrics))
         self._learn = pool.submit(jitted.lower(state, hyper, played).compile, compiler_options())
 
     def wait(self) -> None:
         """Until it is ready to be called."""
-        self._play.result(), self._learn.result()
+        for program in (*self._plays, self._learn):
+            program.result()
         self._seen = jax.tree.map(lambda x: jnp.zeros_like(x, device=x.sharding), self._seen)
 
     def __call__(self, state: TrainState, hyper: Hyperparameters) -> tuple[TrainState, Metrics]:
-        state, played = self._play.result()(state, hyper, self._seen)
-        self._seen = played["seen"]
-        return self._learn.result()(state, hyper, played)
+        rest, by_table = (
+            state._replace(games=[]),
+            zip(self._plays, state.games, self._seen, strict=True),
+        )
+        rollouts = [play.result()(games, rest, hyper, seen) for play, games, seen in by_table]
+        games, played = map(list, zip(*rollouts, strict=True))
+        self._seen = [own["seen"] for own in played]
+        return self._learn.result()(state._replace(games=games), hyper, played)
 
     def _kept(self, name: str, function: Callable[..., Any], *shapes: Any) -> Callable[..., Any]:
-        """`function`, whose first argument and first result are a state, by way of its export."""
+        """`function`, whose first result is like its first argument, by way of its export."""
         if not self._traces:
             return function
         leaves, structure = jax.tree.flatten(shapes)

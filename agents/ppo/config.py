@@ -80,8 +80,9 @@ class Config:
     imitation_steps: int = _setting(4_000_000, "for how many of the steps", 0, 10**15)
 
     network: str = _setting(
-        "scoring", "scoring weighs a shortlist of moves by their features; flat maps the "
-        "observation to all actions; module:Name is your own flax module",
+        "scoring", "scoring weighs a shortlist of moves by their features; general also sees the "
+        "rules, and weighs every move; flat maps the observation to all actions; "
+        "module:Name is your own flax module",
     )  # fmt: skip
     observe: str = _setting(
         "", "what a flat network or your own reads: observe_parts, or your function (state, seat) "

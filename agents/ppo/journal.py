@@ -127,12 +127,10 @@ class Journal:
         return min(steps, total) * self._config.evaluations // total
 
     def _summary(self, metrics: dict[str, Any]) -> Row:
-        games, wins = metrics.pop("games"), metrics.pop("wins")
-        results: dict[str, dict[str, float]] = {}
-        for name, played, won in zip(self._trainer.scheme.names, games, wins, strict=True):
-            if played:
-                result = results.setdefault(name, {"games": 0, "wins": 0})
-                result.update(games=result["games"] + played, wins=result["wins"] + won)
+        games = metrics.pop("games")
+        results: Row = {"results": self._results(games, metrics.pop("wins"))}
+        if by_table := metrics.pop("by_table", None):
+            results["results_by_game"] = [self._results(*own) for own in by_table]
         for name in ("moves", "steps", "finite"):
             del metrics[name]
         count, rounds, returns = sum(games), metrics.pop("rounds"), metrics.pop("returns")
@@ -140,7 +138,16 @@ class Journal:
             "mean_rounds": rounds / count if count and self._kit.has_rounds else None,
             "mean_return": returns / count if count else None,
         }
-        return {"games": count, **means, **metrics, "results": results}
+        return {"games": count, **means, **metrics, **results}
+
+    def _results(self, games: list[int], wins: list[float]) -> dict[str, dict[str, float]]:
+        """From lists by member."""
+        results: dict[str, dict[str, float]] = {}
+        for name, played, won in zip(self._trainer.scheme.names, games, wins, strict=True):
+            if played:
+                result = results.setdefault(name, {"games": 0, "wins": 0})
+                result.update(games=result["games"] + played, wins=result["wins"] + won)
+        return results
 
     def _evaluate(self, learner: PolicyAgent, seed: int, progress: Progress) -> Row:
         key = jax.random.fold_in(jax.random.key(seed), progress.update % 2**31)

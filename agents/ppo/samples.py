@@ -54,6 +54,14 @@ def take_rows(samples: Samples, rows: jax.Array) -> Samples:
     return jax.tree.map(lambda new, old: new.reshape(len(rows), *old.shape[1:]), taken, samples)
 
 
+def joined(parts: list[Samples]) -> Samples:
+    return (
+        fence(jax.tree.map(lambda *arrays: jnp.concatenate(arrays), *parts))
+        if parts[1:]
+        else parts[0]
+    )
+
+
 def normalised(tables: list[Samples], drawn: int, axis: str) -> list[Samples]:
     """A = (A - mean) / deviation, over the decisions of all tables and of the devices on `axis`.
 

@@ -1,4 +1,4 @@
-"""One update of PPO, all on the device: `play` makes a rollout, and `learn` the gradient steps."""
+"""One update of PPO, all on the device: `plays` make the rollouts, and `learn` the steps."""
 
 import functools
 import json
@@ -26,13 +26,13 @@ from .loss import Samples, ppo_loss
 from .minibatches import draw_rows, plan
 from .optimiser import Optimiser, Weights, as_vector, first_moments
 from .rollout import Games, Players, Rollout, Tick
-from .samples import make_samples, normalised, take_rows
+from .samples import joined, make_samples, normalised, take_rows
 from .table import Table
 
 _AXIS = "games"
 
 Metrics = dict[str, jax.Array]
-Played = dict[str, Any]  # a rollout, in Python's own containers, which an exported program can have
+Played = dict[str, Any]  # a table's rollout, in Python's own containers, as an export needs
 
 
 class TrainState(NamedTuple):
@@ -72,12 +72,18 @@ class Trainer:
 
         self._mesh = Mesh(np.array(self.devices), (_AXIS,))
         self._init = jax.jit(_for_each_seed(self._first_state), compiler_options=compiler_options())
-        self.play = self._on_devices(self._play, (_STATE, _WHOLE), (_STATE, _PLAYED))
-        self.learn = self._on_devices(self._learn, (_STATE, _WHOLE, _PLAYED), (_STATE, _WHOLE))
+        # A program for each table, so that those of many compile side by side.
+        of_play = (_BY_GAME, _WHOLE, _WHOLE), (_BY_GAME, _PLAYED)
+        self.plays = [
+            self._on_devices(functools.partial(self._play, i), *of_play) for i in range(len(tables))
+        ]
+        of_learn = (_STATE, _WHOLE, [_PLAYED] * len(tables)), (_STATE, _WHOLE)
+        self.learn = self._on_devices(self._learn, *of_learn)
 
         def update(state: TrainState, hyper: Hyperparameters) -> tuple[TrainState, Metrics]:
-            state, played = self.play(state, hyper)
-            return self.learn(state, hyper, played)
+            rest, by_table = state._replace(games=[]), zip(self.plays, state.games, strict=True)
+            games, played = zip(*(play(own, rest, hyper) for play, own in by_table), strict=True)
+            return self.learn(state._replace(games=list(games)), hyper, list(played))
 
         self.update = jax.jit(update, donate_argnums=0)
 
@@ -96,7 +102,7 @@ class Trainer:
 
     @property
     def shardings(self) -> tuple[Any, Any, Any]:
-        """Of a state, of what `play` adds to it, and of the metrics."""
+        """Of a state, of what a table has played, and of the metrics."""
         return jax.tree.map(functools.partial(NamedSharding, self._mesh), (_STATE, _PLAYED, _WHOLE))
 
     def agent(self, params: Params, index: int) -> PolicyAgent:
@@ -188,34 +194,37 @@ class Trainer:
             games.append(rollout.start(jax.random.fold_in(games_key, number), size, chances))
         return TrainState(params, first_moments(params), games, league, jax.random.key_data(key))
 
-    def _play(self, state: TrainState, hyper: Hyperparameters) -> tuple[TrainState, Played]:
+    def _play(
+        self, number: int, games: Games, state: TrainState, hyper: Hyperparameters
+    ) -> tuple[Games, Played]:
+        """The `games` of one table. The `state` need hold none."""
         _, key, _ = jax.random.split(jax.random.wrap_key_data(state.key), 3)
         chances = self.scheme.chances(state.league, hyper.self_play_share)
-        players = Players(state.params, state.league.past, chances)
-        by_table = [
-            rollout.collect(jax.random.fold_in(key, i), players, hyper, state.games[i])
-            for i, rollout in enumerate(self._rollouts)
-        ]
-        games, ticks, counts = map(list, zip(*by_table, strict=True))
-        members = jnp.concatenate([table.member for table in games])
-        counted = jax.tree.map(lambda *tables: sum(tables), *counts)._asdict() | {
-            "decisions": sum(table.decided.sum() for table in ticks),
-            "seated": (members[:, None] == jnp.arange(self.scheme.size)[None]).sum(axis=0),
+        players, key = (
+            Players(state.params, state.league.past, chances),
+            jax.random.fold_in(key, number),
+        )
+        games, ticks, counts = self._rollouts[number].collect(key, players, hyper, games)
+        counted = counts._asdict() | {
+            "decisions": ticks.decided.sum(),
+            "seated": (games.member[:, None] == jnp.arange(self.scheme.size)[None]).sum(axis=0),
         }
-        return state._replace(games=games), {
-            "seen": [jax.tree.leaves(table.observation) for table in ticks],
-            "ticks": [table._replace(observation=None)._asdict() for table in ticks],
+        return games, {
+            "seen": jax.tree.leaves(ticks.observation),
+            "ticks": ticks._replace(observation=None)._asdict(),
             "counts": lax.psum(counted, _AXIS),
         }
 
     def _learn(
-        self, state: TrainState, hyper: Hyperparameters, played: Played
+        self, state: TrainState, hyper: Hyperparameters, played: list[Played]
     ) -> tuple[TrainState, Metrics]:
         following, _, learn_key = jax.random.split(jax.random.wrap_key_data(state.key), 3)
         games, ticks = state.games, []
-        for table, seen, rest in zip(self.tables, played["seen"], played["ticks"], strict=True):
-            structure = jax.tree.structure(table.network.observation_shapes)
-            ticks.append(Tick(**rest | {"observation": jax.tree.unflatten(structure, seen)}))
+        for table, own in zip(self.tables, played, strict=True):
+            seen = jax.tree.unflatten(
+                jax.tree.structure(table.network.observation_shapes), own["seen"]
+            )
+            ticks.append(Tick(**own["ticks"] | {"observation": seen}))
         samples = [
             make_samples(table, hyper, rollout.values_all_seats)
             for table, rollout in zip(ticks, self._rollouts, strict=True)
@@ -225,7 +234,10 @@ class Trainer:
         order = list(map(self._minibatches, keys, ticks, games))
         params, optimiser, losses = self._descend(state, samples, order, hyper)
 
-        metrics = played["counts"] | lax.pmean(losses, _AXIS)
+        counts = [own["counts"] for own in played]
+        metrics = jax.tree.map(lambda *tables: sum(tables), *counts) | lax.pmean(losses, _AXIS)
+        if len(counts) > 1:
+            metrics["by_table"] = jnp.array([(own["games"], own["wins"]) for own in counts])
         results = metrics["games"], metrics["wins"], metrics.pop("seated")
         league = self.scheme.after_update(state.league, params, *results)
         metrics["finite"] = jnp.isfinite(optax.tree.norm(params))
@@ -243,19 +255,21 @@ class Trainer:
         order: list[jax.Array],
         hyper: Hyperparameters,
     ) -> tuple[Params, optax.ScaleByAdamState, Metrics]:
-        shares = [size / sum(self.plan.games) for size in self.plan.games]
-        networks = [learner(self.config, table.network) for table in self.tables]
+        groups = self._alike(samples)
+        shares = [sum(self.plan.games[i] for i in group) / sum(self.plan.games) for group in groups]
+        networks = [learner(self.config, self.tables[group[0]].network) for group in groups]
 
         def loss(params: Params, minibatch: list[Samples]) -> tuple[jax.Array, Metrics]:
-            """Tables may differ in their shapes, so each has a pass of its own."""
-            by_table = [
+            by_group = [
                 ppo_loss(hyper, *network.run(params, part.observation), part)
                 for network, part in zip(networks, minibatch, strict=True)
             ]
-            return jax.tree.map(lambda *terms: sum(map(operator.mul, shares, terms)), *by_table)
+            return jax.tree.map(lambda *terms: sum(map(operator.mul, shares, terms)), *by_group)
 
         def step(weights: Weights, rows: list[jax.Array]) -> tuple[Weights, Metrics]:
-            minibatch = list(map(take_rows, samples, rows))
+            minibatch = [
+                joined([take_rows(samples[i], rows[i]) for i in group]) for group in groups
+            ]
             gradients, losses = jax.grad(loss, has_aux=True)(optimiser.params(weights), minibatch)
             gradient = lax.pmean(as_vector(gradients), _AXIS)
             return optimiser.step(weights, gradient, hyper.learning_rate), losses
@@ -263,6 +277,14 @@ class Trainer:
         optimiser = Optimiser(self.config, state.params)
         weights, losses = lax.scan(step, optimiser.join(state.params, state.optimiser), order)
         return optimiser.params(weights), optimiser.moments(weights), jax.tree.map(jnp.mean, losses)
+
+    def _alike(self, samples: list[Samples]) -> list[list[int]]:
+        """The tables that can share a pass of the network. A user's may differ by game."""
+        groups: dict[Any, list[int]] = {}
+        for i, own in enumerate(samples):
+            shapes = tuple(leaf.shape[1:] for leaf in jax.tree.leaves(own))
+            groups.setdefault(i if self.network.design.users_parts else shapes, []).append(i)
+        return list(groups.values())
 
 
 def _for_each_seed(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -46,7 +46,8 @@ def act_where(agent: BaseAgent, keys: jax.Array, states: AnyState, wanted: Any, 
     # A search gathers its games itself, and a GPU takes as long for some games as for all.
     if agent.traits.searches or on_gpu():
         return jnp.where(wanted, act(keys, states, wanted), others)
-    return act_in_blocks(act, _BLOCK, keys, states, wanted, others)
+    size = _BLOCK if len(wanted) > 4 * _BLOCK else _BLOCK // 2
+    return act_in_blocks(act, size, keys, states, wanted, others)
 
 
 def act_in_blocks(

@@ -1,0 +1,93 @@
+"""The games on which one network learns all rules, numbers of players and table options.
+
+Each costs a compile of its own, so one game varies several things at once. The boards brazil,
+france and italy are left out, to measure the network on maps that it never saw.
+"""
+
+import itertools
+from typing import Any
+
+import numpy as np
+
+import powergrid_jax as pg
+
+_GRID = 3, 2  # of regions
+_CITIES_IN_A_REGION = 7
+_CANDIDATES = 4  # places for a city, of which it takes the loneliest
+_COST_OF_A_REGIONS_WIDTH = 10, 40  # the least and the most
+
+
+def mixture() -> list[pg.Env]:
+    """A game comes once for each share that it has."""
+    make = pg.make
+    hidden: dict[str, Any] = {"hidden_money": True}
+    any_bids: dict[str, Any] = {"bids": "any"}
+    rich = {"start_money": 80, "house_costs": [15, 20, 30], "plants": {13: {"powers": 3}}}
+    short = {"start_money": 40, "end_cities": 12, "step2_cities": 5, "house_costs": [8, 12, 15]}
+    poor = {"income": [8 + 8 * cities for cities in range(15)], "end_cities": 13, "max_plants": 4}
+    shares = {
+        make("paper"): 12,
+        make("paper", num_players=5): 2,
+        make("classic", "germany"): 5,
+        make("recharged", "benelux", 5, **hidden): 3,
+        make("classic", "china"): 2,
+        make("recharged", "usa", 2, **any_bids): 1,
+        make("recharged", "korea", 5): 1,
+        make("classic", "japan"): 1,
+        make("recharged", "uk-ireland"): 1,
+        make("classic", "australia", 5): 1,
+        make("recharged", "india"): 2,
+        make("classic", "russia", 5): 1,
+        make("recharged", "baden-wurttemberg", **hidden): 1,
+        make("classic", "spain-portugal", 5, **any_bids): 1,
+        make("classic", "northern-europe", 6): 1,
+        make("recharged", "central-europe", 3, regions="draft"): 1,
+        make("recharged", "quebec", **any_bids, **hidden): 1,
+        make("paper", generated_board(1), 3, figures=rich): 1,
+        make("classic", generated_board(2), 4, figures=short): 1,
+        make("recharged", generated_board(3), 6, figures=poor): 1,
+    }
+    return [env for env, share in shares.items() for _ in range(share)]
+
+
+def generated_board(seed: int) -> dict[str, Any]:
+    """A map of six regions, some cheap and some dear, in the layout of a board file."""
+    random = np.random.default_rng(seed)
+    corners = list(itertools.product(*map(range, _GRID)))
+    region_of = np.repeat(np.arange(len(corners)), _CITIES_IN_A_REGION)
+    points = np.full((len(region_of), 2), np.inf)
+    for city, region in enumerate(region_of):
+        places = corners[region] + random.random((_CANDIDATES, 2))
+        nearest = np.linalg.norm(places[:, None] - points[None], axis=-1).min(axis=1)
+        points[city] = places[nearest.argmax()]
+
+    # A region has its own roads too, so that it holds together when its neighbours are not in play.
+    pairs = _neighbours(points, np.arange(len(points)))
+    for region in range(len(corners)):
+        pairs |= _neighbours(points, np.flatnonzero(region_of == region))
+    terrain = random.uniform(*_COST_OF_A_REGIONS_WIDTH, len(corners))[region_of]
+
+    def cost(a: int, b: int) -> int:
+        return round(float(np.linalg.norm(points[a] - points[b]) * (terrain[a] + terrain[b]) / 2))
+
+    return {
+        "version": 2,
+        "name": f"Generated {seed}",
+        "rules": ["paper", "classic", "recharged"],
+        "regions": [f"Region {region}" for region in range(len(corners))],
+        "cities": [
+            {"name": f"City {city}", "region": f"Region {region}"}
+            for city, region in enumerate(region_of)
+        ],
+        "connections": [[f"City {a}", f"City {b}", cost(a, b)] for a, b in sorted(pairs)],
+    }
+
+
+def _neighbours(points: np.ndarray, cities: np.ndarray) -> set[tuple[int, int]]:
+    """The Gabriel graph, which is connected: pairs whose circle holds no other of the `cities`."""
+    squares = ((points[cities, None] - points[None, cities]) ** 2).sum(axis=-1)
+    return {
+        (int(cities[a]), int(cities[b]))
+        for a, b in itertools.combinations(range(len(cities)), 2)
+        if (squares[a] + squares[b]).min() >= squares[a, b]
+    }
