@@ -1,7 +1,7 @@
 """A folder keeps copies of its agents' files, so that work resumes whatever becomes of those."""
 
 import functools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from powergrid_jax.core.files import as_path, write_atomically
@@ -11,9 +11,11 @@ from .core.kit import Kit, Option
 from .core.names import Kind
 from .core.network import is_users
 from .core.policy import POLICY_FILE
-from .loading import FILE_OPTIONS, POLICY_OPTIONS, built_in, find_policy
+from .loading import FILE_OPTIONS, POLICY_OPTIONS, built_in, champions, find_policy
 
 AnyKit = Kit | type[Kit]
+
+_FIRST_CHAMPION, _FIRST_SIMULATIONS = "champion-v1", 32
 
 
 def keep_agents(kit: AnyKit, folder: Path, agents: Sequence[str]) -> None:
@@ -25,8 +27,19 @@ def keep_agents(kit: AnyKit, folder: Path, agents: Sequence[str]) -> None:
         _with_file(kit, agent, functools.partial(copy, agent))
 
 
-def kept_agent(kit: AnyKit, folder: Path, agents: Sequence[str], agent: str) -> str:
-    return _with_file(kit, agent, lambda _: _copy(folder, agents, agent))
+def kept_agent(
+    kit: AnyKit, folder: Path, agents: Sequence[str], agent: str, old_names: bool = False
+) -> str:
+    """With `old_names`, the folder was begun when `champion` and `search` meant other players."""
+    kept = _with_file(kit, agent, lambda _: _copy(folder, agents, agent))
+    kind, name, options = _read(kit, kept)
+    if not (old_names and kind is Kind.BUILT_IN and name in ("champion", "search")):
+        return kept
+    if name == "search":
+        options["simulations"] = options["simulations"] or _FIRST_SIMULATIONS
+        if options["policy"] == "champion":
+            options["policy"] = _FIRST_CHAMPION
+    return _written(_FIRST_CHAMPION if name == "champion" else name, options)
 
 
 def policy_file(kit: AnyKit, agent: str) -> Path | None:
@@ -35,7 +48,7 @@ def policy_file(kit: AnyKit, agent: str) -> Path | None:
     if kind is Kind.FILE:
         return find_policy(name, kit)
     policy = str(options.get("policy", "champion"))
-    return None if policy == "champion" else find_policy(policy, kit)
+    return None if policy in champions(kit) else find_policy(policy, kit)
 
 
 def check_no_code(kit: AnyKit, agents: Iterable[str], how: str) -> None:
@@ -75,10 +88,14 @@ def _with_file(kit: AnyKit, agent: str, replace: Callable[[Path], Path]) -> str:
     kind, name, options = _read(kit, agent)
     if kind is Kind.FILE:
         return replaced(name) + agent.removeprefix(name)
-    files = [key for key in FILE_OPTIONS if options.get(key, "") not in ("", "champion")]
+    files = [key for key in FILE_OPTIONS if options.get(key, "") not in ("", *champions(kit))]
     if not files:
         return agent
     options |= {key: replaced(str(options[key])) for key in files}
+    return _written(name, options)
+
+
+def _written(name: str, options: Mapping[str, Option]) -> str:
     return f"{name}:{','.join(f'{key}={value}' for key, value in options.items())}"
 
 

@@ -56,8 +56,13 @@ def _search(
     return guided_search(kit, agent, int(options["simulations"]))
 
 
-def _champion(kit: Kit, sample: bool = False) -> BaseAgent:
-    return policy_agent(read_policy("champion", kit), kit, sample=sample)
+def _champion(name: str, kit: Kit, sample: bool = False) -> BaseAgent:
+    return policy_agent(read_policy(name, kit), kit, sample=sample)
+
+
+def champions(kit: Kit | type[Kit]) -> dict[str, str]:
+    """The policies that ship with the game, by name."""
+    return {"champion": "the strongest trained network", **kit.earlier_champions}
 
 
 def built_in(kit: Kit | type[Kit]) -> dict[str, BuiltIn]:
@@ -67,7 +72,10 @@ def built_in(kit: Kit | type[Kit]) -> dict[str, BuiltIn]:
         "osla": BuiltIn("one-step look-ahead; in Power Grid, on the paper's heuristic", osla),
         "mcts": BuiltIn("the paper's tree search; sees what is hidden unless peek=false", mcts),
         **kit.agents,
-        "champion": BuiltIn("a trained network that ships with the game", _champion),
+        **{
+            name: BuiltIn(about, functools.partial(_champion, name))
+            for name, about in champions(kit).items()
+        },
         "search": BuiltIn("plays a policy's best moves out; with simulations, a tree", _search),
     }
 
@@ -123,6 +131,8 @@ def read_policy(source: Any, kit: Kit) -> Policy:
         raise ValueError(f"{label(source)} is no trained policy")
     if source == "champion":
         return Policy.read(kit.champion())._replace(source="the champion")
+    if source in kit.earlier_champions:
+        return Policy.read(kit.earlier_champion(str(source)))._replace(source=str(source))
     policy = Policy.read(find_policy(os.fspath(source), kit))
     check_same_game(policy.source, policy.origin.game_name, kit)
     return policy
@@ -199,7 +209,9 @@ class _Named(BaseAgent):
     def __init__(self, name: str, options: dict[str, Any], kit: Kit, agent: BaseAgent) -> None:
         self.__name__, self._options, self._referee, self._agent = name, options, kit.referee, agent
         # A file may change between two loads.
-        reads_file = any(options.get(key) not in (None, "", "champion") for key in FILE_OPTIONS)
+        reads_file = any(
+            options.get(key) not in (None, "", *champions(kit)) for key in FILE_OPTIONS
+        )
         self._identity = id(self) if reads_file else (name, tuple(options.items()), kit.referee)
 
     def __repr__(self) -> str:

@@ -219,9 +219,8 @@ class Recipe:
         def source(name: str) -> AgentLike:
             if name in self._functions or not self._checkpoint or name not in self.config.agents:
                 return self._functions.get(name, name)
-            return copies.kept_agent(
-                kit, self._checkpoint.file.path.parent, self.config.agents, name
-            )
+            folder, config = self._checkpoint.file.path.parent, self.config
+            return copies.kept_agent(kit, folder, config.agents, name, config.old_names)
 
         return seat(kit, list(map(source, names)), names)
 

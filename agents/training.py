@@ -56,7 +56,7 @@ def train(
         raise ValueError(f"`on_update` must be a function of one row, not {shown(on_update)}")
     own = {"network": network, "observe": observe, "reward": reward, "start": start}
     with prepare(env, opponents=opponents, out=out, **own, **settings) as loop:
-        loop.compile()
+        loop.compile(progress=progress)
         return loop.run(threading.Event(), on_update or (lambda _: None), progress)
 
 

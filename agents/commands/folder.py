@@ -16,7 +16,7 @@ from .. import copies
 from ..core import cli, folders
 from ..games import POWER_GRID, check_same_game, kit_named
 
-FORMAT_VERSION = 4  # which names its game
+FORMAT_VERSION = 4  # which names its game, and says if its agents have `old_names`
 _SINCE = {"figures": 2, "choices": 3}  # the format that brought a setting
 _MAX_SETTINGS_BYTES = 16 << 20
 
@@ -58,7 +58,7 @@ class Folder:
             raise ValueError("--resume needs --out, the folder to go on with")
         self.command, self.resumed, self.kit = command, options.resume, kit_named(game)
         self.path: Path = options.out or Path("runs", time.strftime(f"{command}-%Y%m%d-%H%M%S"))
-        defaults = defaults | {"seed": 0}
+        defaults, self._old_names = defaults | {"seed": 0}, False
         given = {name: getattr(options, name) for name in defaults}
         given = {name: value for name, value in given.items() if value not in (None, [])}
         if self.resumed:
@@ -79,9 +79,9 @@ class Folder:
     def agents(self) -> list[str]:
         """What to load for `settings["agents"]`: after a resume, the folder's own copies."""
         names = self.settings["agents"]
-        return [
-            copies.kept_agent(self.kit, self.path, names, n) if self.resumed else n for n in names
-        ]
+        if not self.resumed:
+            return list(names)
+        return [copies.kept_agent(self.kit, self.path, names, n, self._old_names) for n in names]
 
     @contextlib.contextmanager
     def in_use(self) -> Iterator[None]:
@@ -90,9 +90,8 @@ class Folder:
                 self._check_unused()
                 copies.keep_agents(self.kit, self.path, self.settings.get("agents", []))
             about = {"format_version": FORMAT_VERSION, "command": self.command}
-            text = json.dumps(
-                about | {"game": self.kit.game_name, "settings": self.settings}, indent=1
-            )
+            about |= {"game": self.kit.game_name, "old_names": self._old_names}
+            text = json.dumps(about | {"settings": self.settings}, indent=1)
             write_atomically(self.path / folders.SETTINGS, text.encode(), overwrite=self.resumed)
             try:
                 yield
@@ -123,6 +122,7 @@ class Folder:
             if version not in range(1, FORMAT_VERSION + 1):
                 raise ValueError(f"{path}: format {version!r} needs a newer powergrid-jax")
             settings |= {name: None for name in defaults if version < _SINCE.get(name, 1)}
+            self._old_names = version < 4 or saved.get("old_names") is True
             if command != self.command:
                 raise ValueError(f"{self.path} holds the results of {command}, not {self.command}")
             check_same_game(str(self.path), saved.get("game", POWER_GRID), self.kit)

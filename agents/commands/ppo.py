@@ -43,7 +43,10 @@ def _parser() -> argparse.ArgumentParser:
     about = "the run's folder (default: runs/ppo-DATE-TIME)"
     add("--out", type=as_path, metavar="FOLDER", help=about)
     add("--resume", action="store_true", help="go on with the run in --out, with its settings")
-    about = "paper: start from the settings of the game's paper; other flags override them"
+    about = (
+        "settings that other flags override. paper: those of the game's paper. mixture: the "
+        "champion's, with its 20 games of Power Grid"
+    )
     add("--preset", metavar="NAME", help=about)
     flags.add_flags_of_all_games(parser, learning=True)
 
@@ -93,12 +96,16 @@ def _train(options: argparse.Namespace, traces: Path | None) -> int:
         devices = trainer.devices
         if note := unused_gpu_note(devices[0].platform):
             cli.say(note, sys.stderr)
-        cli.say(
-            f"Training on {sum(trainer.plan.games):,} games of {trainer.tables[0].kit.describe()}, "
-            f"on {len(devices)} x {devices[0].device_kind}, into {path}\n"
-            "Compiling, which takes up to a minute the first time..."
+        others = len(trainer.tables) - 1
+        games = trainer.tables[0].kit.describe() + (
+            f" ({others + 1} kinds in all)" if others else ""
         )
-        loop.compile(traces)
+        cli.say(
+            f"Training on {sum(trainer.plan.games):,} games of {games}, "
+            f"on {len(devices)} x {devices[0].device_kind}, into {path}\n"
+            f"Compiling, which takes up to a minute {'a kind ' if others else ''}the first time..."
+        )
+        loop.compile(traces, progress=True)
         with _stop_requests() as stop:
             loop.run(stop)
     _say_what_next(loop, path, options)

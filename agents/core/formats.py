@@ -48,6 +48,11 @@ def _moments_2(name: str, array: np.ndarray) -> dict[str, np.ndarray]:
     return moments
 
 
+def _checkpoint_3(file: TensorFile) -> TensorFile:
+    """Since format 3, `champion` and `search` name stronger players. A run keeps those it had."""
+    return file._replace(about=file.about | {"config": file.about["config"] | {"old_names": True}})
+
+
 POLICY = Format("policy", (_policy_2,))
-CHECKPOINT = Format("checkpoint", (_checkpoint_2,))
+CHECKPOINT = Format("checkpoint", (_checkpoint_2, _checkpoint_3))
 BATCH_OF_GAMES = Format("batch of games")

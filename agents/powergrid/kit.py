@@ -38,6 +38,11 @@ class PowerGrid(Kit):
         "vote": BuiltIn("plays what most of those five scripts would play", scripted.vote),
         "expert": BuiltIn("the strongest script; weights names a tuned file", scripted.expert),
     }
+    earlier_champions: ClassVar = {
+        "champion-paper": "the first champion for paper",
+        "champion-classic": "the first champion for the printed rules",
+        "champion-v1": "whichever of those two suits the rules",
+    }
     networks = ("scoring", "general", "flat")
     options = tuple(inspect.signature(pg.make).parameters)
     presets = PRESETS
@@ -102,8 +107,12 @@ class PowerGrid(Kit):
         return policy
 
     def champion(self) -> Path:
-        paper = self.game.settings["rules"] == "paper"
-        return _CHAMPIONS / ("paper.safetensors" if paper else "classic-usa.safetensors")
+        return self.earlier_champion("champion-v1")
+
+    def earlier_champion(self, name: str) -> Path:
+        by_rules = "paper" if self.game.settings["rules"] == "paper" else "classic"
+        rules = by_rules if name == "champion-v1" else name.removeprefix("champion-")
+        return _CHAMPIONS / f"{rules}.safetensors"
 
     def potential(self, state: pg.State) -> jax.Array:
         return shaping.potential(state)

@@ -18,7 +18,18 @@ from .trainer import Metrics, Trainer, TrainState
 class CompiledUpdate:
     """It does what `Trainer.update` does. `traces` is a folder for those that can be kept."""
 
-    def __init__(self, trainer: Trainer, pool: Executor, traces: Path | None) -> None:
+    def __init__(
+        self,
+        trainer: Trainer,
+        pool: Executor,
+        traces: Path | None,
+        on_compiled: Callable[[], Any] = lambda: None,
+    ) -> None:
+        def compiled(lowered: jax.stages.Lowered) -> jax.stages.Compiled:
+            program = lowered.compile(compiler_options())
+            on_compiled()
+            return program
+
         self._trainer, self._traces = trainer, traces if _is_built_in(trainer) else None
         config, state = trainer.config, trainer.shapes()
         hyper = jax.eval_shape(lambda: config.hyperparameters([0] * config.num_seeds))
@@ -35,7 +46,7 @@ class CompiledUpdate:
                 keep_unused=True,
                 out_shardings=(of_state.games, of_played),
             ).lower(games, rest, hyper, seen)
-            self._plays.append(pool.submit(lowered.compile, compiler_options()))
+            self._plays.append(pool.submit(compiled, lowered))
             played.append(
                 {
                     part: jax.tree.map(lambda x, part=part: _placed(x, of_played[part]), shapes)
@@ -45,7 +56,7 @@ class CompiledUpdate:
 
         learn = self._kept("learn", trainer.learn, state, hyper, played)
         jitted = jax.jit(learn, donate_argnums=0, out_shardings=(of_state, of_metrics))
-        self._learn = pool.submit(jitted.lower(state, hyper, played).compile, compiler_options())
+        self._learn = pool.submit(compiled, jitted.lower(state, hyper, played))
 
     def wait(self) -> None:
         """Until it is ready to be called."""

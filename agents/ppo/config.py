@@ -48,6 +48,7 @@ class Config:
     game: dict[str, Any] = dataclasses.field(default_factory=dict)  # its settings
     also_games: tuple[dict[str, Any], ...] = ()
     custom: tuple[str, ...] = ()  # which of reward and start
+    old_names: bool = False  # its agents' names mean what they did in checkpoint format 2
 
     num_envs: int = _setting(4096, "games played at once", 1, 1 << 24)
     total_steps: int = _setting(

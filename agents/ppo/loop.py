@@ -13,8 +13,9 @@ import numpy as np
 
 from powergrid_jax.core.seating import Seating
 
+from ..core.machine import num_cores
 from ..core.network import Params
-from ..core.progress import Interrupted
+from ..core.progress import Interrupted, progress_bar
 from ..networks.agent import PolicyAgent
 from . import cluster
 from .compiled import CompiledUpdate
@@ -23,6 +24,7 @@ from .journal import Journal, Row
 from .trainer import Trainer, TrainState
 
 _MOST_SECONDS_UNSAVED = 600
+_FEWEST_COMPILERS = 3  # for the first state, a rollout and the gradient steps
 
 
 @dataclasses.dataclass(frozen=True)
@@ -63,16 +65,21 @@ class Loop:
         seeds = range(self._config.num_seeds)
         return [self.trainer.agent(self._state.params, index) for index in seeds]
 
-    def compile(self, traces: Path | None = None) -> None:
+    def compile(self, traces: Path | None = None, progress: bool = False) -> None:
         """`traces` is a folder in which to keep the traced update for later runs."""
-        with ThreadPoolExecutor() as pool:
-            # Tracing needs Python and compiling does not, so they overlap.
+        tables = len(self.trainer.tables)
+        shown = progress and tables > 1 and cluster.is_first()
+        bar = progress_bar(tables + 1, "program", "Compiling", disable=not shown)
+        # Tracing needs Python and compiling does not, so they overlap.
+        pool = ThreadPoolExecutor(max(_FEWEST_COMPILERS, num_cores()))
+        with contextlib.closing(bar), contextlib.ExitStack() as stack:
+            stack.callback(pool.shutdown, cancel_futures=True)  # so that Ctrl-C need not wait
             set_up = self._checkpoint or pool.submit(self.trainer.lower_init(self._params).compile)
-            self._update = CompiledUpdate(self.trainer, pool, traces)
+            self._update = CompiledUpdate(self.trainer, pool, traces, bar.update)
             if isinstance(set_up, Future):
                 set_up.result()
             self._state, self._progress = self._restore() if self._checkpoint else self._begin()
-        self._update.wait()
+            self._update.wait()
         if not self._checkpoint:
             self._save()
 

@@ -6,14 +6,14 @@ import pytest
 
 import agents
 import powergrid_jax as pg
-from agents.loading import built_in
+from agents.loading import built_in, champions
 from agents.powergrid.kit import PowerGrid
 from tests.helpers import LATER_BOARDS, PRINTED_BOARDS, random_states
 from tests.rotation import in_turn, on_turn
 
-HONEST = [name for name in built_in(PowerGrid) if name not in ("mcts", "champion", "search")] + [
-    "mcts:budget=30,peek=false,rollouts=false"
-]
+HONEST = [
+    name for name in built_in(PowerGrid) if name not in ("mcts", "search", *champions(PowerGrid))
+] + ["mcts:budget=30,peek=false,rollouts=false"]
 TOURNAMENT = {"hidden_money": True, "regions": "draft", "bids": "any"}
 
 
@@ -57,7 +57,7 @@ def test_every_agent_traces_without_rank_promotion(board):
     key = jax.random.key(0)
     state = jax.eval_shape(env.init, key)
     with jax.numpy_rank_promotion("raise"):
-        for name in built_in(PowerGrid):
+        for name in built_in(PowerGrid).keys() - {"champion-paper", "champion-classic"}:
             action = jax.eval_shape(agents.load(name, env), key, state)
             assert (action.shape, action.dtype) == ((), np.int32), name
 

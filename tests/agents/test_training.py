@@ -231,13 +231,16 @@ def test_ctrl_c_saves_the_run_and_hands_it_over(tmp_path, monkeypatch):
     jax.tree.map(np.testing.assert_array_equal, resumed.policy.params, whole.policy.params)
 
 
-def test_a_policy_and_a_checkpoint_of_format_2_open(tmp_path):
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_policy_of_format_2_and_a_checkpoint_of_format_2_or_3_open(version, tmp_path):
     run = shutil.copytree(FIXTURES / "run-v2", tmp_path / "run")
+    shutil.copy(FIXTURES / f"run-v{version}" / "checkpoint.safetensors", run)
     expected = json.loads((run / "expected.json").read_text())
     policy = agents.load(run, Nim(), network=bots.Small)
     np.testing.assert_allclose(policy.judge(Nim().at(6))[0], expected, atol=1e-5)
     with prepare(Nim(), out=run, resume=True, network=bots.Small) as loop:
         assert loop._checkpoint.file.restore(loop.trainer.shapes()).games[0].returns.shape == (1, 4)
+        assert loop.trainer.config.old_names == (version == 2)
 
 
 @pytest.mark.parametrize(

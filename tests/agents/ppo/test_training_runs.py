@@ -126,6 +126,25 @@ def test_a_run_keeps_its_own_copy_of_its_opponents(old_run, tmp_path):
     assert (folder / "opponent-1").read_bytes() == (FIXTURES / "expert-v1.json").read_bytes()
 
 
+@pytest.mark.parametrize(
+    ("name", "meant"),
+    [
+        ("champion:sample=true", "champion-v1:sample=true"),
+        ("search", "search:policy=champion-v1,simulations=32"),
+        ("search:simulations=4", "search:policy=champion-v1,simulations=4"),
+        ("expert", "expert"),
+    ],
+)
+def test_an_old_folder_keeps_the_players_that_its_names_meant(name, meant, tmp_path):
+    def kept(old_names):
+        return copies._read(
+            PowerGrid, copies.kept_agent(PowerGrid, tmp_path, [name], name, old_names)
+        )
+
+    assert kept(old_names=True) == copies._read(PowerGrid, meant)
+    assert kept(old_names=False) == copies._read(PowerGrid, name)
+
+
 def test_a_kept_agent_is_found_in_a_folder_named_after_its_settings(tmp_path):
     folder, names = tmp_path / "lr=0.1,seed=1", [f"search:simulations=4,policy={RUN_V1}"]
     folder.mkdir()
