@@ -105,9 +105,8 @@ def test_the_champion_learned_every_option_but_not_three_boards_nor_two_scripts(
 
 def test_a_game_that_is_listed_again_gets_another_share():
     three, four = pg.make(num_players=3), pg.make()
-    trainer = Recipe([four, three, pg.make()], {"num_envs": 96}, None).trainer()
-    assert [table.kit.game for table in trainer.tables] == [four, three]
-    assert trainer.plan.games == [64, 32]
+    tables = Recipe([four, three, pg.make()], {}, None)._tables
+    assert [(table.kit.game, table.share) for table in tables] == [(four, 2), (three, 1)]
 
 
 @pytest.mark.parametrize(("env", "flags"), [(pg.make(), {}), (None, {"board": "germany"})])

@@ -203,7 +203,7 @@ def test_weights_that_are_not_in_c_order_are_saved_rightly(tmp_path):
         ("--scheme knockout", "valid choices: self, fixed, ensemble, generations, league"),
         ("--also-players 7", "7"),
         ("--observation paper", "needs --network flat"),
-        ("--network gnn", "valid choices: scoring, flat, or your own as module:Name"),
+        ("--network gnn", "valid choices: scoring, general, flat, or your own as module:Name"),
         ("--network json:loads", "needs s, and can be given only env, num_actions"),
         ("--alpha 0.5", "need --reward paper"),
         ("--init-from expert", "no trained policy"),
