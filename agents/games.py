@@ -6,16 +6,16 @@ Each is imported late, so that the other games do without it.
 import sys
 
 import powergrid_jax as pg
-from powergrid_jax.core.entries import Entry
+from powergrid_jax import games
 from powergrid_jax.core.game import Game
 
 from .core.kit import Kit
 
-POWER_GRID, TICKET_TO_RIDE = GAMES = ("power-grid", "ticket-to-ride")  # as files name them
+POWER_GRID, TICKET_TO_RIDE = GAMES = games.NAMES
 
 
 def kit_named(name: str) -> type[Kit]:
-    if Entry(name).choice("game", GAMES) == POWER_GRID:
+    if games.read_name(name) == POWER_GRID:
         from .powergrid.kit import PowerGrid
 
         return PowerGrid

@@ -62,7 +62,9 @@ def act_in_blocks(
 
     def one_block(number: jax.Array, actions: jax.Array) -> jax.Array:
         block = lax.dynamic_slice_in_dim(wanted_first, number * size, size)
-        found = act(*jax.tree.map(lambda leaf: leaf[block], (keys, states, wanted)))
+        # Wanted games fill the block up, since another player's could keep a loop going for long.
+        read = jnp.where(wanted[block], block, block[0])
+        found = act(*jax.tree.map(lambda leaf: leaf[read], (keys, states)), wanted[block])
         return actions.at[block].set(jnp.where(wanted[block], found, actions[block]))
 
     return lax.fori_loop(0 * count, (count + size - 1) // size, one_block, others)
