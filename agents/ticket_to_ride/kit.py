@@ -96,8 +96,9 @@ class TicketToRide(Kit):
         return Scoring(self.referee, design, self.most_players)
 
     def champion(self) -> Path:
-        name = "small" if self.game.board.cars < _MANY_CARS else "printed-usa"
-        return _CHAMPIONS / f"{name}.safetensors"
+        """That of small is a flat network, for offers of two. The other fits any game."""
+        fits = self.game.settings["board"] == "small" and self.game.options.tickets_dealt == 2
+        return _CHAMPIONS / ("small.safetensors" if fits else "printed-usa.safetensors")
 
     def potential(self, state: ticket_to_ride.State) -> jax.Array:
         """Points, as they would stand if the game ended now. They sum to zero over the seats."""

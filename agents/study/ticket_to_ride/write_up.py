@@ -65,9 +65,11 @@ def _method(report: Report, plan: Plan) -> None:
         "train each learner once, for 1,000,000 steps. Here each has "
         f"{settings['steps']:,} steps with the paper's observation, reward, network, learning "
         f"rate, discount and clipping, from {len(plan.seeds)} seed{'s' * (len(plan.seeds) > 1)}. "
-        f"An update has about 1,000 steps from {training['num_envs']} games, and "
-        f"{training['epochs']} epochs in minibatches of {training['minibatch_size']}; the paper "
-        "gives none of these."
+        "The paper gives no other settings, and these are ours, not the defaults of its library: "
+        f"an update has about 1,000 steps from {training['num_envs']} games, and "
+        f"{training['epochs']} epochs in minibatches of {training['minibatch_size']}; the "
+        f"activation is {training['activation']}, the entropy bonus {training['entropy_coef']}, "
+        f"and GAE's lambda {training['gae_lambda']}."
     )
     report.text(
         f"A match has {settings['games']:,} games for each seed, with the seats alternating. "

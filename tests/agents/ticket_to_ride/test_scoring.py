@@ -1,0 +1,137 @@
+"""The scoring network's features and moves, and the champions that play by it."""
+
+import functools
+
+import jax
+import numpy as np
+import pytest
+from scipy.sparse.csgraph import floyd_warshall
+
+import agents
+from agents.games import kit_for
+from agents.networks.flat import _one_hot
+from agents.ticket_to_ride.survey import FAR
+from powergrid_jax import ticket_to_ride
+from tests.rotation import in_turn
+
+SMALL = ticket_to_ride.make()
+GAMES = {
+    "small": SMALL,
+    "usa": ticket_to_ride.make("printed", "usa", 4, tickets_dealt=4, tickets_kept_at_start=4),
+}
+ANY_GAME = ["small", pytest.param("usa", marks=pytest.mark.exhaustive)]
+
+
+@functools.cache
+def seen_in_random_play(name):
+    """On the host, by move: states, what their movers see, and the same with a new hidden part."""
+    env = GAMES[name]
+    network = agents.load(kit_for(GAMES["usa"]).champion(), env).network
+    keys = jax.random.split(jax.random.key(0), 16)
+
+    @jax.jit
+    @jax.vmap
+    def move(key, state):
+        following = env.step(state, env.random_action(key, state))
+        return jax.random.split(key)[0], following, env.resample_hidden(key, state)
+
+    observe = jax.jit(jax.vmap(lambda state: network.observe(state, state.current_player)))
+    states, moves = jax.jit(jax.vmap(env.init))(keys), []
+    while not states.terminated.all():
+        keys, following, other = move(keys, states)
+        moves.append(jax.device_get((states, observe(states), observe(other))))
+        states = following
+    return network.feature_names, moves
+
+
+def positions(name, every):
+    """Each with its mover's features by name, and the moves that it may choose."""
+    env, (names, moves) = GAMES[name], seen_in_random_play(name)
+    for states, (seen, actions), _ in moves[::every]:
+        for game in np.flatnonzero(~np.asarray(states.terminated)):
+            features = {
+                feature: values
+                for part, inputs in seen.inputs.items()
+                for feature, values in zip(
+                    (n for n in names if n.startswith(f"{part}.")), inputs[game].T, strict=True
+                )
+            }
+            state = jax.tree.map(lambda leaf, game=game: leaf[game], states)
+            yield env.position(state, full=True), features, actions[game][seen.allowed[game]]
+
+
+@pytest.mark.parametrize("name", ANY_GAME)
+def test_the_features_do_not_depend_on_what_is_hidden(name):
+    for states, seen, other in seen_in_random_play(name)[1]:
+        going = ~np.asarray(states.terminated)
+        for one, another in zip(*map(jax.tree.leaves, (seen, other)), strict=True):
+            np.testing.assert_array_equal(one[going], another[going])
+
+
+@pytest.mark.parametrize("name", ANY_GAME)
+def test_there_is_always_a_move_and_all_are_legal(name):
+    masks = jax.jit(lambda states: states.legal_action_mask)
+    for states, (seen, actions), _ in seen_in_random_play(name)[1]:
+        assert seen.allowed.any(axis=1).all()
+        assert np.take_along_axis(np.asarray(masks(states)), actions, 1)[seen.allowed].all()
+
+
+def test_every_route_that_can_be_paid_for_is_offered_once_with_the_fewest_wilds():
+    board, claims = SMALL.board, 0
+    for position, _, actions in positions("small", every=3):
+        hand, owned = position["hands"][position["mover"]], sum(position["routes"], [])  # noqa: RUF017
+        fewest = {}
+        for number, route in enumerate(board.routes):
+            colours = board.colors if route.color == "grey" else [route.color]
+            wilds = max(0, route.length - max(hand[colour] for colour in colours))
+            if number not in owned and wilds <= hand["wild"] and position["phase"] == "turn":
+                fewest[number] = wilds
+        meanings = [SMALL.action_meanings[action] for action in actions]
+        assert [(m.route, m.wilds) for m in meanings if m.kind == "claim"] == list(fewest.items())
+        claims += len(fewest)
+    assert claims > 100
+
+
+def test_the_distances_of_open_tickets_agree_with_scipys():
+    board, lost = SMALL.board, 0
+    for position, features, _ in positions("small", every=3):
+        mover, costs = position["mover"], np.zeros((8, 8))
+        for number, (first, second, length, _) in enumerate(board.routes):
+            if number not in position["routes"][1 - mover]:
+                costs[first, second] = (
+                    1e-6 if number in position["routes"][mover] else 2 * length + 1
+                )
+        distances = floyd_warshall(costs, directed=False)
+        tickets = [board.tickets[number] for number in position["open_tickets"][mover]]
+        ways = [(distances[ticket[:2]], ticket.points) for ticket in tickets]
+        total = sum(distance for distance, _ in ways if distance < FAR)
+        unreachable = sum(points for distance, points in ways if distance >= FAR)
+        if len(tickets) <= 5:
+            assert 30 * features["table.plan_distance"] == pytest.approx(total, abs=0.1)
+            assert 10 * features["table.lost_points"] == pytest.approx(unreachable, abs=0.1)
+            lost += unreachable
+    assert lost
+
+
+def test_a_code_beyond_its_choices_counts_as_the_last():
+    assert _one_hot(np.float32([1, 0, 9]), (3, 2, 2)).tolist() == [0, 1, 0, 1, 0, 0, 1]
+
+
+def test_each_board_has_its_champion_at_home():
+    for env in (SMALL, ticket_to_ride.make("printed", "usa")):
+        assert agents.load("champion", env).traits.away == ""
+        assert kit_for(env).champion().stat().st_size < 300_000
+
+
+@pytest.mark.parametrize(
+    "rival", in_turn(["base", "cf_random", "adversarial"], marks=pytest.mark.slow)
+)
+def test_the_champion_of_small_beats_the_heuristics(rival):
+    assert agents.match(SMALL, ["champion", rival], games=64).win_rates[0] > 0.6
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("rival", ["base", "action_eval", "adversarial", "vote"])
+def test_the_champion_of_usa_beats_the_heuristics(rival):
+    env = ticket_to_ride.make("printed", "usa")
+    assert agents.match(env, ["champion", rival], games=256).win_rates[0] > 0.65
