@@ -13,6 +13,7 @@ from powergrid_jax.core.agent import BaseAgent, FunctionAgent, Traits, name_of
 from powergrid_jax.core.entries import shown
 from powergrid_jax.core.files import as_path
 from powergrid_jax.core.game import AnyState, Game
+from powergrid_jax.core.referee import Referee
 from powergrid_jax.core.seating import Seating, as_agent
 
 from .core import names
@@ -169,7 +170,7 @@ def _adopt(kit: Kit, agent: Any, options: Mapping[str, Any]) -> BaseAgent:
     for key in options:
         names.check_option(label(agent), key, POLICY_OPTIONS if trained else ())
     if trained and (options or not agent.network.referee.is_for(kit.game)):
-        return policy_agent(read_policy(seated, kit), kit, **{"sample": agent.sample, **options})
+        return policy_agent(seated.policy, kit, **{"sample": agent.sample, **options})
     return seated
 
 
@@ -233,13 +234,16 @@ class _Named(BaseAgent):
     def act(self, key: jax.Array, state: AnyState, to_move: Any) -> jax.Array:
         return self._agent.act(key, state, to_move)
 
+    def for_game(self, referee: Referee) -> BaseAgent:
+        self._referee.check_same_game(f"the agent {self.__name__}", referee)
+        return self
+
     def bytes_needed(self, games: int) -> int:
         return self._agent.bytes_needed(games)
 
     def in_game(self, kit: Kit, changes: Mapping[str, Any]) -> BaseAgent:
         if self._referee.is_for(kit.game) and not changes:
             return self
-        home = kit_for(self._referee.game)
-        if self.__name__ in home.agents:  # the other game may have one of the same name
-            check_same_game(f"the agent {self.__name__}", home.name, kit)
+        if self.__name__ in kit_for(self._referee.game).agents:
+            self.for_game(kit.referee)  # which refuses another game, even if it has this name too
         return load_with(kit, f"{self.__name__}:", **self._options | dict(changes))

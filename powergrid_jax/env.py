@@ -122,6 +122,7 @@ class Env:
     `jax.vmap`. Those after them work on plain Python values.
     """
 
+    game = "power-grid"  # as files and flags name it
     # For code that takes any game: `step` ignores an illegal action itself, and holds no scatter
     # or sort.
     is_packed = True

@@ -9,6 +9,7 @@ import numpy as np
 
 from powergrid_jax.core.agent import BaseAgent, Traits, check_one_game
 from powergrid_jax.core.game import AnyState
+from powergrid_jax.core.referee import Referee
 
 from ..core import tensorfiles
 from ..core.imports import imported
@@ -58,6 +59,10 @@ class PolicyAgent(BaseAgent):
     def policy(self) -> Policy:
         weights = tensorfiles.by_name(self.params)
         return Policy("the policy", self.origin, self.network.design, weights)
+
+    def for_game(self, referee: Referee) -> BaseAgent:
+        self.network.referee.check_same_game("the policy", referee)
+        return self
 
     def act(self, key: jax.Array, state: AnyState, to_move: Any) -> jax.Array:
         actions, logits, _ = self.weigh(state)

@@ -139,7 +139,7 @@ def keeps(survey: Survey) -> Moves:
 
 
 def claims(survey: Survey) -> Moves:
-    """One way to pay for each route: with the fewest wilds, and cards that the plan can spare."""
+    """One way to pay for each route. A wild counts as much as two cards that the plan needs."""
     tables, hand, state = survey.tables, survey.hand, survey.state
     is_grey = tables.colours.sum(axis=1) == 0
     in_colour = tables.colours @ hand + is_grey * hand.max()

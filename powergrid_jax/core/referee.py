@@ -59,6 +59,13 @@ class Referee:
         """A user's games are not compared, since they may hold arrays."""
         return self.game is game or (self.packed and self.game == game)
 
+    def check_same_game(self, what: str, other: "Referee") -> None:
+        """Refuses what was made for this built-in game, in another of them."""
+        if self.packed and other.packed and self.game.game != other.game.game:
+            raise ValueError(
+                f"{what} belongs to the game {self.game.game}, not to {other.game.game}"
+            )
+
     @functools.cached_property
     def action_names(self) -> tuple[str, ...]:
         return tuple(map(str, getattr(self.game, "action_names", range(self.num_actions))))

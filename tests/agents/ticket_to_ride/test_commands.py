@@ -3,10 +3,12 @@
 import json
 import shutil
 
+import gymnasium
 import pytest
 
 import agents
 import powergrid_jax as pg
+import powergrid_jax.interop.gymnasium
 from agents import analyze, evaluate, reproduce, tournament
 from agents.commands import flags, ppo
 from agents.games import TICKET_TO_RIDE, kit_for
@@ -82,6 +84,8 @@ def test_what_belongs_to_the_other_game_is_refused_by_name(
 def test_a_loaded_agent_does_not_move_to_the_other_game(name):
     with pytest.raises(ValueError, match=OURS):
         agents.load(agents.load(name, SMALL), pg.make())
+    with pytest.raises(ValueError, match=OURS):
+        gymnasium.make("PowerGrid-v0", opponents=agents.load(name, SMALL))
 
 
 def test_a_policy_chooses_the_game_and_flags_change_it(monkeypatch):

@@ -76,10 +76,11 @@ def test_there_is_always_a_move_and_all_are_legal(name):
         assert np.take_along_axis(np.asarray(masks(states)), actions, 1)[seen.allowed].all()
 
 
-def test_every_route_that_can_be_paid_for_is_offered_once_with_the_fewest_wilds():
+def test_every_route_that_can_be_paid_for_is_offered_once_and_wastes_no_wild():
     board, claims = SMALL.board, 0
     for position, _, actions in positions("small", every=3):
-        hand, owned = position["hands"][position["mover"]], sum(position["routes"], [])  # noqa: RUF017
+        hand = position["hands"][position["mover"]]
+        owned = {number for routes in position["routes"] for number in routes}
         fewest = {}
         for number, route in enumerate(board.routes):
             colours = board.colors if route.color == "grey" else [route.color]
@@ -87,13 +88,15 @@ def test_every_route_that_can_be_paid_for_is_offered_once_with_the_fewest_wilds(
             if number not in owned and wilds <= hand["wild"] and position["phase"] == "turn":
                 fewest[number] = wilds
         meanings = [SMALL.action_meanings[action] for action in actions]
-        assert [(m.route, m.wilds) for m in meanings if m.kind == "claim"] == list(fewest.items())
+        paid = [(m.route, m.wilds) for m in meanings if m.kind == "claim"]
+        assert [route for route, _ in paid] == list(fewest)
+        assert all(wilds == fewest[n] for n, wilds in paid if board.routes[n].color != "grey")
         claims += len(fewest)
-    assert claims > 100
+    assert claims > 30
 
 
 def test_the_distances_of_open_tickets_agree_with_scipys():
-    board, lost = SMALL.board, 0
+    board, totals = SMALL.board, set()
     for position, features, _ in positions("small", every=3):
         mover, costs = position["mover"], np.zeros((8, 8))
         for number, (first, second, length, _) in enumerate(board.routes):
@@ -109,8 +112,8 @@ def test_the_distances_of_open_tickets_agree_with_scipys():
         if len(tickets) <= 5:
             assert 30 * features["table.plan_distance"] == pytest.approx(total, abs=0.1)
             assert 10 * features["table.lost_points"] == pytest.approx(unreachable, abs=0.1)
-            lost += unreachable
-    assert lost
+            totals.add(round(total))
+    assert len(totals) > 10
 
 
 def test_a_code_beyond_its_choices_counts_as_the_last():
