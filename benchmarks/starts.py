@@ -15,11 +15,13 @@ import jax.numpy as jnp
 import numpy as np
 from powergrid_jax.agents.arena import blocks
 from powergrid_jax.agents.core import cli
-from powergrid_jax.agents.loading import load
+from powergrid_jax.agents.loading import load, policy_agent, read_policy
 from powergrid_jax.agents.powergrid.kit import PowerGrid
 from powergrid_jax.agents.ppo.trainer import Trainer
 from powergrid_jax.agents.recipe import Recipe
 from powergrid_jax.agents.search.mcts import MOVES_PER_TEST, Mcts
+from powergrid_jax.agents.search.playouts import TICKS_PER_TEST, Playouts
+from powergrid_jax.agents.search.rollout import HORIZON, PLAYOUTS_ON_A_GPU
 from tqdm import tqdm
 
 import powergrid_jax as pg
@@ -74,6 +76,15 @@ def search() -> Starts:
     return starts.per(MOVES_PER_TEST)
 
 
+def playouts() -> Starts:
+    """With a share of what a block of them needs once."""
+    kit, (_, states, wanted) = PowerGrid(pg.make()), _batch(PLAYOUTS_ON_A_GPU)
+    with gpu_forms(True):
+        play = Playouts(kit, policy_agent(read_policy("champion", kit), kit), HORIZON).returns
+        starts = h100.count(play, states, np.zeros(PLAYOUTS_ON_A_GPU, np.int32), wanted)
+    return starts.per(TICKS_PER_TEST)
+
+
 def _batch(size: int) -> tuple[Any, ...]:
     keys = jax.random.split(jax.random.key(0), size)
     return keys, jax.eval_shape(jax.vmap(pg.make().init), keys), jnp.ones(size, bool)
@@ -96,6 +107,7 @@ CASES = {
     "update": Case("an update of the trainer", update, 5100),
     "arena": Case("a move of champion in the arena", arena, 75),
     "search": Case("a simulated move of mcts", search, 30, 1 / MOVES_PER_TEST),
+    "playouts": Case("a simulated decision of search", playouts, 120, 1 / TICKS_PER_TEST),
 }
 
 

@@ -10,6 +10,7 @@ from hatchling.builders.wheel import WheelBuilder
 from xdist.scheduler import LoadFileScheduling
 
 from agents.core.compiling import CACHE_BYTES, OLDER_EMITTERS
+from tests.browser import browser, page  # noqa: F401
 from tests.paths import ROOT
 
 # The tests compile some hundred programs and run each briefly, so they trade speed of the code

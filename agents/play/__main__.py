@@ -28,8 +28,10 @@ from ..core import cli
 from ..core.compiling import start_quickly
 from ..powergrid.kit import PowerGrid
 from .game import Game
+from .levels import DEFAULT_LEVEL, LEVELS
 
 _ADVISER = "expert"
+_PLAYERS = 4
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -40,6 +42,8 @@ def main(arguments: list[str] | None = None) -> int:
     )
     add, number = parser.add_argument, cli.whole_number
     add("agents", nargs="*", metavar="AGENT", help="one for each other seat: a name or a run")
+    add("--level", choices=LEVELS, type=str.lower,
+        help=f"the opponents, if no AGENT is named (default: {DEFAULT_LEVEL})")  # fmt: skip
     add("--seat", type=number, metavar="N", help="yours, from 0 (default: 0, or as it was saved)")
     add("--hints", metavar="AGENT", help=f"your adviser (default: the first policy, or {_ADVISER})")
     add("--seed", type=number, metavar="N", help="(default: another deal every time)")
@@ -51,8 +55,8 @@ def main(arguments: list[str] | None = None) -> int:
     add("--browser", action=argparse.BooleanOptionalAction, default=True, help="open the page")
     game_flags.add_game_flags(parser)
     options = parser.parse_intermixed_args(arguments)
-    if not options.agents and not options.resume:
-        parser.error(f"name an agent for each other seat; {cli.command('evaluate')} --list has all")
+    if options.agents and options.level:
+        parser.error("give either --level or an agent for each other seat")
     return cli.run(lambda: _play(options))
 
 
@@ -104,10 +108,17 @@ def _set_up(options: argparse.Namespace) -> tuple[Game, str]:
     saved = _read_saved(options.resume, flags) if options.resume else None
     before = list(saved.players or ()) if saved else []
     played = before.count(PERSON) == 1
-    if not (options.agents or played):
-        raise ValueError(f"you did not play {options.resume}; name an agent for each other seat")
-    opponents = options.agents or [name for name in before if name != PERSON]
-    if not options.agents:
+    opponents = options.agents
+    if options.level or not (opponents or saved):
+        seats = saved.env.num_players if saved else flags.get("num_players", _PLAYERS)
+        cli.check_range("num_players", seats, 2, 6)
+        opponents = [LEVELS[options.level or DEFAULT_LEVEL].agent] * (seats - 1)
+    elif not opponents:
+        if not played:
+            raise ValueError(
+                f"you did not play {options.resume}; name an agent for each other seat"
+            )
+        opponents = [name for name in before if name != PERSON]
         copies.check_no_code(PowerGrid, opponents, "name the agents again")
     usual_seat = before.index(PERSON) if played else 0
     seat = usual_seat if options.seat is None else options.seat

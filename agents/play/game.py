@@ -9,13 +9,14 @@ import numpy as np
 
 import powergrid_jax as pg
 from powergrid_jax import render
-from powergrid_jax.core.agent import Agent
+from powergrid_jax.core.agent import Agent, BaseAgent
 from powergrid_jax.core.referee import Referee
 from powergrid_jax.core.seating import as_agent
 from powergrid_jax.render import table
 from powergrid_jax.render.scene import look
 
 from ..arena.saving import Opinion, judge
+from ..core.compiling import compiler_options
 from .running import best_plan
 
 _HINTED_CHOICES = 5
@@ -52,12 +53,16 @@ class Game:
         self.state = self._first_state = first_state
         self.moves: list[Move] = []
         self.bid_limit = 0  # up to this, the person's bids in the present sale are made for them
-        # Equal agents are compiled once.
-        self._referee = Referee(env)
-        seated = {agent: as_agent(agent, self._referee) for agent in (*agents, adviser) if agent}
-        self._act = {a: a if a.traits.on_host else jax.jit(a) for a in seated.values()}
+        self._referee, self._key = Referee(env), key
+        self._act: dict[BaseAgent, Agent] = {}  # equal agents are compiled once
+        seated = {agent: self._seated(agent) for agent in {*agents, adviser} if agent}
         self._agents = [seated[agent] if agent else None for agent in agents]
-        self._adviser, self._key = seated[adviser], key
+        self._adviser = seated[adviser]
+
+    @property
+    def opponents(self) -> list[tuple[BaseAgent, str]]:
+        """With their names, by seat."""
+        return [(a, name) for a, name in zip(self._agents, self.names, strict=True) if a]
 
     @property
     def over(self) -> bool:
@@ -77,14 +82,28 @@ class Game:
 
     def warm_up(self) -> None:
         """Compiles all now, so that no click has to wait for it."""
-        for agent, act in self._act.items():
-            if not agent.traits.on_host:
-                act(self._key, self.state)
-                judge(agent, self.state)
+        for agent in list(self._act):
+            self.prepare(agent)
         self.env.step(self.state, 0)
         self.env.resample_hidden(self._key, self.state)
         self.env.render(self.state)
         best_plan(self.env, self.state)
+
+    def prepare(self, agent: BaseAgent) -> None:
+        """Compiles an agent, which changes nothing in the game."""
+        # A forced move would leave `judge` uncompiled, and the first move is never forced.
+        agent, state = self._seated(agent), self._first_state
+        if not agent.traits.on_host:
+            self._act[agent](self._move_key(), state).block_until_ready()
+            judge(agent, state)
+
+    def play_against(self, opponents: Sequence[tuple[BaseAgent, str]]) -> None:
+        """They take over the other seats, as the game stands."""
+        agents: list[BaseAgent | None] = [self._seated(agent) for agent, _ in opponents]
+        names = [name for _, name in opponents]
+        agents.insert(self.seat, None)
+        names.insert(self.seat, self.names[self.seat])
+        self._agents, self.names = agents, tuple(names)
 
     def choose(self, action: str) -> None:
         self._need_persons_turn()
@@ -178,6 +197,12 @@ class Game:
             judgements={i: move.judgement for i, move in enumerate(self.moves) if move.judgement},
             overwrite=overwrite,
         )
+
+    def _seated(self, given: Agent) -> BaseAgent:
+        agent = as_agent(given, self._referee)
+        compiled = jax.jit(agent, compiler_options=compiler_options())
+        self._act.setdefault(agent, agent if agent.traits.on_host else compiled)
+        return agent
 
     def _need_persons_turn(self) -> None:
         if not self.persons_turn:

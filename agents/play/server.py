@@ -1,8 +1,10 @@
 """Serves one game to a browser on this machine. The game lives here, so a reload loses nothing."""
 
+import functools
 import secrets
 import tempfile
 import threading
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -11,17 +13,21 @@ import flask
 from werkzeug.exceptions import BadRequest, Conflict, Forbidden, HTTPException, NotFound
 
 import powergrid_jax as pg
-from powergrid_jax import render
 from powergrid_jax.render.page import page
+from powergrid_jax.render.review import viewer
 
+from .. import loading
 from .game import Game, Refused
 from .keeping import Keeper
+from .levels import LEVELS, NAMED, level_of
+from .review import Reviewer, as_notes
 from .view import view
 
 HOST = "127.0.0.1"
 MAX_REQUEST_BYTES = 4096
 _ASSETS = Path(__file__).parent / "assets" / "play"
-_ARGUMENTS = {"move": ("action",), "raise": ("most",)}
+_ARGUMENTS = {"move": ("action",), "raise": ("most",), "level": ("level",)}
+_SECONDS_A_SKIP = 0.5  # after which it shows the moves so far, since searches take their time
 
 
 class Server:
@@ -31,6 +37,11 @@ class Server:
         self._game, self._keeper, self._adviser = game, Keeper(game.save, file), adviser
         self._version = self._saved_version = secrets.token_hex(8)
         self._lock = threading.RLock()
+        # A level or a review may have to compile, and Ctrl-C must not wait for that to save.
+        self._compiling = threading.Lock()
+        self._level = level_of([name for _, name in game.opponents])
+        self._lineups = {self._level: game.opponents}
+        self._reviewed: tuple[str, dict[str, Any]] = "", {}  # a version, and its notes
 
         self.app = app = flask.Flask(__name__, static_folder=None)
         app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
@@ -39,6 +50,7 @@ class Server:
         app.register_error_handler(HTTPException, _as_json)
         app.add_url_rule("/", "page", lambda: page("Power Grid", _ASSETS))
         app.add_url_rule("/game", "game", self._view)
+        app.add_url_rule("/mistakes", "mistakes", self._mistakes)
         app.add_url_rule("/review", "review", self._review)
         app.add_url_rule("/<command>", "command", self._command, methods=["POST"])
 
@@ -51,8 +63,11 @@ class Server:
             return self._save() if file or self._game.can_undo else None
 
     def _view(self) -> dict[str, Any]:
+        levels = [(name, level.label) for name, level in LEVELS.items()]
+        levels += [(NAMED, "The agents that you named")] if NAMED in self._lineups else []
         with self._lock:
-            return view(self._game) | {"version": self._version, "adviser": self._adviser}
+            about = {"version": self._version, "adviser": self._adviser}
+            return view(self._game) | about | {"level": self._level, "levels": levels}
 
     def _command(self, command: str) -> dict[str, Any]:
         game = self._game
@@ -63,14 +78,17 @@ class Server:
             "advance": game.advance,
             "skip": self._skip,
             "undo": game.undo,
+            "level": self._change_level,
         }
         if command not in (*changes, "hint", "save"):
             raise NotFound("There is no such command.")
         version, *arguments = _read_body("version", *_ARGUMENTS.get(command, ()))
+        if command == "level":
+            self._prepare_level(*arguments)
         with self._lock:
             if version != self._version:
                 raise Conflict("The game has moved on since this page showed it.")
-            before = game.state
+            before, level = game.state, self._level
             try:
                 if command == "hint":
                     return {"hint": game.hint()}
@@ -81,16 +99,36 @@ class Server:
                 raise Conflict(str(refusal)) from None
             finally:
                 # Also after an agent's failure, which may have come some moves on.
-                if game.state is not before:
+                if game.state is not before or self._level != level:
                     self._version = secrets.token_hex(8)
             return self._view()
 
     def _skip(self) -> None:
         """Up to the person's next choice, or the next round: a person may have none for long."""
         game, first_round = self._game, int(self._game.state.round)
+        deadline = time.monotonic() + _SECONDS_A_SKIP
         game.advance()
-        while not (game.over or game.persons_turn) and int(game.state.round) == first_round:
+        while not (game.over or game.persons_turn or time.monotonic() > deadline):
+            if int(game.state.round) != first_round:
+                break
             game.advance()
+
+    def _prepare_level(self, name: str) -> None:
+        with self._compiling:
+            if name in self._lineups:
+                return
+            if name not in LEVELS:
+                raise BadRequest(f"Expected one of these levels: {', '.join(LEVELS)}.")
+            game, chosen = self._game, LEVELS[name].agent
+            agent = loading.load(f"{chosen}:", game.env)  # never a run of that name
+            game.prepare(agent)
+            self._lineups[name] = [(agent, chosen)] * len(game.opponents)
+
+    def _change_level(self, name: str) -> None:
+        if self._game.over:
+            raise Refused("The game is over.")
+        self._game.play_against(self._lineups[name])
+        self._level = name
 
     def _save(self) -> Path:
         file = self._keeper.save()
@@ -104,15 +142,34 @@ class Server:
             raise Conflict(f"The game could not be saved: {error}") from None
         return {"saved": str(file)} | ({} if file == wanted else {"instead_of": str(wanted)})
 
+    @functools.cached_property
+    def _reviewer(self) -> Reviewer:
+        return Reviewer(self._game.env)
+
+    def _mistakes(self) -> dict[str, Any]:
+        game = self._game
+        with self._lock:
+            self._need_the_end()
+            version, moves = self._version, list(game.moves)
+        with self._compiling:
+            if self._reviewed[0] != version:
+                found = self._reviewer.mistakes(moves, game.seat)
+                self._reviewed = version, as_notes(found, game.env.num_players)
+            return self._reviewed[1]
+
     def _review(self) -> str:
+        notes = self._mistakes()
         with self._lock, tempfile.TemporaryDirectory() as folder:
-            if not self._game.over:
-                raise Conflict("The viewer shows all money, and so waits for the end of the game.")
+            self._need_the_end()
             self._game.save(Path(folder, "game.json"), overwrite=False)
             try:
-                return render.viewer(pg.load_game(Path(folder, "game.json")))
+                return viewer(pg.load_game(Path(folder, "game.json")), notes=notes)
             except ValueError as error:
                 raise Conflict(str(error)) from None
+
+    def _need_the_end(self) -> None:
+        if not self._game.over:
+            raise Conflict("The review shows all money, and so waits for the end of the game.")
 
 
 def _refuse_other_origins() -> None:

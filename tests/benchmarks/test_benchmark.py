@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 import powergrid_jax as pg
-from benchmarks import breakdown, cases, compare, device, measure, steps_per_second
+from benchmarks import breakdown, cases, compare, device, measure, search, steps_per_second
 
 
 def timed_once(case, rate):
@@ -118,3 +118,12 @@ def test_the_command_measures_and_writes_json(case, tmp_path):
     (row,) = report["results"]
     assert row["moves_per_second"] > 0 < row["peak_memory_mb"]
     assert 2 * report["bytes_per_game"]["state"] < report["bytes_per_game"]["with_resets"]
+
+
+@pytest.mark.exhaustive
+def test_the_search_is_timed_by_decision_and_by_game(capsys):
+    agents = ["--search", "search:budget=2,horizon=4", "--rival", "random"]
+    assert search.main([*agents, "--games", "8", "--num-players", "3"]) == 0
+    report = json.loads(capsys.readouterr().out)
+    assert report["one_at_a_time"]["decisions"] > 100
+    assert report["match"]["interval"][0] > 1 / 3

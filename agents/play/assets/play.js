@@ -11,7 +11,11 @@ const PROMPTS = {
   run: (turn) => ["Run your plants", `Cities to power: ${turn.cities}.`],
 };
 const LOST = "The game cannot be reached. Is python -m agents.play still running? Trying again…";
-const MILLISECONDS = { toAnswer: 60_000, toRetry: 1000, toRead: 2000 };
+const WAITING = {
+  forLevel: "The new opponents are getting ready. The first time, that can take a minute…",
+  forReview: "The champion is going through your moves. The first time, that can take a minute…",
+};
+const MILLISECONDS = { toAnswer: 60_000, toCompile: 600_000, toRetry: 1000, toRead: 2000 };
 
 let view = null;
 let table = null;
@@ -26,8 +30,9 @@ function notify(text) {
 }
 
 async function request(path, options) {
+  const patience = ["level", "mistakes"].includes(path) ? MILLISECONDS.toCompile : MILLISECONDS.toAnswer;
   try {
-    return await (await fetch(path, { ...options, signal: AbortSignal.timeout(MILLISECONDS.toAnswer) })).json();
+    return await (await fetch(path, { ...options, signal: AbortSignal.timeout(patience) })).json();
   } catch {
     return { error: LOST };
   }
@@ -48,7 +53,7 @@ async function load() {
   let answer;
   while ((answer = await request("game")).error) {
     notify(answer.error);
-    for (const id of ["hint", "undo", "save"]) $(id).disabled = true;
+    for (const id of ["hint", "undo", "save", "level"]) $(id).disabled = true;
     await new Promise((wake) => setTimeout(wake, MILLISECONDS.toRetry));
   }
   notify("");
@@ -159,11 +164,29 @@ function showTurn() {
   const { turn, over, position, game } = view;
   const waiting = over ? [view.won ? "You won" : "The game is over", `${position.headline}.`] : ["The others are moving…", ""];
   [$("prompt").textContent, $("advice").textContent] = turn ? PROMPTS[turn.task](turn) : waiting;
-  $("turn").className = turn ? "yours" : "";
+  $("turn").className = turn ? "yours" : over ? "over" : "";
   $("choices").replaceChildren();
   if (position.standings.length) $("choices").append(standings(position.standings, game.players));
   if (over) $("choices").append(make("a", { href: "review" }, "Go through the game in the viewer"));
   return turn && offer(turn);
+}
+
+function showLevel() {
+  if (!$("level").length) $("level").append(...view.levels.map(([name, label]) => new Option(label, name)));
+  $("level").value = view.level;
+  $("level").disabled = false;
+  $("opponents").hidden = view.over;
+}
+
+/** The review comes when it is ready, and meanwhile the buttons work. */
+async function showMistakes() {
+  const { version, over } = view;
+  $("notes").hidden = !over;
+  if (!over) return;
+  $("notes").replaceChildren(make("p", { className: "muted" }, WAITING.forReview));
+  const answer = await request("mistakes");
+  if (view.version !== version) return;
+  $("notes").replaceChildren(...(answer.error ? [make("p", {}, answer.error)] : noteList(answer, "review")));
 }
 
 function showLog() {
@@ -200,6 +223,8 @@ function show(next) {
   if (turn && turn.task !== before?.turn?.task) table.turnTo(turn.task, view.seat, piece);
   else if (!turn) table.panTo(latest?.piece);
   showLog();
+  showLevel();
+  showMistakes();
   $("hint").disabled = !turn;
   $("undo").disabled = !view.can_undo;
   $("save").disabled = false;
@@ -240,6 +265,14 @@ addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && 
 $("hint").onclick = () => play("hint");
 $("save").onclick = () => enqueue(() => post("save"));
 $("undo").onclick = () => enqueue(() => (view.can_undo ? post("undo") : undefined));
+$("level").onchange = () => {
+  const level = $("level").value;
+  enqueue(() => {
+    $("level").value = level;
+    notify(WAITING.forLevel);
+    return post("level", { level });
+  });
+};
 $("pace").value = sessionStorage.pace ?? $("pace").value;
 $("pace").onchange = () => (sessionStorage.pace = $("pace").value);
 new ResizeObserver(scrollLog).observe($("log"));

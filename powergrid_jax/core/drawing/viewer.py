@@ -27,6 +27,7 @@ def viewer_page(
     positions: Iterable[dict[str, Any]],
     moves: list[dict[str, Any]],
     start: int,
+    notes: dict[str, Any] | None = None,
 ) -> str:
     """`table` is as for `page`. assets/viewer.js says what the rest holds."""
     markup: dict[str, int] = {}  # each part of a picture is stored once
@@ -36,6 +37,7 @@ def viewer_page(
         return position | {"parts": parts}
 
     data = {"game": game, "positions": list(map(numbered, positions)), "moves": moves}
+    data |= {"notes": notes} if notes else {}
     text = json.dumps(data | {"markup": list(markup), "start": start}, separators=(",", ":"))
     packed = base64.b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode()
     return page(f"{', '.join(game['players'])}: {game['title']}", ASSETS / "viewer", table, packed)

@@ -1,100 +1,23 @@
-"""The pictures, the viewer and the play page in headless Chromium."""
+"""The play page in headless Chromium."""
 
 import contextlib
-import dataclasses
 import os
-import re
-import shutil
 import subprocess
 import sys
 import threading
 
 import numpy as np
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from werkzeug.serving import make_server
 
 import agents
 import powergrid_jax as pg
 from agents.play.server import HOST, Server
-from powergrid_jax import render
-from powergrid_jax.render import layout, picture
-from powergrid_jax.render import map as maps
-from powergrid_jax.render.scene import look
 from tests import watching
-from tests.helpers import LATER_BOARDS, PRINTED_BOARDS, Game
-from tests.paths import FIXTURES
-from tests.watching import CITY, PLAYER, POLICY, marked_up_game, paper_game
-
-_NAMES = ("chromium", "chromium-browser", "google-chrome")
-_OFFLINE = ("background-networking", "component-update", "sync", "quic", "gpu")
-_OVERLAPPING_TEXTS = """() => {
-  const texts = [...document.querySelectorAll("text")].map((t) => [t, t.getBoundingClientRect()]);
-  // A line's box is taller than its letters.
-  const meet = (a, b) =>
-    Math.min(a.right, b.right) - Math.max(a.left, b.left) > 0.5 &&
-    Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > Math.min(a.height, b.height) / 4;
-  return texts.flatMap(([first, a], n) =>
-    texts.slice(0, n).filter(([, b]) => meet(a, b)).map(([t]) => [first.innerHTML, t.innerHTML]));
-}"""
-
-_SMALLEST_TEXT = """() => {
-  const walk = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
-  let least = Infinity;
-  while (walk.nextNode()) {
-    const element = walk.currentNode.parentElement;
-    if (!walk.currentNode.data.trim() || !element.checkVisibility()) continue;
-    const scale = element.getScreenCTM?.().a ?? 1;
-    least = Math.min(least, scale * parseFloat(getComputedStyle(element).fontSize));
-  }
-  return least;
-}"""
-PHONE, LAPTOP = {"width": 390, "height": 720}, {"width": 1366, "height": 650}
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = next(filter(None, map(shutil.which, _NAMES)), None)
-    if not program:
-        give_up = pytest.fail if os.environ.get("POWERGRID_NEEDS_BROWSER") else pytest.skip
-        give_up("Chromium is not on PATH; on Debian, `make browser` installs it")
-    expect.set_options(timeout=30_000)  # a request may have to wait for a compilation
-    with sync_playwright() as playwright:
-        flags = [f"--disable-{feature}" for feature in _OFFLINE]
-        yield playwright.chromium.launch(executable_path=program, args=flags)
-
-
-@pytest.fixture
-def page(browser):
-    """It fails the test after any error or warning on the console."""
-    page, errors = browser.new_page(viewport=LAPTOP, has_touch=True), []
-    page.on("console", lambda line: line.type in ("error", "warning") and errors.append(line.text))
-    page.on("pageerror", lambda error: errors.append(str(error)))
-    yield page
-    page.close()
-    assert [error for error in errors if "net::ERR_FAILED" not in error] == []  # a test's doing
-
-
-def open_viewer(page, file):
-    file.with_suffix(".html").write_text(render.viewer(pg.load_game(file)), encoding="utf-8")
-    page.goto(file.with_suffix(".html").as_uri())
-    expect(page.locator("#count")).to_contain_text("Move 0 of")
-
-
-def check_names_are_text(page):
-    assert page.locator("script").count() == 2  # the page's own, and its data
-    assert page.locator("img, b").count() == 0
-    assert CITY in page.locator("#table text").all_text_contents()
-
-
-def check_it_fits(page, *selectors):
-    """All text can be read, the window does not scroll, and these are in full sight."""
-    assert page.evaluate(_SMALLEST_TEXT) >= 11
-    size = "(e) => ({width: e.scrollWidth, height: e.scrollHeight})"
-    assert page.locator("html").evaluate(size) == page.viewport_size
-    assert page.locator("main").evaluate("(main) => main.scrollWidth == main.clientWidth")
-    for selector in selectors:
-        expect(page.locator(selector)).to_be_in_viewport(ratio=0.95)
+from tests.browser import LAPTOP, PHONE, check_it_fits, check_names_are_text
+from tests.helpers import Game
+from tests.watching import POLICY, marked_up_game, paper_game
 
 
 def wait_for_a_choice(page):
@@ -137,115 +60,6 @@ def played(game):
 def middle(locator):
     box = locator.bounding_box()
     return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
-
-
-def check_no_texts_overlap(page, drawn):
-    page.set_content(drawn)
-    assert page.locator("text").count() > 100
-    assert page.evaluate(_OVERLAPPING_TEXTS) == []
-
-
-@pytest.mark.slow
-def test_no_texts_overlap_as_the_browser_sets_them(page):
-    env, states, _ = marked_up_game()
-    for state in states[:: len(states) // 3]:
-        check_no_texts_overlap(page, env.render(state, players=["W" * 80, PLAYER, "Cy"]))
-    for state in list(paper_game().states())[5::150]:
-        check_no_texts_overlap(page, paper_game().env.render(state))
-
-
-@pytest.mark.exhaustive
-@pytest.mark.parametrize("name", PRINTED_BOARDS + LATER_BOARDS)
-def test_no_texts_overlap_on_a_full_map(page, name):
-    scene = look(Game("classic", name).state)
-    board = scene.rules.board
-    regions, full = frozenset(range(len(board.regions))), ((0, 1, 2),) * len(board.cities)
-    parts = maps.parts(dataclasses.replace(scene, regions=regions, houses=full, step=3))
-    check_no_texts_overlap(page, picture.frame(parts, layout.HEIGHT, name))
-
-
-@pytest.mark.slow
-def test_the_viewer_steps_scrubs_and_jumps(page, tmp_path):
-    game = paper_game()
-    states, last = list(game.states()), len(game.actions)
-    rounds = [int(state.round) for state in states]
-    open_viewer(page, shutil.copy(watching.PAPER_GAME, tmp_path / "game.json"))
-
-    def shows(move):
-        expect(page.locator("#count")).to_have_text(f"Move {move} of {last}")
-        expected = re.findall(r">([^<]*)</text>", game.env.render(states[move]))
-        moment, headline, *on_the_table, title = expected
-        assert sorted(page.locator("#table text").all_text_contents()) == sorted(on_the_table)
-        around = page.locator("#moment, #headline, #rules p").all_text_contents()
-        assert around == [moment, headline, title]
-        if move:
-            words = render.narrate(states[move - 1], game.actions[move - 1])
-            expect(page.locator("#log .current")).to_contain_text(words)
-
-    for act, move in (
-        (lambda: page.click("#back"), 0),
-        (lambda: page.click("#forward"), 1),
-        (lambda: page.keyboard.press("ArrowRight"), 2),
-        (lambda: page.click("#round-forward"), rounds.index(2)),
-        (lambda: page.select_option("#round", label="Round 9"), rounds.index(9)),
-        (lambda: page.click("#round-back"), rounds.index(8)),
-        (lambda: page.fill("#scrub", "200"), 200),
-        (lambda: page.locator("#log li:not(.heading)").nth(49).click(), 50),
-        (lambda: page.keyboard.press("End"), last),
-        (lambda: page.click("#back"), last - 1),
-        (lambda: page.click("#play"), last),
-    ):
-        act()
-        shows(move)
-    assert page.locator("#charts polyline").count() == 2 * 3
-    expect(page.locator("#thinking")).to_be_hidden()
-    expect(page.locator(".standings tr")).to_have_count(1 + 3)
-
-    page.click("#round-back")
-    page.reload()
-    shows(rounds.index(rounds[-1]))
-    page.click("#first")
-    page.keyboard.press("Space")
-    expect(page.locator("#play")).to_have_text("Pause")
-
-
-@pytest.mark.slow
-def test_the_viewer_shows_ticket_to_ride(page, tmp_path):
-    file = shutil.copy(FIXTURES / "ticket-to-ride-game-v1.json", tmp_path / "game.json")
-    open_viewer(page, file)
-    expect(page.locator(".choice")).to_have_count(4)
-    for size in PHONE, LAPTOP:
-        page.set_viewport_size(size)
-        for move in "33", "31":
-            page.fill("#scrub", move)
-            check_it_fits(page, "#log .current", "#play", "#count")
-    expect(page.locator("#log .current")).to_contain_text("south claimed")
-    expect(page.locator("[data-route='8'].latest text")).to_have_text(["1", "1"])
-    assert page.evaluate(_OVERLAPPING_TEXTS.replace('"text"', '"#table text"')) == []
-    page.click("#last")
-    expect(page.locator(".standings tr").nth(1)).to_have_text(re.compile(r"south\s*24\s*2 of 3"))
-
-
-@pytest.mark.slow
-def test_the_viewer_shows_a_policys_choices_and_keeps_names_as_text(page, tmp_path):
-    env, states, actions = marked_up_game()
-    chances = np.zeros(env.num_actions)
-    chances[np.flatnonzero(states[0].legal_action_mask)] = 0.6, 0.3, 0.1
-    file, judgements = tmp_path / "game.json", {0: (chances, [0.5, -0.125, -0.25])}
-    pg.save_game(file, env, states[0], actions, players=[PLAYER] * 3, judgements=judgements)
-    open_viewer(page, file)
-    expect(page.locator(".choice")).to_have_text([re.compile(f"{n}0%$") for n in (6, 3, 1)])
-    expect(page.locator(".values")).to_contain_text("0.50")
-    expect(page.locator("#thinking")).to_contain_text("not a chance of winning")
-    for size in PHONE, LAPTOP:
-        page.set_viewport_size(size)
-        for move in 1, len(actions) // 2, len(actions):
-            page.fill("#scrub", str(move))
-            check_it_fits(page, "#log .current", "#play", "#count")
-    check_names_are_text(page)
-    expect(page.locator("#log")).to_contain_text(f"built in {CITY} for")
-    expect(page.locator("#log")).to_contain_text(PLAYER)
-    assert page.title().endswith(env.board_name)
 
 
 @pytest.mark.slow
@@ -328,6 +142,20 @@ def test_save_and_undo_count_while_a_move_is_fetched_and_a_failed_request_is_rep
         wait_for_a_choice(page)
         expect(page.locator("#notice")).to_be_hidden()
         assert game.persons_turn
+
+
+@pytest.mark.slow
+def test_a_level_is_chosen_on_the_page_and_outlasts_a_reload(page, tmp_path):
+    with playing(page, tmp_path, Game("paper").state):
+        expect(page.locator("#level")).to_have_value("named")
+        page.select_option("#level", label="Beginner")
+        expect(page.locator("#table")).to_contain_text("noisy")
+        expect(page.locator("#notice")).to_be_hidden()
+        page.reload()
+        expect(page.locator("#level")).to_have_value("beginner")
+        for size in PHONE, LAPTOP:
+            page.set_viewport_size(size)
+            check_it_fits(page, "#level")
 
 
 @pytest.mark.slow
@@ -433,6 +261,20 @@ def test_a_whole_game_is_played_by_clicking_on_a_small_screen(page, tmp_path):
             check_it_fits(page, ".standings", "#choices a", "#log li:last-child")
             standings = page.locator(".standings td:nth-child(n + 3)").all_inner_texts()
 
+            expect(page.locator("#notes .note").first).to_be_visible(timeout=600_000)
+            check_it_fits(page, "#notes", "#save")
+            worst = page.locator("#notes .note").first
+            words = worst.inner_text()
+            worst.click()
+            expect(page.locator(".note.current")).to_have_text(words, use_inner_text=True)
+            expect(page.locator("#moment")).to_contain_text(words.partition(":")[0])
+            last = page.locator("#notes .note").last
+            move = int(last.get_attribute("href").removeprefix("#move="))
+            last.click()
+            expect(page.locator("#count")).to_contain_text(f"Move {move} of")
+            page.go_back()
+            page.go_back()
+
             page.click("#choices a")
             page.click("#last")
             expect(page.locator("#log .current")).to_contain_text(outcome)
@@ -443,6 +285,7 @@ def test_a_whole_game_is_played_by_clicking_on_a_small_screen(page, tmp_path):
     game = pg.load_game(tmp_path / "game.json")
     assert game.last_state.terminated
     assert outcome.startswith(game.players[game.env.winners(game.last_state)[0]])
+    assert game.players[list(game.states())[move].current_player] == "You"
     rows = game.env.standings(game.last_state)
     assert standings == [str(row[key]) for row in rows for key in ("powered", "money", "cities")]
 

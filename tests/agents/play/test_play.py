@@ -8,14 +8,20 @@ import signal
 import socket
 import sys
 
+import jax
 import pytest
 from werkzeug.serving import BaseWSGIServer
 
 import agents
 import powergrid_jax as pg
 from agents.play import __main__ as command
+from agents.play import server
+from agents.play.levels import LEVELS, level_of
+from agents.play.review import Reviewer
 from agents.play.running import best_plan
 from agents.play.server import Server
+from powergrid_jax.core.referee import Referee
+from powergrid_jax.core.seating import as_agent
 from tests.helpers import Game
 from tests.watching import PAPER_GAME, POLICY, game_against, marked_up_game, paper_game
 
@@ -101,6 +107,7 @@ def test_a_stale_request_is_refused(page):
         ("move", "[]", 400),
         pytest.param("move", "[" * 4000, 400, id="deep"),
         pytest.param("move", " " * 5000, 413, id="long"),
+        ("level", '{"version": VERSION, "level": "mybots:greedy"}', 400),
         ("cheat", '{"version": VERSION}', 404),
     ],
 )
@@ -149,6 +156,62 @@ def test_undo_goes_back_to_each_choice_and_the_agents_then_reply_as_before(page)
     assert not page.view["can_undo"]
     page.play(6)
     assert page.view["log"] == last
+
+
+def test_a_level_takes_over_the_other_seats_compiled_and_the_named_agents_can_return(
+    page, monkeypatch
+):
+    traces = []
+
+    def passer(key, state):
+        traces.append(state)
+        return page.game.env.nth_legal_action(state, state.num_legal_actions - 1)
+
+    monkeypatch.setattr(server.loading, "load", lambda name, env: as_agent(passer, Referee(env)))
+    before = page.view
+    view = page.post("level", level="beginner").json
+    assert (view["level"], view["game"]["players"]) == ("beginner", ["noisy 0", "noisy 1", "You"])
+    assert view["version"] != before["version"]
+    assert len(traces) == 1
+    page.play(2)
+    assert len(traces) == 1
+    assert {"pass_bid"} == {m.action for m in page.game.moves[1:3]}
+    assert page.post("level", level="named").json["game"] == before["game"]
+
+
+@pytest.mark.parametrize(
+    ("level", "flags", "names"),
+    [(None, {}, ["evaluator"] * 3), ("beginner", {"num_players": 3}, ["noisy"] * 2)],
+)
+def test_without_agents_the_command_seats_a_level(level, flags, names):
+    options = {"agents": [], "resume": None, "hints": "random", "seat": None, "seed": 0}
+    game, _ = command._set_up(argparse.Namespace(level=level, **options, **flags))
+    assert game.names == ("You", *names)
+    assert LEVELS[level_of(names)].agent == names[0]
+
+
+@pytest.mark.exhaustive
+def test_the_review_finds_the_move_that_threw_the_game_away_whatever_the_pile_held():
+    table = Game("paper").at("run", step=3, cities=[17, [], 9], plants=[[31], [], [24, 17]])
+    table.play("run_31", "pass_round", "pass_round")
+    env, agent = table.env, table.env.random_action
+    reviewer = Reviewer(env)
+
+    def review(state, *actions):
+        game = game_against(env, state, agent, agent, seat=2)
+        for action in actions:
+            game.record(action)
+        return reviewer.mistakes(game.moves, game.seat)
+
+    assert review(table.state, "run_24", "run_17", "pass_round") == []
+    (mistake,) = review(table.state, "run_24", "pass_round")
+    assert (mistake.number, mistake.better.split()[:3]) == (1, ["Run", "plant", "17"])
+    assert mistake.played.startswith("Finish")
+    assert mistake.loss > 1.5  # the game, for one of three players
+
+    early = Game("paper").at("buy", plants=[[4], [5], [20]], cities=[1, 1, 3]).state
+    found = review(early, "pass_round")
+    assert found == review(env.resample_hidden(jax.random.key(1), early), "pass_round") != []
 
 
 def test_a_reload_loses_nothing(page):
@@ -259,6 +322,7 @@ def test_hidden_money_stays_on_the_server(tmp_path):
     page = Page(tmp_path / "game.json", env, states[0])
     assert json.dumps(page.view["position"]).count(">?<") == 2
     assert page.client.get("/review").status_code == 409
+    assert page.client.get("/mistakes").status_code == 409
 
 
 @pytest.mark.parametrize("opponents", [[], ["random", "random"]])
@@ -267,7 +331,7 @@ def test_a_resumed_game_goes_on_in_the_same_seat(page, opponents):
     page.play(3)
     page.post("save")
     options = {"agents": opponents, "resume": page.file, "hints": "random"}
-    game, _ = command._set_up(argparse.Namespace(seat=None, seed=None, **options))
+    game, _ = command._set_up(argparse.Namespace(seat=None, seed=None, level=None, **options))
     assert (game.seat, game.persons_turn, game.can_undo) == (2, True, True)
     assert game.env.position(game.state) == game.env.position(page.game.state)
 
@@ -279,6 +343,7 @@ def test_a_resumed_game_goes_on_in_the_same_seat(page, opponents):
         ("random expret", "unknown agent 'expret'"),
         ("random random --hints nobody", "unknown agent 'nobody'"),
         ("random random --num-players 4", "4 players need 3 agents, not 2"),
+        ("--level beginner --num-players 0", "must be from 2 to 6"),
         ("random random --seat 3", "--seat must be from 0 to 2"),
         ("random random --port 70000", "--port must be"),
         ("random random --out GAME", "exists already"),

@@ -33,6 +33,15 @@ function judgement({ choices, values }) {
   return [...bars, make("div", { className: "row values" }, "Value", ...bySeat), make("p", { className: "muted" }, meaning)];
 }
 
+/** Notes on some moves, each a link to its position in the viewer at `address`. */
+function noteList({ heading, items, about }, address = "") {
+  const links = items.map(({ move, title, lines }) => {
+    const parts = [make("strong", {}, title), ...lines.map((line) => make("span", {}, line))];
+    return make("a", { className: "note", href: `${address}#move=${move}` }, ...parts);
+  });
+  return [make("h2", {}, heading), ...links, make("p", { className: "muted" }, about)];
+}
+
 function standings(rows, players) {
   const row = (tag, ...cells) => make("tr", {}, ...cells.map((cell) => make(tag, {}, ...[cell].flat())));
   return make(

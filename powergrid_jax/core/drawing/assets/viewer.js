@@ -12,7 +12,7 @@ async function unpack(base64) {
   return new Response(stream).json();
 }
 
-const { game, markup, positions, moves, start } = await unpack($("data").textContent);
+const { game, markup, positions, moves, start, notes } = await unpack($("data").textContent);
 const { players } = game;
 const last = moves.length;
 const roundStarts = [...positions.keys()].filter((n) => positions[n].round !== positions[n - 1]?.round);
@@ -96,6 +96,10 @@ const lines = moves.map((move, n) => {
 for (const n of roundStarts) $("round").append(new Option(`Round ${positions[n].round}`, n));
 $("scrub").max = last;
 
+if (notes) $("notes").append(...noteList(notes));
+$("notes").hidden = !notes;
+$("notes").onclick = (event) => event.target.closest(".note") && $("table").scrollIntoView();
+
 function centreLog() {
   const { offsetTop = 0, offsetHeight = 0 } = lines[now - 1] ?? {};
   $("log").scrollTop = offsetTop - Math.max(0, $("log").clientHeight - offsetHeight) / 2;
@@ -120,6 +124,7 @@ function show(wanted) {
   lines[now - 1]?.classList.remove("current");
   lines[n - 1]?.classList.add("current");
   $("log").classList.toggle("unplayed", n === 0);
+  for (const note of $("notes").querySelectorAll(".note")) note.classList.toggle("current", note.hash === `#move=${n}`);
   now = n;
   if (!dragging) remember(n);
   $("result").hidden = !position.standings.length;
