@@ -27,12 +27,12 @@ if TYPE_CHECKING:  # flax takes a second or two, and the scripts do without it
 
 BUDGET, MAX_BUDGET = 32, 4096  # playouts for one decision
 HORIZON, MAX_HORIZON = 96, 10_000  # decisions in a playout, by all seats together
-PLAYOUTS_AT_ONCE, PLAYOUTS_ON_A_GPU = 128, 16_384
+PLAYOUTS_AT_ONCE, PLAYOUTS_ON_A_GPU = 256, 16_384
 _MOST_RETURNS = 1 << 21  # that are kept at once, for all games
 # For each nat by which the policy prefers its own move, another must gain this much, and this many
-# standard errors besides. So where the playouts are mostly noise, the policy decides.
+# standard errors beyond one. So where the playouts are mostly noise, the policy decides.
 _GAIN_PER_NAT, _ERRORS_PER_NAT = 0.003, 0.25
-_DOUBT = 2.0  # a move goes on while so many standard errors more would make it the best
+_NATS_PER_MOVE = 3  # of the search's width: beyond the second, less likely moves are not tried
 _FEWEST_WORLDS = 4  # in which a move must have been tried before it replaces the first
 
 
@@ -72,10 +72,10 @@ class RolloutSearch:
             )
         self._referee, self._policy, self._budget = kit.referee, policy, budget
         self._playouts = Playouts(kit, policy, horizon)
-        # The first round takes a quarter of the budget: twice as many moves as worlds.
+        # The first round takes an eighth of the budget, with four times as many moves as worlds.
         (choices,) = policy.network.observation_shapes.allowed.shape
         self.width = min(max(2, math.isqrt(budget // 2)), choices)
-        self._first_worlds = max(1, budget // 4 // self.width)
+        self._first_worlds = max(1, budget // 8 // self.width)
 
     def actions(self, keys: jax.Array, states: AnyState, wanted: jax.Array) -> jax.Array:
         candidates = self.candidates(states)
@@ -87,7 +87,9 @@ class RolloutSearch:
         observation, actions = jax.vmap(network.observe)(states, movers)
         logits, places = lax.top_k(network.run(self._policy.params, observation)[0], self.width)
         likeliest = jnp.take_along_axis(actions, places, axis=1)
-        return Candidates(likeliest, logits - logits[:, :1], logits > NOT_ALLOWED)
+        priors = logits - logits[:, :1]
+        likely = (priors > -_NATS_PER_MOVE * self.width) | (jnp.arange(self.width) < 2)[None]
+        return Candidates(likeliest, priors, likely & (logits > NOT_ALLOWED))
 
     def race(
         self, keys: jax.Array, states: AnyState, candidates: Candidates, wanted: jax.Array
@@ -136,7 +138,7 @@ class RolloutSearch:
     def _judge(self, race: Race, priors: jax.Array) -> Race:
         """For one game: finds the best move so far, and plans the next round.
 
-            score = gain + prior * (_GAIN_PER_NAT + _ERRORS_PER_NAT * error)
+            score = gain - error + prior * (_GAIN_PER_NAT + _ERRORS_PER_NAT * error)
 
         Here `gain` is the mean, over the worlds, of a move's return less that of the first move,
         and `error` is its standard error.
@@ -147,12 +149,14 @@ class RolloutSearch:
         gains = differences.sum(axis=1) / worlds
         squares = jnp.where(played, differences - gains[:, None], 0) ** 2
         errors = jnp.sqrt(squares.sum(axis=1) / (worlds * (worlds - 1)).clip(min=1))
-        scores = gains + priors * (_GAIN_PER_NAT + _ERRORS_PER_NAT * errors)
+        scores = gains - errors + priors * (_GAIN_PER_NAT + _ERRORS_PER_NAT * errors)
         best = jnp.where(race.running, scores, -jnp.inf).argmax().astype(jnp.int32)
 
-        hopes = gains + priors * _GAIN_PER_NAT + _DOUBT * errors
-        rivals = race.running & (moves != best) & (hopes > scores[best])
-        unproven = (best > 0) & ((worlds < _FEWEST_WORLDS) | (scores[best] < _DOUBT * errors[best]))
+        # A move goes on if one standard error more would make it the best. A single world tells
+        # no error, so then all go on that beat the first.
+        hopes = gains + errors + priors * _GAIN_PER_NAT
+        rivals = race.running & (moves != best) & (hopes > jnp.where(worlds > 1, scores[best], 0))
+        unproven = (best > 0) & ((worlds < _FEWEST_WORLDS) | (scores[best] < errors[best]))
         running = rivals | (moves == best) | (moves == 0)
         affordable = (self._budget - race.spent) // running.sum(dtype=jnp.int32)
         due = jnp.where(rivals.any() | unproven, jnp.minimum(worlds, affordable), 0)

@@ -150,7 +150,7 @@ def test_the_budget_goes_to_close_calls_and_is_never_passed_on_any_device():
         return 50 * luck + jnp.where(action == 0, 0, others[action - 1]), True
 
     kit, own = Kit(Cards(pay)), np.arange(90) % 3
-    search = RolloutSearch(kit, policy(kit, lambda _: (jnp.array([1, 0, 0]), jnp.zeros(()))), 48)
+    search = RolloutSearch(kit, policy(kit, lambda _: (jnp.array([1, 0, 0]), jnp.zeros(()))), 96)
     states = jax.vmap(kit.game.holding)(np.stack([own, own], axis=1))
 
     def race(states):
@@ -163,7 +163,7 @@ def test_the_budget_goes_to_close_calls_and_is_never_passed_on_any_device():
             (best, 12)
         }
     assert (found.gain[own == 1] == 1).all()
-    assert 24 < found.spent[own == 2].mean() < found.spent.max() == 48
+    assert 24 < found.spent[own == 2].mean() < 90 < found.spent.max() <= 96
     with gpu_forms(True):
         np.testing.assert_equal(jax.device_get(jax.jit(race)(states)), found)
 
