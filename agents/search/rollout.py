@@ -73,8 +73,7 @@ class RolloutSearch:
         self._referee, self._policy, self._budget = kit.referee, policy, budget
         self._playouts = Playouts(kit, policy, horizon)
         # The first round takes an eighth of the budget, with four times as many moves as worlds.
-        (choices,) = policy.network.observation_shapes.allowed.shape
-        self.width = min(max(2, math.isqrt(budget // 2)), choices)
+        self.width = min(max(2, math.isqrt(budget // 2)), kit.referee.num_actions)
         self._first_worlds = max(1, budget // 8 // self.width)
 
     def actions(self, keys: jax.Array, states: AnyState, wanted: jax.Array) -> jax.Array:
@@ -84,11 +83,13 @@ class RolloutSearch:
 
     def candidates(self, states: AnyState) -> Candidates:
         network, movers = self._policy.network, jax.vmap(self._referee.status)(states).mover
-        observation, actions = jax.vmap(network.observe)(states, movers)
-        logits, places = lax.top_k(network.run(self._policy.params, observation)[0], self.width)
+        observation, actions = jax.vmap(network.observe_all)(states, movers)
+        logits, _ = network.run(self._policy.params, observation)
+        width = min(self.width, logits.shape[1])
+        logits, places = lax.top_k(logits, width)
         likeliest = jnp.take_along_axis(actions, places, axis=1)
         priors = logits - logits[:, :1]
-        likely = (priors > -_NATS_PER_MOVE * self.width) | (jnp.arange(self.width) < 2)[None]
+        likely = (priors > -_NATS_PER_MOVE * self.width) | (jnp.arange(width) < 2)[None]
         return Candidates(likeliest, priors, likely & (logits > NOT_ALLOWED))
 
     def race(

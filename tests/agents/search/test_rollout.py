@@ -198,8 +198,18 @@ def test_bad_options_get_a_message(options, message):
         agents.load(f"search:{options}", pg.make())
 
 
+@pytest.mark.exhaustive
+def test_it_teaches_a_policy_what_beats_that_policy():
+    game = Kit(Nim())
+    takes_one = policy(game, lambda _: (jnp.array([1, 0, -1]), jnp.zeros(())))
+    teacher, quick = rollout_search(game, takes_one, 32, 16), {"evaluations": 0, "progress": False}
+    run = agents.train(game.game, imitate=teacher, num_envs=64, total_steps=20_000, **quick)
+    learned = [int(run.policy(jax.random.key(0), Nim().at(stones))) for stones in range(3, 9)]
+    assert learned == [0, 1, 0, 1, 0, 1]
+
+
 @pytest.mark.slow
-@on_turn(0, among=2)
+@on_turn(0, among=4)
 def test_in_power_grid_it_plays_legally_and_is_blind_to_the_pile_and_to_hidden_money():
     tournament = {"hidden_money": True, "regions": "draft", "bids": "any"}
     env, states = random_states(
