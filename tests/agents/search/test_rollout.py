@@ -142,6 +142,7 @@ def test_a_playout_is_worth_the_return_that_the_policy_learned(horizon, trained,
     assert found.tolist() == pytest.approx([expected])
 
 
+@pytest.mark.slow
 def test_the_budget_goes_to_close_calls_and_is_never_passed_on_any_device():
     def pay(state, action):
         """With the own card 0 nothing beats folding, with 1 a move surely does, with 2 perhaps."""
@@ -168,6 +169,7 @@ def test_the_budget_goes_to_close_calls_and_is_never_passed_on_any_device():
         np.testing.assert_equal(jax.device_get(jax.jit(race)(states)), found)
 
 
+@pytest.mark.slow
 def test_noise_seldom_overrules_a_policy_that_is_sure():
     kit = Kit(Cards(lambda state, action: ((state.cards[1] + action) % 3 - 1, True)))
     sure = policy(kit, lambda _: (jnp.array([10, 0, 0]), jnp.zeros(())))
