@@ -97,6 +97,8 @@ def _play(options: argparse.Namespace) -> int:
         command = "python -m powergrid_jax view" if game.over else f"{cli.command('play')} --resume"
         done = "Saved" if saved == file else f"Saved as {saved}, since {file} could not be used"
         cli.say(f"{done}. To open it: {command} {shlex.quote(str(saved))}")
+    if server.is_compiling:  # XLA cannot be stopped, and would abort a Python that ends as usual
+        os._exit(0)
     return 0
 
 

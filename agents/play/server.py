@@ -54,6 +54,11 @@ class Server:
         app.add_url_rule("/review", "review", self._review)
         app.add_url_rule("/<command>", "command", self._command, methods=["POST"])
 
+    @property
+    def is_compiling(self) -> bool:
+        """Whether a request is at work on a level or a review."""
+        return self._compiling.locked()
+
     def keep(self) -> Path | None:
         """The file that holds the game as it stands. None if there is nothing to lose."""
         with self._lock:

@@ -7,6 +7,7 @@ import os
 import signal
 import socket
 import sys
+import threading
 
 import jax
 import pytest
@@ -304,6 +305,19 @@ def test_ctrl_c_names_the_file_that_it_had_to_take(page, monkeypatch, capsys):
     other = page.file.with_name("game-2.json")
     assert capsys.readouterr().out.endswith(f"agents.play --resume {other}\n")
     assert moves_in(other) == [move.action for move in page.game.moves]
+
+
+def test_ctrl_c_saves_and_leaves_while_a_level_is_compiled(page, monkeypatch):
+    started, stopped = threading.Event(), threading.Event()
+    agent = page.game.opponents[0][0]
+    monkeypatch.setattr(server.loading, "load", lambda name, env: agent)
+    monkeypatch.setattr(page.game, "prepare", lambda _: (started.set(), stopped.wait()))
+    monkeypatch.setattr(os, "_exit", lambda status: stopped.set())
+    request = threading.Thread(target=lambda: page.post("level", level="search"), daemon=True)
+    play_until_ctrl_c(page, monkeypatch, lambda: (request.start(), started.wait(60)))
+    assert stopped.is_set()
+    assert moves_in(page.file) == [move.action for move in page.game.moves] != []
+    request.join()
 
 
 def test_a_closed_pipe_stops_neither_the_game_nor_its_save(page, monkeypatch):
