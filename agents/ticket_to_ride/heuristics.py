@@ -98,7 +98,10 @@ class _Turn(NamedTuple):
         return fence(values[self.state.face_up])[self.actions.slot]
 
     def best(self, values: jax.Array) -> jax.Array:
-        return jnp.argmax(jnp.where(self.state.legal_action_mask, values, -jnp.inf))
+        """Two plain reductions take a fraction of the time of an argmax."""
+        values = fence(jnp.where(self.state.legal_action_mask, values, -jnp.inf))
+        actions = np.arange(len(values), dtype=np.int32)
+        return jnp.where(values == fence(values.max()), actions, len(values) - 1).min()
 
 
 def _agent(env: Env, name: str, ranking: Ranking, values: Callable[[_Turn], jax.Array]) -> Agent:

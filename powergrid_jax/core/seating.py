@@ -9,7 +9,6 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import lax
 
 from powergrid_jax.core.agent import BaseAgent, FunctionAgent, Traits
 from powergrid_jax.core.entries import shown
@@ -17,6 +16,7 @@ from powergrid_jax.core.game import AnyState
 from powergrid_jax.core.host import HostAgent
 from powergrid_jax.core.loops import on_gpu
 from powergrid_jax.core.referee import Referee
+from powergrid_jax.core.sparing import in_blocks
 
 NOBODY = -1
 _BLOCK = 128  # games; fewer waste time on starting kernels, more on idle games
@@ -54,20 +54,7 @@ def act_in_blocks(
     act: BatchAct, size: int, keys: jax.Array, states: AnyState, wanted: Any, others: Any
 ) -> jax.Array:
     """Calls `act` on the `wanted` games, `size` at a time. The rest get theirs from `others`."""
-    size, games = min(len(wanted), size), jnp.arange(len(wanted), dtype=jnp.int32)
-    before = jnp.cumsum(wanted, dtype=jnp.int32)
-    count = before[-1]
-    places = jnp.where(wanted, before - 1, count + games - before)
-    wanted_first = games.at[places].set(games, unique_indices=True)  # cheaper than a sort
-
-    def one_block(number: jax.Array, actions: jax.Array) -> jax.Array:
-        block = lax.dynamic_slice_in_dim(wanted_first, number * size, size)
-        # Wanted games fill the block up, since another player's could keep a loop going for long.
-        read = jnp.where(wanted[block], block, block[0])
-        found = act(*jax.tree.map(lambda leaf: leaf[read], (keys, states)), wanted[block])
-        return actions.at[block].set(jnp.where(wanted[block], found, actions[block]))
-
-    return lax.fori_loop(0 * count, (count + size - 1) // size, one_block, others)
+    return in_blocks(lambda given, asked: act(*given, asked), size, (keys, states), wanted, others)
 
 
 class Seating:

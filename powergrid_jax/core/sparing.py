@@ -9,7 +9,7 @@ from jax import lax
 from jax.custom_batching import custom_vmap
 
 from powergrid_jax.core.loops import on_gpu
-from powergrid_jax.core.packed import Bool, lookup
+from powergrid_jax.core.packed import Bool, Int, lookup
 
 T = TypeVar("T")
 
@@ -28,14 +28,11 @@ def only_if(wanted: Bool, work: Callable[[T], jax.Array], given: T, block: int) 
     @custom_vmap
     def in_games(wanted: jax.Array, given: T) -> jax.Array:
         results = jnp.zeros_like(wanted, like.dtype, shape=(len(wanted), *like.shape))
-        size = min(block, len(wanted))
-        if size == 0:
+        if not len(wanted):
             return results
-
-        def do_some(carry: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
-            return _do_one(work, given, *carry) if block == 1 else _do(work, given, size, *carry)
-
-        return lax.while_loop(lambda carry: carry[0].any(), do_some, (wanted, results))[1]
+        if block == 1:
+            return _one_by_one(work, given, wanted, results)
+        return in_blocks(lambda some, _: jax.vmap(work)(some), block, given, wanted, results)
 
     @in_games.def_vmap
     def in_more_games(size: int, is_batched: Any, *arguments: Any) -> tuple[jax.Array, bool]:
@@ -49,19 +46,38 @@ def only_if(wanted: Bool, work: Callable[[T], jax.Array], given: T, block: int) 
     return in_games(*jax.tree.map(lambda leaf: jnp.asarray(leaf)[None], (wanted, given)))[0]
 
 
-def _do_one(
-    work: Callable[[T], jax.Array], given: T, waiting: jax.Array, results: jax.Array
-) -> tuple[jax.Array, jax.Array]:
-    games = jnp.arange(len(waiting), dtype=jnp.int32)
-    game = jnp.where(waiting, games, 0).max()
-    result = work(jax.tree.map(lambda leaf: lookup(leaf, game), given))
-    return waiting & (games != game), lax.dynamic_update_index_in_dim(results, result, game, 0)
+def in_blocks(
+    work: Callable[[T, jax.Array], jax.Array], size: int, given: T, wanted: Any, others: Any
+) -> jax.Array:
+    """`work(given, wanted)` in the `wanted` games, `size` at a time. The rest keep `others`."""
+    size, games = min(len(wanted), size), jnp.arange(len(wanted), dtype=jnp.int32)
+    before = jnp.cumsum(wanted, dtype=jnp.int32)
+    count = before[-1]
+    places = jnp.where(wanted, before - 1, count + games - before)
+    wanted_first = games.at[places].set(games, unique_indices=True)  # cheaper than a sort
+
+    def one_block(number: jax.Array, results: jax.Array) -> jax.Array:
+        block = lax.dynamic_slice_in_dim(wanted_first, number * size, size)
+        # Wanted games fill the block up, since another could keep a loop going for long.
+        read = jnp.where(wanted[block], block, block[0])
+        found = work(jax.tree.map(lambda leaf: leaf[read], given), wanted[block])
+        return results.at[block].set(jax.vmap(jnp.where)(wanted[block], found, results[block]))
+
+    return lax.fori_loop(0 * count, (count + size - 1) // size, one_block, others)
 
 
-def _do(
-    work: Callable[[T], jax.Array], given: T, size: int, waiting: jax.Array, results: jax.Array
-) -> tuple[jax.Array, jax.Array]:
-    _, games = lax.top_k(waiting.astype(jnp.float32), size)
-    games = jnp.where(waiting[games], games, games[0])  # a short block repeats its first game
-    found = jax.vmap(work)(jax.tree.map(lambda leaf: leaf[games], given))
-    return waiting.at[games].set(False), results.at[games].set(found)
+def _one_by_one(
+    work: Callable[[T], jax.Array], given: T, wanted: jax.Array, others: jax.Array
+) -> jax.Array:
+    games = jnp.arange(len(wanted), dtype=jnp.int32)
+
+    def last_before(limit: Int) -> jax.Array:
+        return jnp.where(wanted & (games < limit), games, -1).max()
+
+    def one_game(carry: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+        game, results = carry
+        found = work(jax.tree.map(lambda leaf: lookup(leaf, game), given))
+        return last_before(game), lax.dynamic_update_index_in_dim(results, found, game, 0)
+
+    start = last_before(len(wanted)), others
+    return lax.while_loop(lambda carry: carry[0] >= 0, one_game, start)[1]
