@@ -40,7 +40,7 @@ def step(state: State, action: jax.Array) -> State:
     table = after._table
     if table.lines is None:
         return after
-    found = lines.longest_lines(state._rules, table.owners, after._moved & after.terminated)
+    found = lines.longest_lines(state._rules, table.routes, after._moved & after.terminated)
     return dataclasses.replace(after, _table=table._replace(lines=table.lines + found))
 
 

@@ -11,29 +11,39 @@ from jax import lax
 
 from powergrid_jax.core.kernels import one_kernel
 from powergrid_jax.core.loops import on_gpu
-from powergrid_jax.core.packed import Bits, Bool, Catalogue, Int, as_int, lookup, tied_to, when
+from powergrid_jax.core.packed import (
+    Bits,
+    Bool,
+    Catalogue,
+    Int,
+    PerSeat,
+    as_int,
+    lookup,
+    tied_to,
+    when,
+)
 from powergrid_jax.core.sparing import only_if
 from powergrid_jax.core.states import as_stored
 from powergrid_jax.ticket_to_ride.rules import Rules
 
 
-def longest_lines(rules: Rules, owners: jax.Array, wanted: Bool) -> jax.Array:
-    """int32[P], in cars, from a table's `owners`. All 0 unless wanted."""
+def longest_lines(rules: Rules, routes: PerSeat[Bits], wanted: Bool) -> jax.Array:
+    """int32[P], in cars. All 0 unless wanted."""
     search = functools.partial(_search, rules)
-    return only_if(wanted, search if on_gpu() else one_kernel(search), owners, block=1)
+    return only_if(wanted, search if on_gpu() else one_kernel(search), routes, block=1)
 
 
-def _search(rules: Rules, owners: jax.Array) -> jax.Array:
-    def each(function: Callable[[jax.Array], jax.Array], values: np.ndarray) -> jax.Array:
+def _search(rules: Rules, routes: PerSeat[Bits]) -> jax.Array:
+    def each(function: Callable[[jax.Array], jax.Array], count: int) -> jax.Array:
+        numbers = np.arange(count, dtype=np.int32)
         # Side by side, all walks take as long as the longest. Only a GPU has the lanes to spare.
-        return jax.vmap(function)(values) if on_gpu() else lax.map(function, values)
+        return jax.vmap(function)(numbers) if on_gpu() else lax.map(function, numbers)
 
     def of_seat(seat: jax.Array) -> jax.Array:
-        own = Bits.pack(owners == seat + 1, len(rules.board.routes))
-        cities = np.arange(len(rules.board.cities), dtype=np.int32)
-        return each(functools.partial(_longest_from, rules, own), cities).max()
+        from_city = functools.partial(_longest_from, rules, routes[seat])
+        return each(from_city, len(rules.board.cities)).max()
 
-    return each(of_seat, np.arange(rules.num_players, dtype=np.uint8))
+    return each(of_seat, rules.num_players)
 
 
 class _Walk(NamedTuple):

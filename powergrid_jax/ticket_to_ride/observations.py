@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from powergrid_jax.core.fences import fence, fenced
-from powergrid_jax.core.packed import Int, lookup, total, union, when
+from powergrid_jax.core.packed import Bits, Int, lookup, total, union, when
 from powergrid_jax.ticket_to_ride import routes, scoring, tickets
 from powergrid_jax.ticket_to_ride.board import ROW
 from powergrid_jax.ticket_to_ride.rules import Rules
@@ -47,9 +47,10 @@ def feature_names(name: str, rules: Rules, shapes: Table) -> tuple[str, ...]:
 
 def _paper(rules: Rules, table: Table, seat: Int) -> list[Part]:
     """The six parts of the paper's section III-A, as codes."""
-    cars = [table.cars[_seat_from(rules, seat, after)] for after in rules.seats]
+    seats = [_seat_from(rules, seat, after) for after in rules.seats]
+    cars = [table.cars[other] for other in seats]
     return [
-        Part(_numbered("route_{}", len(rules.board.routes)), _owners(rules, table, seat)),
+        Part(_numbered("route_{}", len(rules.board.routes)), routes.owners(table, seats)),
         Part(_numbered("seat_{}/cars", rules.num_players), jnp.stack(cars)),
         Part(_numbered("face_up_{}", ROW), table.cards.face_up.unpack()),
         Part([f"hand/{card}" for card in rules.board.cards], table.hands[seat].unpack()),
@@ -83,7 +84,9 @@ def _full(rules: Rules, table: Table, seat: Int) -> list[Part]:
     held = lookup(table.held, seat).astype(jnp.float32)
     held = _squash(held, 1) if options.endless_piles else held
     joined = lookup(routes.joined_tickets(rules, table), seat)
-    owners, offer = _owners(rules, table, seat), _offer(table, seat)
+    offer, nothing = _offer(table, seat), Bits.of((), len(board.routes))
+    owned = [table.routes[_seat_from(rules, seat, after)] for after in rules.seats]
+    owned += [nothing] * (board.max_players - rules.num_players)
     return [
         _scalars(_table_features(rules, table, seat) | _seat_features(rules, table, seat)),
         Part(_crossed(slots, board.cards), row[:, None] == _from(0, len(board.cards))[None, :]),
@@ -96,8 +99,12 @@ def _full(rules: Rules, table: Table, seat: Int) -> list[Part]:
             _crossed(["discards"], board.cards),
             _squash(table.cards.discards.unpack(), rules.longest_route),
         ),
-        Part(_crossed(seats, each_route), owners[None, :] == _from(1, len(seats))[:, None]),
-        Part(_crossed(["free"], each_route), routes.free_routes(rules, table, seat)),
+        *(
+            Part(_crossed([name], each_route), bits.unpack(jnp.float32))
+            for name, bits in zip(
+                [*seats, "free"], [*owned, routes.free_routes(rules, table, seat)], strict=True
+            )
+        ),
         Part(_crossed(["open"], each_ticket), jnp.where(joined, 0, held)),
         Part(_crossed(["done"], each_ticket), jnp.where(joined, held, 0)),
         Part(_crossed(["joined"], each_ticket), joined),
@@ -135,14 +142,6 @@ def _seat_features(rules: Rules, table: Table, observer: Int) -> dict[str, Int]:
         for name, value in known.items():
             features[f"seat_{after}/{name}"] = value if after < rules.num_players else 0
     return features
-
-
-def _owners(rules: Rules, table: Table, seat: Int) -> jax.Array:
-    """int32[R]: 0 for nobody, 1 for the observer, 2 for the next seat."""
-    owners = routes.owners(rules, table)
-    return jnp.where(
-        owners < 0, 0, 1 + owners - seat + jnp.where(owners < seat, rules.num_players, 0)
-    )
 
 
 def _offer(table: Table, seat: Int) -> jax.Array:

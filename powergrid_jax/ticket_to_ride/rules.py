@@ -134,18 +134,17 @@ class Rules:
         return padded(len(self.actions), 4 * WORD) // WORD
 
     @functools.cached_property
-    def all_claims(self) -> np.ndarray:
-        return self._action_set([meaning.kind == "claim" for meaning in self.meanings])
-
-    @functools.cached_property
-    def claims_needing(self) -> list[dict[int, np.ndarray]]:
-        """For each kind of card, and last for cars: the set of the claims that take so many."""
+    def claims_within(self) -> np.ndarray:
+        """[K + 1, longest + 1, words]: the claims that take at most so many of a card, or cars."""
         needs = np.zeros((self.no_card + 1, len(self.meanings)), int)
         for action, (_, _, _, route, color, cards, wilds) in enumerate(self.meanings):
             if route is not None:
                 length = self.board.routes[route].length
                 needs[[color or 0, self.wild, -1], action] = np.array([cards, wilds, length])
-        return [{int(n): self._action_set(row == n) for n in np.unique(row) if n} for row in needs]
+        is_claim, counts = needs[-1] > 0, range(self.longest_route + 1)
+        return np.array(
+            [[self._action_set(is_claim & (row <= n)) for n in counts] for row in needs]
+        )
 
     @functools.cached_property
     def claims_closed(self) -> tuple[np.ndarray, np.ndarray]:

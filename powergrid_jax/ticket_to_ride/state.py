@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from powergrid_jax.core.packed import Bool
+from powergrid_jax.core.packed import Bits, Bool
 from powergrid_jax.core.serializing import serializable
 from powergrid_jax.core.states import derived
 from powergrid_jax.ticket_to_ride import routes, scoring, tickets
@@ -153,14 +153,15 @@ class State:
     @derived
     def owners(self) -> jax.Array:
         """int32[R]: a seat, or -1."""
-        return routes.owners(self._rules, self._table)
+        return routes.owners(self._table, self._rules.seats) - 1
 
     @property
     @derived
     def free_routes(self) -> jax.Array:
         """bool[P, R]: neither owned, nor closed to the seat. It may still lack cards or cars."""
-        seats = jnp.arange(self._rules.num_players, dtype=jnp.int32)
-        return jax.vmap(lambda seat: routes.free_routes(self._rules, self._table, seat))(seats)
+        free = [routes.free_routes(self._rules, self._table, seat) for seat in self._rules.seats]
+        # The words are stacked, and not the rows: XLA is slow to join rows inside a kernel.
+        return jax.vmap(Bits.unpack)(jax.tree.map(lambda *words: jnp.stack(words), *free))
 
     @property
     @derived

@@ -56,7 +56,7 @@ class Table(NamedTuple):
     cars: PerSeat[Int]
     route_points: PerSeat[Int]
     held: jax.Array  # uint16[P, T]: copies of each ticket, open or done
-    owners: jax.Array  # uint8, by route: 1 + the seat, or 0
-    networks: jax.Array  # uint8[P, points]: see `routes.first_networks`
+    routes: PerSeat[Bits]
+    networks: jax.Array  # uint8[P * points]: see `routes.first_networks`
     closed: PerSeat[jax.Array]  # int32[W]: the claims of the routes that the seat can never have
     lines: jax.Array | None  # only with `longest_bonus`. int32[P]: 0 until the end

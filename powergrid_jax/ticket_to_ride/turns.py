@@ -9,7 +9,7 @@ from powergrid_jax.core.loops import seldom
 from powergrid_jax.core.packed import Bits, Bool, Int, PerSeat, as_int, tied_to, union, when
 from powergrid_jax.ticket_to_ride import cards, routes, tickets
 from powergrid_jax.ticket_to_ride.actions import DRAW_PILE, DRAW_TICKETS, FIRST_FACE_UP, FIRST_KEEP
-from powergrid_jax.ticket_to_ride.rules import Rules, padded
+from powergrid_jax.ticket_to_ride.rules import Rules
 from powergrid_jax.ticket_to_ride.table import (
     OVER,
     SECOND_CARD,
@@ -35,7 +35,7 @@ def set_up(rules: Rules, for_cards: Chance, for_tickets: Chance) -> Table:
         cars=PerSeat((rules.board.cars,) * seats),
         route_points=PerSeat((0,) * seats),
         held=jnp.zeros((seats, rules.num_tickets), jnp.uint16),
-        owners=jnp.zeros(padded(len(rules.board.routes)), jnp.uint8),
+        routes=PerSeat((Bits.of((), len(rules.board.routes)),) * seats),
         networks=jnp.asarray(routes.first_networks(rules)),
         closed=PerSeat((jnp.zeros(rules.action_words, jnp.int32),) * seats),
         lines=jnp.zeros(seats, jnp.int32) if rules.options.longest_bonus else None,
