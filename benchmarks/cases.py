@@ -13,6 +13,7 @@ from powergrid_jax.agents.powergrid.kit import PowerGrid
 from powergrid_jax.agents.search.mcts import Mcts
 
 import powergrid_jax as pg
+from powergrid_jax import ticket_to_ride
 
 # Longer than a random game, so that every timed call pays for its share of deals.
 MOVES_WITH_RESETS = 1024
@@ -57,8 +58,16 @@ def sharded(game: dict[str, Any], size: int) -> Workload:
 
 
 def with_resets(game: dict[str, Any], size: int, observe: bool = False) -> Workload:
+    return _with_resets(pg.make(**game), size, observe)
+
+
+def second_game(rules: str, board: str, _: dict[str, Any], size: int) -> Workload:
+    """The same for two players of Ticket to Ride, whatever game of Power Grid was asked for."""
+    return _with_resets(ticket_to_ride.make(rules, board), size, observe=False)
+
+
+def _with_resets(env: pg.Env | ticket_to_ride.Env, size: int, observe: bool) -> Workload:
     """`BatchEnv.step`. With `observe`, every move also writes out what a learner would read."""
-    env = pg.make(**game)
     games = pg.BatchEnv(env, size)
 
     def written(states: pg.State, reached: pg.State) -> tuple[jax.Array, ...]:
@@ -198,4 +207,6 @@ _BUILDERS: dict[str, Callable[[dict[str, Any], int], Workload]] = {
     "training": training,
     "expert": experts,
     "mcts": searching,
+    "ticket-small": functools.partial(second_game, "paper", "small"),
+    "ticket-usa": functools.partial(second_game, "printed", "usa"),
 }

@@ -27,14 +27,15 @@ from tqdm import tqdm
 import powergrid_jax as pg
 from benchmarks import h100
 from benchmarks.h100 import Starts
+from powergrid_jax import ticket_to_ride
 from powergrid_jax.core.loops import gpu_forms
 from powergrid_jax.core.seating import act_where
 
 GAMES, MOVES, ARENA_GAMES = 4096, 128, 1024
 
 
-def rollout(rules: str = "paper", observe: bool = False) -> Starts:
-    env, key = pg.make(rules), jax.random.key(0)
+def rollout(make: Callable[[], Any] = pg.make, observe: bool = False) -> Starts:
+    env, key = make(), jax.random.key(0)
     games = pg.BatchEnv(env, GAMES)
 
     def record(move: Any) -> Any:
@@ -103,7 +104,8 @@ class Case(NamedTuple):
 CASES = {
     "paper": Case("a move with resets", rollout, 20),
     "observe": Case("with mask and observation", functools.partial(rollout, observe=True), 28),
-    "classic": Case("a move under classic", functools.partial(rollout, "classic"), 30),
+    "classic": Case("a move under classic", lambda: rollout(lambda: pg.make("classic")), 30),
+    "ticket": Case("a move of Ticket to Ride", lambda: rollout(ticket_to_ride.make), 40),
     "update": Case("an update of the trainer", update, 5100),
     "arena": Case("a move of champion in the arena", arena, 75),
     "search": Case("a simulated move of mcts", search, 30, 1 / MOVES_PER_TEST),

@@ -35,10 +35,14 @@ CASES = {
     "training": "training",
     "expert": "experts in all seats",
     "mcts": "mcts, simulated moves",
+    "ticket-small": "Ticket to Ride, small",
+    "ticket-usa": "Ticket to Ride, usa",
 }
 BATCH_SIZES = (1, 16, 256, 4096, 65536)
 # These are timed at one size, unless sizes are asked for.
-ONE_SIZE = dict.fromkeys(("classic", "sharded", "rollout", "expert"), (4096,))
+ONE_SIZE = dict.fromkeys(
+    ("classic", "sharded", "rollout", "expert", "ticket-small", "ticket-usa"), (4096,)
+)
 ONE_SIZE["mcts"] = (GAMES_AT_ONCE,)
 STAND_IN, PGX_SIZE = "pgx:connect_four", 4096
 PGX_CASES = (STAND_IN, "pgx:tic_tac_toe", "pgx:othello")

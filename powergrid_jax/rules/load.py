@@ -117,6 +117,8 @@ def board_format(name: str, board: Mapping[str, Any]) -> int:
 
 def _top(file: Entry) -> Layer:
     file.check_version("board", FORMAT_VERSION)
+    if isinstance(file.value, Mapping) and "tickets" in file.value:
+        file.fail("this is a board of Ticket to Ride, not of Power Grid")
     optional = ("version", "source", "rules", *_SECTION_KEYS, *RULE_SETS)
     return file.table(optional, required=("name", *_MAP_KEYS))
 

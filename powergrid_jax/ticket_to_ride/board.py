@@ -120,9 +120,9 @@ def _read_json(path: Path) -> Entry:
 
 def read_board(file: Entry, rules: str, rule_sets: Sequence[str]) -> tuple[Board, dict[str, Entry]]:
     """The board under this rule set, and the options that its file gives."""
-    file.check_version("board", FORMAT_VERSION)
     if isinstance(file.value, Mapping) and "connections" in file.value:
         file.fail("this is a board of Power Grid, not of Ticket to Ride")
+    file.check_version("board", FORMAT_VERSION)
     entries = file.table(("version", *_OPTIONAL, *_OFFERS, *rule_sets), required=_REQUIRED)
     sections = {
         name: entries[name].table((*_REQUIRED, *_OPTIONAL, *_OFFERS))

@@ -110,7 +110,7 @@ def test_only_work_on_a_cpu_is_held_to_one_core(platform, case, cores, monkeypat
 
 
 @pytest.mark.exhaustive  # in CI, the report's test runs the command
-@pytest.mark.parametrize("case", ["plain", "sharded", "observe"])
+@pytest.mark.parametrize("case", ["plain", "sharded", "observe", "ticket-small", "ticket-usa"])
 def test_the_command_measures_and_writes_json(case, tmp_path):
     flags = ["--cases", case, "--batch-sizes", "2", "--no-pgx", "--out", str(tmp_path / "speed")]
     assert steps_per_second.main(flags) == 0

@@ -30,9 +30,7 @@ def test_the_lists_of_tables_leave_out_no_recorded_game():
     assert sorted(games_by_table()) == sorted(SMALL + USA)
 
 
-@pytest.mark.parametrize(
-    "table", [SMALL[0], *in_turn(SMALL[1:]), *in_turn(USA, 2, marks=pytest.mark.slow)]
-)
+@pytest.mark.parametrize("table", [*SMALL[:2], *in_turn([SMALL[2], *USA], marks=pytest.mark.slow)])
 def test_recorded_games_replay_exactly(table):
     games = games_by_table()[table]
     arguments = [games[0][key] for key in ("rules", "board", "num_players")]
