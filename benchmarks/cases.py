@@ -66,7 +66,7 @@ def second_game(rules: str, board: str, _: dict[str, Any], size: int) -> Workloa
     return _with_resets(ticket_to_ride.make(rules, board), size, observe=False)
 
 
-def _with_resets(env: pg.Env | ticket_to_ride.Env, size: int, observe: bool) -> Workload:
+def _with_resets(env: Any, size: int, observe: bool) -> Workload:
     """`BatchEnv.step`. With `observe`, every move also writes out what a learner would read."""
     games = pg.BatchEnv(env, size)
 

@@ -123,7 +123,7 @@ def _paths(sets: Atlas, means: Means, ticket: jax.Array) -> _Choices:
         np.arange(MOST_PATHS, dtype=np.int16),
     )
     places = fence((so_far[None, :-1] <= wanted[:, None]).sum(axis=1, dtype=jnp.int16))
-    return fence(_Choices([word[places] for word in spaces], wanted < so_far[-1]))
+    return fence(_Choices([word[places] for word in spaces], so_far[-1] > wanted))
 
 
 def _lowest(ranks: jax.Array, valid: jax.Array) -> tuple[jax.Array, jax.Array]:

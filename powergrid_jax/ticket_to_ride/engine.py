@@ -50,7 +50,9 @@ def _step(state: State, action: jax.Array) -> State:
     has_bit = lookup(state._legal, action >> 5) >> (action & WORD - 1) & 1 == 1
     legal = has_bit & (action >= 0) & (action < len(rules.actions))
     moved = legal & (table.phase != OVER)
-    after = jax.tree.map(as_stored, turns.play(rules, table, when(moved, action, rules.no_action)))
+    after = jax.tree.map(
+        as_stored, turns.play(rules, table, jnp.where(moved, action, rules.no_action))
+    )
     gains = None
     if state._gains is not None:
         gains = scoring.without_bonus(rules, after) - scoring.without_bonus(rules, table)

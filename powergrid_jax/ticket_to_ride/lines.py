@@ -35,7 +35,7 @@ def longest_lines(rules: Rules, routes: PerSeat[Bits], wanted: Bool) -> jax.Arra
 
 def _search(rules: Rules, routes: PerSeat[Bits]) -> jax.Array:
     def each(function: Callable[[jax.Array], jax.Array], count: int) -> jax.Array:
-        numbers = np.arange(count, dtype=np.int32)
+        numbers = jnp.arange(count, dtype=jnp.int32)
         # Side by side, all walks take as long as the longest. Only a GPU has the lanes to spare.
         return jax.vmap(function)(numbers) if on_gpu() else lax.map(function, numbers)
 
@@ -74,7 +74,7 @@ def _longest_from(rules: Rules, own: Bits, start: Int) -> jax.Array:
         return _Walk(
             city=both_cities - walk.city,
             unused=when(forward, walk.unused.remove(route), walk.unused.add(route)),
-            trail=jnp.where(places == walk.steps, route.astype(jnp.uint8), walk.trail),
+            trail=jnp.where(places == walk.steps, jnp.uint8(route), walk.trail),
             steps=walk.steps + when(forward, 1, -1),
             tried=when(forward, 0, route + 1),
             length=length,

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.typing import ArrayLike
 
 from powergrid_jax.core.fences import fence, fenced
 from powergrid_jax.core.packed import Bits, Int, lookup, total, union, when
@@ -112,7 +113,7 @@ def _full(rules: Rules, table: Table, seat: Int) -> list[Part]:
     ]
 
 
-def _table_features(rules: Rules, table: Table, seat: Int) -> dict[str, Int]:
+def _table_features(rules: Rules, table: Table, seat: Int) -> dict[str, ArrayLike]:
     board, turns_left = rules.board, table.last_turn - table.turn
     score = lookup(scoring.without_bonus(rules, table), seat)
     return {f"phase/{name}": table.phase == phase for phase, name in enumerate(PHASES)} | {
@@ -125,12 +126,12 @@ def _table_features(rules: Rules, table: Table, seat: Int) -> dict[str, Int]:
     }
 
 
-def _seat_features(rules: Rules, table: Table, observer: Int) -> dict[str, Int]:
-    board, features = rules.board, {}
+def _seat_features(rules: Rules, table: Table, observer: Int) -> dict[str, ArrayLike]:
+    board, features = rules.board, dict[str, ArrayLike]()
     num_tickets = table.held.sum(axis=1, dtype=jnp.int32)
     for after in range(board.max_players):
         seat = _seat_from(rules, observer, after % rules.num_players)
-        known = {
+        known: dict[str, ArrayLike] = {
             "plays": 1,
             "to_move": table.mover == seat,
             "starts": seat == 0,
@@ -158,7 +159,7 @@ def _squash(amount: Int, usual: float) -> jax.Array:
     return amount / (amount + usual)
 
 
-def _scalars(features: dict[str, Int]) -> Part:
+def _scalars(features: dict[str, ArrayLike]) -> Part:
     return Part(list(features), jnp.stack([jnp.asarray(v, jnp.float32) for v in features.values()]))
 
 

@@ -24,7 +24,7 @@ def start(rules: Rules, reward: str, setup: Entry) -> State:
         [ticket.integer(0, rules.num_tickets - 1) for ticket in tickets],
     )
     seeds = np.arange(4, dtype=np.uint32).reshape(2, 2)
-    state = _recording(rules, reward, seeds, lists, max(map(len, lists)))
+    state = _recording(rules, reward, seeds, lists, _room_for(max(map(len, lists))))
 
     for key, items, listed, dealt in zip(
         ("cards", "tickets"), (cards, tickets), lists, _drawn(state), strict=True
@@ -42,7 +42,7 @@ def read(first: State, reward: str, actions: Sequence[int] | None) -> dict[str, 
     rules, sources = first._rules, _sources(first)
     seeds = np.array([source.seed for source in sources], np.uint32)
     known = [[] if s.record is None else _noted(s.record) for s in sources]
-    room = max(map(len, known))
+    room = _room_for(max(map(len, known)))
     while True:
         state = _recording(rules, reward, seeds, known, room)
         if not all(map(np.array_equal, _without_records(state), _without_records(first))):
@@ -55,20 +55,24 @@ def read(first: State, reward: str, actions: Sequence[int] | None) -> dict[str, 
             if not state._moved:
                 name = list(rules.actions)[action]
                 raise ValueError(f"actions[{number}]: {name!r} cannot be played at that point")
-        room = max(int(source.drawn) for source in _sources(state))
-        if room <= np.size(state._table.cards.chance.record):
+        draws = max(int(source.drawn) for source in _sources(state))
+        if draws <= room:
             break
+        room = _room_for(draws)
     cards, tickets = known if actions is None and any(known) else _drawn(state)
     return {"cards": [rules.board.cards[card] for card in cards], "tickets": tickets}
+
+
+def _room_for(draws: int) -> int:
+    return max(_SHORTEST_RECORD, 1 << draws.bit_length())
 
 
 def _recording(
     rules: Rules, reward: str, seeds: np.ndarray, lists: Sequence[Sequence[int]], room: int
 ) -> State:
-    size = max(_SHORTEST_RECORD, 1 << room.bit_length())
     sources = []
     for (first, second), listed in zip(seeds, lists, strict=True):
-        record: Any = np.zeros(size, np.uint8)
+        record: Any = np.zeros(room, np.uint8)
         record[: len(listed)] = np.add(listed, 1)
         sources.append(Chance((first, second), 0, record))
     return engine.start(rules, reward, *sources)

@@ -78,7 +78,7 @@ def _take_card(rules: Rules, table: Table, action: Int) -> tuple[Table, Bool, Bo
     left, shown = cards.take_face_up(rules, table.cards, action - FIRST_FACE_UP, from_row)
     left, drawn = cards.draw_and_turn_up(rules, left, from_pile)
     takes = from_pile | from_row
-    hand = table.hands[table.mover].add(when(from_row, shown, drawn), takes)
+    hand = table.hands[table.mover].add(when(from_row, shown, drawn), as_int(takes))
 
     has_second = cards.can_draw(rules, left) | union(card < rules.wild for card in left.face_up)
     is_last = (table.phase == SECOND_CARD) | from_row & (shown == rules.wild) | ~has_second
@@ -103,7 +103,7 @@ def _skip_those_stuck(rules: Rules, table: Table) -> Table:
     skipped, _ = seldom(seats, lambda s: s[1], lambda s: try_next(table, s[0]), start)
 
     all_stuck = skipped == seats
-    counted = when(all_stuck, 0, jnp.minimum(skipped, table.last_turn - table.turn))
+    counted = jnp.where(all_stuck, 0, jnp.minimum(skipped, table.last_turn - table.turn))
     return table._replace(
         mover=_seat_after(rules, table.mover, counted),
         turn=table.turn + counted,

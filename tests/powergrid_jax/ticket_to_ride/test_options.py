@@ -2,9 +2,10 @@
 
 import jax
 import numpy as np
+import pytest
 
 from powergrid_jax import ticket_to_ride
-from tests.powergrid_jax.ticket_to_ride.tables import BARE, Game, cards, yard
+from tests.powergrid_jax.ticket_to_ride.tables import BARE, Game, cards, random_game, yard
 
 HANDS = "rrrr rrrr bbbb bbbb"
 PASS = " draw_pile draw_pile"
@@ -36,6 +37,17 @@ def test_counts_and_scores_hold_a_whole_endless_game_which_max_turns_ends():
     assert (game.ticket_counts, game.hand_sizes) == ([501, 1], [4, 1004])
     assert min(game.hands[1]["red"], game.hands[1]["blue"]) > 450
     assert (game.scores, env.winners(game.state)) == ([-751, -2], [1])
+
+
+@pytest.mark.exhaustive
+def test_a_set_up_holds_all_the_draws_of_such_a_game():
+    env = ticket_to_ride.make("engine", BARE)
+    states, actions = random_game(env, 0, {"claim": 1e-12})
+    state = env.from_setup(env.setup(states[0], actions))
+    for action in actions:
+        state = env.step(state, action)
+    assert env.position(state) == env.position(states[-1])
+    assert sum(env.position(state, full=True)["hand_sizes"]) > 1024
 
 
 def test_the_first_offer_needs_more_tickets_kept_than_a_later_one():
