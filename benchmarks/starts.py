@@ -109,7 +109,7 @@ CASES = {
     "update": Case("an update of the trainer", update, 5100),
     "arena": Case("a move of champion in the arena", arena, 75),
     "search": Case("a simulated move of mcts", search, 30, 1 / MOVES_PER_TEST),
-    "playouts": Case("a simulated decision of search", playouts, 120, 1 / TICKS_PER_TEST),
+    "playouts": Case("a simulated decision of search", playouts, 100, 1 / TICKS_PER_TEST),
 }
 
 
