@@ -12,16 +12,17 @@ import jax
 from powergrid_jax.agents.commands import flags
 from powergrid_jax.agents.core import cli
 from powergrid_jax.agents.core.compiling import compiler_options
+from powergrid_jax.agents.loading import load
+from powergrid_jax.agents.matches import match
 from tqdm import tqdm
 
 import powergrid_jax as pg
-from powergrid_jax import agents
 
 
 def in_a_match(env: pg.Env, search: str, rival: str, games: int, seed: int) -> dict[str, Any]:
     """The time is that of the whole match, with compiling and the rivals' moves."""
     start = time.process_time()
-    result = agents.match(env, [search, *[rival] * (env.num_players - 1)], games=games, seed=seed)
+    result = match(env, [search, *[rival] * (env.num_players - 1)], games=games, seed=seed)
     return {
         "games": games,
         "win_rate": float(result.win_rates[0]),
@@ -32,7 +33,7 @@ def in_a_match(env: pg.Env, search: str, rival: str, games: int, seed: int) -> d
 
 def one_at_a_time(env: pg.Env, search: str, seed: int) -> dict[str, Any]:
     """As on the play page: each decision of one game, in which every seat searches."""
-    act = jax.jit(agents.load(search, env), compiler_options=compiler_options())
+    act = jax.jit(load(search, env), compiler_options=compiler_options())
     key, start = jax.random.key(seed), time.process_time()
     state = env.init(key)
     act(key, state).block_until_ready()
@@ -79,7 +80,7 @@ def _report(options: argparse.Namespace) -> int:
     cli.check_range("games", options.games, 0, 1_000_000)
     cli.check_range("seed", options.seed, 0, cli.MAX_SEED)
     env = pg.make(**flags.game_options(options))
-    agents.load(options.rival, env)  # a mistake shows at once
+    load(options.rival, env)  # a mistake shows at once
     report = {"one_at_a_time": one_at_a_time(env, options.search, options.seed)}
     if options.games:
         report["match"] = in_a_match(

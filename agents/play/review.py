@@ -41,12 +41,13 @@ class Reviewer:
     def mistakes(self, moves: Sequence[Move], seat: int) -> list[Mistake]:
         """The worst first."""
         own = [n for n, m in enumerate(moves) if m.seat == seat and m.before.num_legal_actions > 1]
-        found = []
+        found: list[tuple[float, int, int]] = []
         for first in range(0, len(own), _MOVES_AT_ONCE):
             some = own[first : first + _MOVES_AT_ONCE]
             numbers = np.resize(np.array(some, np.int32), _MOVES_AT_ONCE)
-            states = jax.tree.map(lambda *x: np.stack(x), *(moves[n].before for n in numbers))
-            played = np.array([self._env.action_names.index(moves[n].action) for n in numbers])
+            batch = [moves[n] for n in numbers.tolist()]
+            states = jax.tree.map(lambda *x: np.stack(x), *(move.before for move in batch))
+            played = np.array([self._env.action_names.index(move.action) for move in batch])
             wanted = np.arange(_MOVES_AT_ONCE) < len(some)
             better, losses = jax.device_get(self._compare(numbers, states, played, wanted))
             found += zip(losses.tolist(), some, better.tolist(), strict=False)
