@@ -18,7 +18,6 @@ from agents.search.rollout import RolloutSearch, rollout_search
 from powergrid_jax.core.loops import gpu_forms
 from tests.games import Nim
 from tests.helpers import random_states
-from tests.rotation import on_turn
 from tests.watching import POLICY
 
 
@@ -210,16 +209,16 @@ def test_it_teaches_a_policy_what_beats_that_policy():
     assert learned == [0, 1, 0, 1, 0, 1]
 
 
-@pytest.mark.slow
-@on_turn(0, among=4)
+@pytest.mark.exhaustive
 def test_in_power_grid_it_plays_legally_and_is_blind_to_the_pile_and_to_hidden_money():
     tournament = {"hidden_money": True, "regions": "draft", "bids": "any"}
     env, states = random_states(
         rules="recharged", board="northern-europe", num_players=2, **tournament
     )
-    states = jax.tree.map(lambda leaf: leaf[::8], states)
+    has_choice = np.asarray(states.num_legal_actions) > 1
+    states = jax.tree.map(lambda leaf: leaf[has_choice], states)
     count = len(states.illegal)
-    act = jax.jit(jax.vmap(agents.load("search:budget=8,horizon=16", env)))
+    act = jax.jit(jax.vmap(agents.load("search:horizon=32", env)))
     actions = np.asarray(act(keys(count), states))
     assert states.legal_action_mask[np.arange(count), actions].all()
     assert (actions != act(keys(count, 1), states)).any(), "the worlds matter"
