@@ -42,5 +42,6 @@ def check_same_game(what: str, game_name: str, kit: Kit | type[Kit]) -> None:
 def check_not_anothers_agent(name: str, kit: Kit | type[Kit]) -> None:
     """For a name that is no agent of this game."""
     for game_name in GAMES:
-        if kit.game_name in GAMES and name in kit_named(game_name).agents:
+        other = kit_named(game_name)
+        if name in other.agents or name in other.earlier_champions:
             check_same_game(f"the agent {name}", game_name, kit)
