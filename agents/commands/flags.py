@@ -85,7 +85,7 @@ def add_flags_of_all_games(parser: argparse.ArgumentParser, learning: bool = Fal
                 own[next(iter(helps))].add_argument(cli.flag(name), **reading)
             else:
                 about = ". ".join(f"{game}: {text}" for game, text in helps.items())
-                shared.add_argument(cli.flag(name), **reading | {"help": about})
+                shared.add_argument(cli.flag(name), **reading).help = about
 
 
 def game_options(arguments: argparse.Namespace, game: str = POWER_GRID) -> dict[str, Any]:

@@ -87,7 +87,8 @@ def _game_of(options: argparse.Namespace) -> str:
 
 def _train(options: argparse.Namespace, traces: Path | None) -> int:
     game = _game_of(options)
-    keywords = vars(options) | flags.game_options(options, game) | {"game": game}
+    keywords = vars(options) | flags.game_options(options, game)
+    keywords["game"] = game
     if not (options.out or options.resume or cluster.is_asked_for(keywords)):
         keywords["out"] = Path("runs", time.strftime("ppo-%Y%m%d-%H%M%S"))
     with prepare(None, **keywords) as loop:

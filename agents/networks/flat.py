@@ -59,5 +59,5 @@ class Flat(BuiltIn):
 def _one_hot(codes: jax.Array, choices: Sequence[int]) -> jax.Array:
     """Each code has so many `choices`, of which the last also stands for any higher value."""
     values = np.concatenate([np.arange(count, dtype=np.float32) for count in choices])
-    clipped = fence(jnp.minimum(codes, np.float32(choices) - 1))
+    clipped = fence(jnp.minimum(codes, np.array(choices, np.float32) - 1))
     return clipped[np.repeat(np.arange(len(choices)), choices)] == values

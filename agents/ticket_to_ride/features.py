@@ -117,9 +117,9 @@ def draws(survey: Survey) -> Moves:
 
 def keeps(survey: Survey) -> Moves:
     tables, meanings = survey.tables, survey.env.action_meanings
-    actions = [action for action, meaning in enumerate(meanings) if meaning.kind == "keep"]
+    sets = {action: meaning.places for action, meaning in enumerate(meanings) if meaning.places}
     places = np.arange(survey.env.options.tickets_dealt)
-    kept = np.array([np.isin(places, meanings[action].places) for action in actions], np.float32)
+    kept = np.array([np.isin(places, kept) for kept in sets.values()], np.float32)
     points, reachable = survey.ticket_points[OFFERED], survey.reachable[OFFERED]
     plans = fence(jnp.minimum(kept @ survey.ways[OFFERED] + survey.plan, 1))  # [keeps, R]
     lengths, needs = plans @ tables.lengths, plans @ (tables.colours * tables.lengths[:, None])
@@ -135,7 +135,7 @@ def keeps(survey: Survey) -> Moves:
         "spare_cars": jnp.tanh((survey.cars - lengths + 0.5) / 4),
         "missing_cards": _missing(survey, lengths, needs) / 8,
     }
-    return Moves(jnp.int32(actions), np.ones(len(actions), bool), features)
+    return Moves(jnp.int32(list(sets)), np.ones(len(sets), bool), features)
 
 
 def claims(survey: Survey) -> Moves:

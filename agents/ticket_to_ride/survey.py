@@ -59,7 +59,7 @@ def tables_of(env: ticket_to_ride.Env) -> Tables:
         touches=np.eye(cities, dtype=np.float32)[ends].sum(axis=0),
         lengths=lengths.astype(np.float32),
         points=np.array(board.route_points, np.float32)[lengths - 1],
-        colours=np.float32([[route.color == name for name in board.colors] for route in routes]),
+        colours=np.array([[r.color == name for name in board.colors] for r in routes], np.float32),
         tickets=np.array(board.tickets, np.int32),
         between=between,
         claims=claims,
@@ -107,7 +107,7 @@ def _distances(tables: Tables, costs: jax.Array) -> jax.Array:
     cities = tables.between.shape[1]
     costs = fence(jnp.append(costs, FAR).astype(jnp.uint8))
     direct = functools.reduce(jnp.minimum, (costs[routes] for routes in tables.between))
-    direct = jnp.where(np.eye(*direct.shape, dtype=bool), jnp.uint8(0), direct)
+    direct = jnp.where(np.eye(cities, direct.shape[1], dtype=np.bool_), jnp.uint8(0), direct)
 
     def by_way_of(city: jax.Array, known: jax.Array) -> jax.Array:
         row = fence(lax.dynamic_index_in_dim(known, city, keepdims=False))

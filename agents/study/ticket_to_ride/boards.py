@@ -78,7 +78,7 @@ def table_2(env: ticket_to_ride.Env) -> list[Row]:
 
 
 def table_3(board: ticket_to_ride.Board) -> list[Row]:
-    rows = []
+    rows: list[Row] = []
     for ticket, (*_, points, length, count) in zip(board.tickets, PRINTED["tickets"], strict=True):
         lengths = _path_lengths(board, [ticket.first], ticket.second)
         rows.append(

@@ -1,7 +1,7 @@
 """The paper's findings, each with a test that every seed passes or fails by itself."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,7 @@ _CLOSE = 0.06  # to a half; the paper's close pairs win 0.44 to 0.56
 
 class Finding(NamedTuple):
     claim: str
-    holds: np.ndarray  # bool[seeds]
+    holds: Any  # bool[seeds]
     evidence: str  # from the means over the seeds
 
     @property

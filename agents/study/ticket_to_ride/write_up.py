@@ -3,11 +3,12 @@
 import itertools
 import math
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from ...arena import charts
-from ...arena.report import Report, Row, Share
+from ...arena.report import Report, Share
 from . import boards
 from .findings import findings
 from .measures import Measures
@@ -171,7 +172,7 @@ def _round_robin(report: Report, measures: Measures) -> None:
     report.table("figure-12", rows)
 
 
-def _beside(what: str, by_seed: np.ndarray, paper: Range) -> Row:
+def _beside(what: str, by_seed: np.ndarray, paper: Range) -> dict[str, Any]:
     kind, form = (Share, ".0%") if what == "win rate" else (float, ".1f")
     ours = {what: by_seed.mean(), "low": by_seed.min(), "high": by_seed.max()}
     return {name: kind(value) for name, value in ours.items()} | {"paper": paper.text(form)}
