@@ -76,7 +76,8 @@ def _method(report: Report, plan: Plan) -> None:
         f"A match has {settings['games']:,} games for each seed, with the seats alternating. "
         "Policies play their most likely action, and a tie counts as half a win. A figure of ours "
         "is the mean over the seeds, and low and high are the worst and the best seed. The paper's "
-        "results are pictures, so its values here are those that its text gives, often as a range."
+        "results are pictures, so its values here are those that its text gives, often as a range "
+        "for a group. With 10 cars, combined plays as action_eval, so their learners are alike."
     )
     rows = [{"learner": name, "in the paper": PRINTED["learners"][name]} for name in plan.learners]
     report.table("learners", rows)
