@@ -30,7 +30,7 @@ def keep_agents(kit: AnyKit, folder: Path, agents: Sequence[str]) -> None:
 def kept_agent(
     kit: AnyKit, folder: Path, agents: Sequence[str], agent: str, old_names: bool = False
 ) -> str:
-    """With `old_names`, the folder was begun when `champion` and `search` meant other players."""
+    """With `old_names`, `champion` and `search` are those of the first release."""
     kept = _with_file(kit, agent, lambda _: _copy(folder, agents, agent))
     kind, name, options = _read(kit, kept)
     if not (old_names and kind is Kind.BUILT_IN and name in ("champion", "search")):

@@ -43,5 +43,5 @@ def check_not_anothers_agent(name: str, kit: Kit | type[Kit]) -> None:
     """For a name that is no agent of this game."""
     for game_name in GAMES:
         other = kit_named(game_name)
-        if name in other.agents or name in other.earlier_champions:
+        if name in other.agents or name in other.other_champions:
             check_same_game(f"the agent {name}", game_name, kit)

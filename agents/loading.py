@@ -63,7 +63,7 @@ def _champion(name: str, kit: Kit, sample: bool = False) -> BaseAgent:
 
 def champions(kit: Kit | type[Kit]) -> dict[str, str]:
     """The policies that ship with the game, by name."""
-    return {"champion": "the strongest trained network", **kit.earlier_champions}
+    return {"champion": "a trained network that ships with the game", **kit.other_champions}
 
 
 def built_in(kit: Kit | type[Kit]) -> dict[str, BuiltIn]:
@@ -132,8 +132,8 @@ def read_policy(source: Any, kit: Kit) -> Policy:
         raise ValueError(f"{label(source)} is no trained policy")
     if source == "champion":
         return Policy.read(kit.champion())._replace(source="the champion")
-    if source in kit.earlier_champions:
-        return Policy.read(kit.earlier_champion(str(source)))._replace(source=str(source))
+    if source in kit.other_champions:
+        return Policy.read(kit.other_champion(str(source)))._replace(source=str(source))
     policy = Policy.read(find_policy(os.fspath(source), kit))
     check_same_game(policy.source, policy.origin.game_name, kit)
     return policy

@@ -232,7 +232,7 @@ class Recipe:
         if len(starts) != len(self._kits) or not all(s is None or callable(s) for s in starts):
             wanted = "a function of a key, or one for each game"
             raise ValueError(f"`start` must be {wanted}, not {shown(self._start)}")
-        tables = []
+        tables: list[Table] = []
         # A game that is listed again gets another share.
         for (kit, start), times in collections.Counter(
             zip(self._kits, starts, strict=True)
@@ -240,10 +240,11 @@ class Recipe:
             own = kit.referee.num_players
             for players, share in collections.Counter([own, *self.config.also_players]).items():
                 sized = kit if players == own else kit_for(kit.variant(num_players=players))
-                tables.append(self._table(sized, start, share * times))
+                taught = not 0 < self.config.imitation_games <= len(tables)
+                tables.append(self._table(sized, start, share * times, taught))
         return tables
 
-    def _table(self, kit: Kit, start: Any, share: int) -> Table:
+    def _table(self, kit: Kit, start: Any, share: int, taught: bool) -> Table:
         config, names, seats = self.config, self.config.opponents, kit.referee.num_players - 1
         if config.scheme == "fixed":
             if len(names) not in (1, seats):
@@ -257,7 +258,9 @@ class Recipe:
             referee=Referee(kit.game, start) if start else kit.referee,
             network=make_network(kit, self._design),
             opponents=self._seat(kit, names),
-            teacher=self._seat(kit, [config.imitate]).agents[0] if config.imitate else None,
+            teacher=self._seat(kit, [config.imitate]).agents[0]
+            if config.imitate and taught
+            else None,
             reward=self._reward,
             share=share,
         )

@@ -49,7 +49,7 @@ def _moments_2(name: str, array: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def _checkpoint_3(file: TensorFile) -> TensorFile:
-    """Since format 3, `champion` and `search` name stronger players. A run keeps those it had."""
+    """Since format 3, `search` names a stronger player. An older run keeps those that it had."""
     return file._replace(about=file.about | {"config": file.about["config"] | {"old_names": True}})
 
 

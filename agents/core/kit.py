@@ -52,7 +52,7 @@ class Kit:
     game_name: ClassVar[str] = ""  # of a built-in game, in files and flags
     make: ClassVar[Callable[..., Game]]  # a built-in game, from its settings
     agents: ClassVar[Mapping[str, BuiltIn]] = {}  # beside those that play any game
-    earlier_champions: ClassVar[Mapping[str, str]] = {}  # by name: what each is
+    other_champions: ClassVar[Mapping[str, str]] = {}  # by name: what each is
     usual_rival: ClassVar[str] = "random"  # to measure a new policy against
     networks: ClassVar[Sequence[str]] = ("flat",)  # the first is the default
     options: ClassVar[Sequence[str]] = ()  # that `variant` takes
@@ -129,8 +129,8 @@ class Kit:
     def champion(self) -> Path:
         raise ValueError(f"there is no champion for {self.name}; name a policy")
 
-    def earlier_champion(self, name: str) -> Path:
-        """One of `earlier_champions`."""
+    def other_champion(self, name: str) -> Path:
+        """One of `other_champions`."""
         raise NotImplementedError
 
     def potential(self, state: AnyState) -> jax.Array:

@@ -1,4 +1,4 @@
-"""The champion's network: the scoring one, which also sees the rules and can play any legal move.
+"""The general network: the scoring one, which also sees the rules and can play any legal move.
 
 It learns on the shortlist, whose last place goes to a legal move at random. So it learns to score
 all moves at the cost of eight, and in play it scores them all.

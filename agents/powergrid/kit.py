@@ -38,10 +38,11 @@ class PowerGrid(Kit):
         "vote": BuiltIn("plays what most of those five scripts would play", scripted.vote),
         "expert": BuiltIn("the strongest script; weights names a tuned file", scripted.expert),
     }
-    earlier_champions: ClassVar = {
-        "champion-paper": "the first champion for paper",
-        "champion-classic": "the first champion for the printed rules",
-        "champion-v1": "whichever of those two suits the rules",
+    other_champions: ClassVar = {
+        "champion-paper": "the champion for paper, in any game",
+        "champion-classic": "the champion for the printed rules, in any game",
+        "champion-v1": "whichever of those suits the rules, also in later releases",
+        "champion-general": "one network for all rules; best on boards with special rules",
     }
     networks = ("scoring", "general", "flat")
     options = tuple(inspect.signature(pg.make).parameters)
@@ -107,12 +108,12 @@ class PowerGrid(Kit):
         return policy
 
     def champion(self) -> Path:
-        return self.earlier_champion("champion-v1")
+        return self.other_champion("champion-v1")
 
-    def earlier_champion(self, name: str) -> Path:
+    def other_champion(self, name: str) -> Path:
         by_rules = "paper" if self.game.settings["rules"] == "paper" else "classic"
-        rules = by_rules if name == "champion-v1" else name.removeprefix("champion-")
-        return _CHAMPIONS / f"{rules}.safetensors"
+        stem = by_rules if name == "champion-v1" else name.removeprefix("champion-")
+        return _CHAMPIONS / f"{stem}.safetensors"
 
     def potential(self, state: pg.State) -> jax.Array:
         return shaping.potential(state)

@@ -63,8 +63,8 @@ def generated_board(seed: int) -> dict[str, Any]:
 
     # A region has its own roads too, so that it holds together when its neighbours are not in play.
     pairs = _neighbours(points, np.arange(len(points)))
-    for region in range(len(corners)):
-        pairs |= _neighbours(points, np.flatnonzero(region_of == region))
+    for own in np.split(np.arange(len(points)), len(corners)):
+        pairs |= _neighbours(points, own)
     terrain = random.uniform(*_COST_OF_A_REGIONS_WIDTH, len(corners))[region_of]
 
     def cost(a: int, b: int) -> int:

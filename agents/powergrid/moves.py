@@ -63,7 +63,7 @@ class Moves:
     @functools.cached_property
     def price(self) -> jax.Array:
         prices = {"plant": self.plant_price, "fuel": self.fuel_price, "city": self.city_price}
-        return fence(sum(self._is_due[kind] * price for kind, price in prices.items()))
+        return fence(functools.reduce(jnp.add, (self._is_due[k] * p for k, p in prices.items())))
 
     @functools.cached_property
     def money_left(self) -> jax.Array:

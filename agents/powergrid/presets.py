@@ -37,20 +37,21 @@ PRESETS: dict[str, dict[str, Any]] = {
         "value_coef": 0.7,
         "max_grad_norm": 0.5,
     },
-    # How the champion learns.
+    # How champion-general learns.
     "mixture": {
         "games": mixture,
         "network": "general",
         "scheme": "league",
         "opponents": ("expert",),
         "past_policies": 0,
-        "self_play_share": 0.4,
+        "self_play_share": 0.2,
         "num_envs": 10_240,
         "stagger": False,
         "keep": 0.5,
         "minibatch_size": 5120,
         "margin": 0.5,
         "gae_lambda": 0.92,
-        "entropy_coef": 0.004,
+        "entropy_coef": 0.002,
+        "learning_rate": 4e-4,  # at 0.001 a trained network lost strength under paper
     },
 }

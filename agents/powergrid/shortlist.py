@@ -30,7 +30,7 @@ def draw_up(survey: Survey) -> jax.Array:
     """int32[SIZE]: legal actions, or NO_MOVE. Unless the pass is legal, there is at least one."""
     table, may_pass = survey.actions, survey.legal[the_pass(survey)]
     first_legal = legal_actions(survey, may_pass + _PLACES)
-    by_task = {
+    by_task: dict[str, jax.Array | np.ndarray] = {
         "choose": jnp.asarray(table.auction)[fence(survey.market)],
         "bid": _bids(survey, table),
         "discard": np.where(_PLACES < survey.slots, table.index["discard_0"] + _PLACES, NO_MOVE),

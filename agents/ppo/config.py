@@ -30,7 +30,7 @@ class Hyperparameters(NamedTuple):
     """Those that reach an update as float32 arguments, so that changing them compiles nothing."""
 
     learning_rate: jax.Array
-    imitating: jax.Array  # 1 while the learner copies its teacher, then 0
+    imitating: jax.Array  # the teacher's weight while the learner copies it, then 0
     entropy_coef: jax.Array
     value_coef: jax.Array
     clip_range: jax.Array
@@ -79,6 +79,12 @@ class Config:
     self_play_share: float = _setting(0.5, "of a league's games", 0, 1)
     imitate: str = _setting("", "an agent whose moves the learner copies at first")
     imitation_steps: int = _setting(4_000_000, "for how many of the steps", 0, 10**15)
+    imitation_games: int = _setting(
+        0, "in a list of games, how many from the first have that teacher; 0 for all", 0, 10**6
+    )
+    imitation_weight: float = _setting(
+        1.0, "the teacher's share of the policy's loss. Below 1, rewards have the rest", 0, 1
+    )
 
     network: str = _setting(
         "scoring", "scoring weighs a shortlist of moves by their features; general also sees the "
@@ -185,7 +191,8 @@ class Config:
         values: dict[str, Any] = {name: getattr(self, name) for name in names}
         left = (1 - np.array(steps) / self.total_steps).clip(0)
         values["learning_rate"] *= left if self.anneal else left > 0
-        values["imitating"] = np.array(steps) < (self.imitation_steps if self.imitate else 0)
+        imitates = np.array(steps) < (self.imitation_steps if self.imitate else 0)
+        values["imitating"] = self.imitation_weight * imitates
         arrays: Any = {name: np.full(len(steps), x, np.float32) for name, x in values.items()}
         return Hyperparameters(**arrays)
 

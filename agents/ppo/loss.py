@@ -37,8 +37,9 @@ def ppo_loss(
 
         L_policy = -mean(min(r * A, clip(r, 1 - clip_range, 1 + clip_range) * A)),
 
-    and r is the probability of the choice now over that when it was made. While imitating,
-    L_policy = -mean(log p(the teacher's choice)). Also returns each term, for the metrics.
+    and r is the probability of the choice now over that when it was made. Where a teacher of
+    weight w has chosen, the term is (1 - w) times that, less w * log p(the teacher's choice).
+    Also returns each term, for the metrics.
     """
     chex.assert_equal_shape([logits, samples.observation.allowed])
     policy = categorical(logits)
@@ -56,8 +57,10 @@ def ppo_loss(
     means = {name: (term * samples.weight).mean() for name, term in terms.items()}
     errors = values[:, : samples.targets.shape[1]] - samples.targets
     means["value_loss"] = (samples.target_weights * errors**2).sum(axis=1).mean()
+    by_rewards = samples.weight * (1 - hyper.imitating * (samples.teacher_choice != NO_CHOICE))
     loss = (
-        jnp.where(hyper.imitating > 0, means["imitation_loss"], means["policy_loss"])
+        (by_rewards * terms["policy_loss"]).mean()
+        + hyper.imitating * means["imitation_loss"]
         + hyper.value_coef * means["value_loss"]
         - hyper.entropy_coef * means["entropy"]
     )

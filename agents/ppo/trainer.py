@@ -211,7 +211,7 @@ class Trainer:
         }
         return games, {
             "seen": jax.tree.leaves(ticks.observation),
-            "ticks": ticks._replace(observation=None)._asdict(),
+            "ticks": ticks._asdict() | {"observation": None},
             "counts": lax.psum(counted, _AXIS),
         }
 

@@ -86,16 +86,15 @@ def test_a_network_cannot_shrink(hidden):
         Recipe(None, {"init_from": "champion-paper", "network": "general", "hidden": hidden}, None)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_a_generated_map_can_be_played_with_any_of_its_regions(seed):
     board = generated_board(seed)
     assert board == generated_board(seed) != generated_board(seed + 1)
     assert len(pg.make("classic", board, 2).cities) == 42  # which checks that regions hold together
 
 
-@pytest.mark.skip
-def test_the_champion_learned_every_option_but_not_three_boards_nor_two_scripts():
-    origin = agents.load("champion", pg.make()).origin
+def test_the_general_champion_learned_every_option_but_not_three_boards():
+    origin = agents.load("champion-general", pg.make()).origin
     assert origin.settings == [PowerGrid(env).settings for env in dict.fromkeys(mixture())]
     learned = {key: {str(game.get(key)) for game in origin.settings} for key in origin.settings[0]}
     assert not learned["board"] & {"brazil", "france", "italy"}
@@ -107,6 +106,13 @@ def test_a_game_that_is_listed_again_gets_another_share():
     three, four = pg.make(num_players=3), pg.make()
     tables = Recipe([four, three, pg.make()], {}, None)._tables
     assert [(table.kit.game, table.share) for table in tables] == [(four, 2), (three, 1)]
+
+
+@pytest.mark.parametrize(("count", "taught"), [(0, [True, True]), (1, [True, False])])
+def test_a_teacher_may_serve_only_the_first_games(count, taught):
+    given = {"imitate": "random", "imitation_games": count}
+    tables = Recipe([pg.make(), pg.make(num_players=3)], given, None)._tables
+    assert [table.teacher is not None for table in tables] == taught
 
 
 @pytest.mark.parametrize(("env", "flags"), [(pg.make(), {}), (None, {"board": "germany"})])

@@ -107,9 +107,9 @@ def test_the_champion_beats_random_players(game):
     assert agents.match(env, lineup, 32).win_rates[0] > 0.9
 
 
-def test_the_champion_fits_any_board_and_figures_and_says_when_it_is_away():
+def test_a_champion_fits_any_board_and_figures_and_says_when_it_is_away():
     env = pg.make("classic", "germany", hidden_money=True, figures={"start_money": 80})
-    away = agents.load("champion", env).traits.away
+    away = agents.load("champion-v1", env).traits.away
     assert away == "trained with board=usa, hidden_money=False, figures=unchanged"
 
 

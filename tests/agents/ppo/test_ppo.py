@@ -92,6 +92,14 @@ def test_the_teacher_takes_the_place_of_the_advantages_until_its_steps_are_over(
     assert (total(9), total(10)) == pytest.approx((-np.log(0.75), -2))
 
 
+def test_rewards_have_the_rest_of_the_loss_and_all_of_it_where_no_teacher_chose():
+    def total(choice):
+        settings = {"imitate": "expert", "imitation_weight": 0.25, "entropy_coef": 0}
+        return loss([0.0, np.log(3), -1e8], teacher_choice=choice, value_coef=0, **settings)[0]
+
+    assert (total(1), total(NO_CHOICE)) == pytest.approx((-0.25 * np.log(0.75) - 0.75 * 2, -2))
+
+
 @pytest.mark.parametrize("places", [[0, 15, 16, 100, 177], [0, 1, 3, 7, 8]])
 def test_sampling_follows_the_softmax_and_never_picks_an_illegal_action(places):
     chances = np.array([0.1, 0.2, 0.3, 0.15, 0.25])
