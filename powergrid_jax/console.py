@@ -26,6 +26,7 @@ COMMANDS: dict[str, tuple[str, list[str], str]] = {
     "benchmark-compare": ("benchmarks.compare", [], "compare two of its result files"),
     "benchmark-starts": ("benchmarks.starts", [], "count the kernels that a GPU would start"),
     "benchmark-gymnasium": ("benchmarks.gymnasium_steps", [], "measure the Gymnasium adapter"),
+    "benchmark-search": ("benchmarks.search", [], "measure what the search wins and costs"),
 }
 
 
