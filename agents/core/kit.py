@@ -106,6 +106,7 @@ class Kit:
     def training_defaults(self, num_envs: int) -> dict[str, Any]:
         """Those that differ from the flags'. They suit short games and short runs."""
         return {
+            "total_steps": 20_000_000,
             "rollout_length": 16,
             "keep": 1.0,
             "epochs": 4,

@@ -42,7 +42,7 @@ class PowerGrid(Kit):
         "champion-paper": "the champion for paper, in any game",
         "champion-classic": "the champion for the printed rules, in any game",
         "champion-v1": "whichever of those suits the rules, also in later releases",
-        "champion-general": "one network for all rules; best on boards with special rules",
+        "champion-general": "one network for all rules; for boards with special rules",
     }
     networks = ("scoring", "general", "flat")
     options = tuple(inspect.signature(pg.make).parameters)

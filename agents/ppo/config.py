@@ -52,7 +52,7 @@ class Config:
 
     num_envs: int = _setting(4096, "games played at once", 1, 1 << 24)
     total_steps: int = _setting(
-        20_000_000, "moves by the learner, forced ones included; in self-play, all moves", 1, 10**15
+        40_000_000, "moves by the learner, forced ones included; in self-play, all moves", 1, 10**15
     )
     seed: int = _setting(0, "on a CPU, the same seed and cores give the same run", 0, cli.MAX_SEED)
     num_seeds: int = _setting(1, "independent runs in one program, from --seed on", 1, 1024)

@@ -77,6 +77,7 @@ class TicketToRide(Kit):
     def training_defaults(self, num_envs: int) -> dict[str, Any]:
         is_short = self.game.board.cars < _MANY_CARS
         defaults = {
+            "total_steps": 20_000_000,
             "rollout_length": 16 if is_short else 32,
             "stagger": not is_short,
             "keep": 0.75,
