@@ -99,7 +99,10 @@ class Kit:
 
     def observed_as(self, home: Mapping[str, Any]) -> "Kit":
         """This game, with the kind of observation that the settings `home` give."""
-        return self
+        observation = home.get("observation", "full")
+        if "observation" not in self.options or observation == self.game.settings["observation"]:
+            return self
+        return type(self)(self.variant(observation=observation))
 
     # Training
 

@@ -21,7 +21,7 @@ from .scoring import Scoring
 from .survey import Survey
 
 _MOST_RUNS = 8  # ways to run one plant: a hybrid that needs seven units
-_UNLISTED_AT_FIRST = -4.0  # added to the logit of a move that is not on the shortlist
+_UNLISTED_PRIOR = -4.0  # added to the logit of a move that is not on the shortlist
 
 
 class General(Scoring):
@@ -63,7 +63,7 @@ class General(Scoring):
     def apply(self, params: Params, observation: Observation) -> tuple[jax.Array, jax.Array]:
         logits, values = super().apply(params, observation)
         unlisted = np.arange(logits.shape[-1]) >= shortlist.SIZE
-        return logits + _UNLISTED_AT_FIRST * unlisted.astype(np.float32), values
+        return logits + _UNLISTED_PRIOR * unlisted.astype(np.float32), values
 
 
 def fuel_roles(env: pg.Env) -> dict[str, int]:

@@ -82,12 +82,6 @@ class PowerGrid(Kit):
             differing["board"] = f"another {name}" if name == self.game.board_name else name
         return differing
 
-    def observed_as(self, home: Mapping[str, Any]) -> Kit:
-        observation = home.get("observation", "full")
-        if observation == self.game.settings["observation"]:
-            return self
-        return PowerGrid(self.variant(observation=observation))
-
     def training_defaults(self, num_envs: int) -> dict[str, Any]:
         return {}  # the flags' own were tuned for this game
 

@@ -16,7 +16,8 @@ from powergrid_jax.core.fences import fence
 from powergrid_jax.core.referee import Referee
 
 from ..core.network import Design, Observation
-from ..networks.layers import BuiltIn, Layered
+from ..networks.featured import Featured
+from ..networks.layers import Layered
 from . import features, shortlist
 from .moves import Moves
 from .shaping import over_seats
@@ -25,15 +26,11 @@ from .survey import Survey
 _SEAT_WIDTH = 32
 
 
-class Scoring(BuiltIn):
+class Scoring(Featured):
     move_width = 32
 
     def __init__(self, referee: Referee, design: Design) -> None:
         super().__init__(referee, design)
-        if design.observe:
-            raise ValueError(
-                f"`observe` needs `network` flat or your own; {design.kind} has its own features"
-            )
         assert design.layers
         self._module = _Scorer(layers=design.layers, move_width=self.move_width)
 
@@ -44,8 +41,7 @@ class Scoring(BuiltIn):
     def _observation(self, survey: Survey, actions: jax.Array) -> tuple[Observation, jax.Array]:
         """Of the pass and these `actions`."""
         columns, players = self._columns(survey, Moves(survey, actions)), survey.env.num_players
-        self._names = tuple(f"{part}.{name}" for part, named in columns.items() for name in named)
-        inputs = {part: _stacked(named) for part, named in columns.items()}
+        inputs = self._inputs(columns)
         inputs["seats"] = fence(inputs["seats"])[(survey.seat + jnp.arange(players)) % players]
         passing = shortlist.the_pass(survey)[None]
         allowed = jnp.concatenate([survey.legal[passing], actions != shortlist.NO_MOVE])
@@ -58,11 +54,6 @@ class Scoring(BuiltIn):
             "seats": features.seats(survey),
             "moves": moves.features(),
         }
-
-    @property
-    def feature_names(self) -> tuple[str, ...]:
-        _ = self.observation_shapes  # which traces `observe`, once for both
-        return self._names
 
 
 class _Scorer(Layered):
@@ -96,9 +87,3 @@ class _Scorer(Layered):
         weight = fence(jnp.exp(claim - lax.stop_gradient(over_seats(jnp.maximum, claim))))
         share = weight / over_seats(jnp.add, weight)
         return logits, (players * share - 1) / (players - 1) + rest
-
-
-def _stacked(columns: features.Columns) -> jax.Array:
-    """Clipped, since a price of what cannot be bought, or idle money, would swamp the rest."""
-    arrays = jnp.broadcast_arrays(*(jnp.float32(column) for column in columns.values()))
-    return fence(fence(jnp.stack(arrays)).clip(-5, 5).astype(jnp.float16)).T

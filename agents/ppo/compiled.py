@@ -65,10 +65,8 @@ class CompiledUpdate:
         self._seen = jax.tree.map(lambda x: jnp.zeros_like(x, device=x.sharding), self._seen)
 
     def __call__(self, state: TrainState, hyper: Hyperparameters) -> tuple[TrainState, Metrics]:
-        rest, by_table = (
-            state._replace(games=[]),
-            zip(self._plays, state.games, self._seen, strict=True),
-        )
+        rest = state._replace(games=[])
+        by_table = zip(self._plays, state.games, self._seen, strict=True)
         rollouts = [play.result()(games, rest, hyper, seen) for play, games, seen in by_table]
         games, played = map(list, zip(*rollouts, strict=True))
         self._seen = [own["seen"] for own in played]

@@ -55,11 +55,9 @@ def take_rows(samples: Samples, rows: jax.Array) -> Samples:
 
 
 def joined(parts: list[Samples]) -> Samples:
-    return (
-        fence(jax.tree.map(lambda *arrays: jnp.concatenate(arrays), *parts))
-        if parts[1:]
-        else parts[0]
-    )
+    if len(parts) == 1:
+        return parts[0]
+    return fence(jax.tree.map(lambda *arrays: jnp.concatenate(arrays), *parts))
 
 
 def normalised(tables: list[Samples], drawn: int, axis: str) -> list[Samples]:

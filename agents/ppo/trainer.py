@@ -200,10 +200,8 @@ class Trainer:
         """The `games` of one table. The `state` need hold none."""
         _, key, _ = jax.random.split(jax.random.wrap_key_data(state.key), 3)
         chances = self.scheme.chances(state.league, hyper.self_play_share)
-        players, key = (
-            Players(state.params, state.league.past, chances),
-            jax.random.fold_in(key, number),
-        )
+        players = Players(state.params, state.league.past, chances)
+        key = jax.random.fold_in(key, number)
         games, ticks, counts = self._rollouts[number].collect(key, players, hyper, games)
         counted = counts._asdict() | {
             "decisions": ticks.decided.sum(),

@@ -68,12 +68,6 @@ class TicketToRide(Kit):
                 differing[name] = value
         return differing
 
-    def observed_as(self, home: Mapping[str, Any]) -> Kit:
-        observation = home.get("observation", "full")
-        if observation == self.game.settings["observation"]:
-            return self
-        return TicketToRide(self.variant(observation=observation))
-
     def training_defaults(self, num_envs: int) -> dict[str, Any]:
         is_short = self.game.board.cars < _MANY_CARS
         defaults = {

@@ -13,7 +13,8 @@ from powergrid_jax.core.fences import fence
 from powergrid_jax.core.referee import Referee
 
 from ..core.network import Design, Observation
-from ..networks.layers import BuiltIn, Layered
+from ..networks.featured import Featured
+from ..networks.layers import Layered
 from . import features
 from .survey import Survey
 
@@ -21,13 +22,9 @@ _KINDS = {"draws": features.draws, "keeps": features.keeps, "claims": features.c
 _MOVE_WIDTH = 32
 
 
-class Scoring(BuiltIn):
+class Scoring(Featured):
     def __init__(self, referee: Referee, design: Design, most_players: int) -> None:
         super().__init__(referee, design)
-        if design.observe:
-            raise ValueError(
-                "`observe` needs `network` flat or your own; scoring has its own features"
-            )
         assert design.layers
         self._module = _Scorer(most_players, layers=design.layers)
 
@@ -37,16 +34,10 @@ class Scoring(BuiltIn):
         survey = Survey(self.referee.game, state, seat)
         moves = {kind: listed(survey) for kind, listed in _KINDS.items()}
         columns = {"table": features.table(survey)} | {k: m.features for k, m in moves.items()}
-        self._names = tuple(f"{part}.{name}" for part, named in columns.items() for name in named)
         actions = fence(jnp.concatenate([kind.actions for kind in moves.values()]))
         offered = jnp.concatenate([kind.offered for kind in moves.values()])
-        inputs = {part: _stacked(named) for part, named in columns.items()}
+        inputs = self._inputs(columns)
         return Observation(inputs, offered & fence(state.legal_action_mask)[actions]), actions
-
-    @property
-    def feature_names(self) -> tuple[str, ...]:
-        _ = self.observation_shapes  # which traces `observe`, once for both
-        return self._names
 
 
 class _Scorer(Layered):
@@ -66,9 +57,3 @@ class _Scorer(Layered):
 
         logits = jnp.concatenate(list(map(scores, _KINDS)), axis=-1)
         return logits, dense("values", self.num_values, gain=0.1)(for_values)
-
-
-def _stacked(columns: features.Columns) -> jax.Array:
-    """Clipped, since a hoard of cards or tickets would swamp the rest."""
-    arrays = jnp.broadcast_arrays(*(jnp.float32(column) for column in columns.values()))
-    return fence(fence(jnp.stack(arrays)).clip(-5, 5).astype(jnp.float16)).T

@@ -1,0 +1,38 @@
+"""The built-in networks that work out named features of their own, as the scoring ones do."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from powergrid_jax.core.fences import fence
+from powergrid_jax.core.referee import Referee
+
+from ..core.network import Design
+from .layers import BuiltIn
+
+
+class Featured(BuiltIn):
+    def __init__(self, referee: Referee, design: Design) -> None:
+        super().__init__(referee, design)
+        if design.observe:
+            raise ValueError(
+                f"`observe` needs `network` flat or your own; {design.kind} has its own features"
+            )
+
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        _ = self.observation_shapes  # which traces `observe`, once for both
+        return self._names
+
+    def _inputs(self, columns: Mapping[str, Mapping[str, Any]]) -> dict[str, jax.Array]:
+        """For `observe`: an array for each part, with its features along the last axis."""
+        self._names = tuple(f"{part}.{name}" for part, named in columns.items() for name in named)
+        return {part: _stacked(named) for part, named in columns.items()}
+
+
+def _stacked(columns: Mapping[str, Any]) -> jax.Array:
+    """Clipped, since a price of what cannot be bought, or a hoard, would swamp the rest."""
+    arrays = jnp.broadcast_arrays(*(jnp.float32(column) for column in columns.values()))
+    return fence(fence(jnp.stack(arrays)).clip(-5, 5).astype(jnp.float16)).T
