@@ -44,7 +44,8 @@ def page(browser):
     page.on("pageerror", lambda error: errors.append(str(error)))
     yield page
     page.close()
-    assert [error for error in errors if "net::ERR_FAILED" not in error] == []  # a test's doing
+    errors = [error for error in errors if "net::ERR_FAILED" not in error]  # a test's doing
+    assert not errors, errors  # pytest explains only the assertions of test files
 
 
 def check_names_are_text(page):

@@ -33,11 +33,13 @@ def open_play_page(page, address):
 
 
 @contextlib.contextmanager
-def serving(game, file):
+def serving(page, game, file):
     http = make_server(HOST, 0, Server(game, file, "adviser").app, threaded=True)
     threading.Thread(target=http.serve_forever, daemon=True).start()
     try:
-        yield f"http://{HOST}:{http.port}/"
+        open_play_page(page, f"http://{HOST}:{http.port}/")
+        yield
+        page.goto("about:blank")  # or its next request would find no server, and log an error
     finally:
         http.shutdown()
 
@@ -48,8 +50,7 @@ def playing(page, tmp_path, state, env=None):
     env = env or paper_game().env
     agent, seat = env.random_action, int(state.current_player)
     game = watching.game_against(env, state, agent, agent, seat)
-    with serving(game, tmp_path / "game.json") as address:
-        open_play_page(page, address)
+    with serving(page, game, tmp_path / "game.json"):
         yield game
 
 
@@ -71,8 +72,7 @@ def test_hints_raising_undo_reload_and_save(page, tmp_path):
         return (state.auction_bid >= 9) + env.nth_legal_action(state, 0)
 
     game, file = watching.game_against(env, first, raiser, policy, seat=2), tmp_path / "game.json"
-    with serving(game, file) as address:
-        open_play_page(page, address)
+    with serving(page, game, file):
         expect(page.locator("#undo")).to_be_disabled()
         for size in PHONE, LAPTOP:
             page.set_viewport_size(size)
