@@ -2,7 +2,6 @@
 
 import argparse
 import sys
-from typing import Any
 
 import jax
 
@@ -17,7 +16,7 @@ from .commands.choosing import folder_for, game_of
 from .commands.folder import Folder, add_flags
 from .core import cli
 from .core.compiling import start_quickly
-from .games import POWER_GRID, kit_for
+from .games import kit_for
 from .loading import seat
 
 DEFAULTS = {"agents": [], "games": 1000, "save_games": 0}
@@ -62,7 +61,7 @@ def _analyze(folder: Folder) -> int:
     with folder.in_use():
         key = jax.random.key(settings["seed"])
         results = series.play(agents, key, range(settings["save_games"]))
-        analysis = _analysis_of(kit.name)(env, results, series.read("ledger"), names)
+        analysis = kit.analysis(results, series.read("ledger"), names)
         summary = (
             f"{settings['games']:,} games of {kit.describe()}, seats rotated: "
             f"{results.rounds.mean():.1f} rounds on average. {results.truncated.sum():,} hit the "
@@ -85,16 +84,6 @@ def _analyze(folder: Folder) -> int:
         analysis.add_sections(report)
         cli.say(f"{summary}\n{as_text(overview)}\nReport: {report.write(folder.path)}")
     return 0
-
-
-def _analysis_of(game: str) -> Any:
-    if game == POWER_GRID:
-        from .powergrid import analysis as first
-
-        return first.Analysis
-    from .ticket_to_ride import analysis as second
-
-    return second.Analysis
 
 
 if __name__ == "__main__":

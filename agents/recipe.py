@@ -109,7 +109,10 @@ class Recipe:
         if source == "" or self._saved:
             return None
         hidden = Config(hidden=self._given["hidden"]).hidden if "hidden" in self._given else None
-        return self.kit.grown(read_policy(source, self.kit), self._given.get("network"), hidden)
+        network = self._given.get("network")
+        if source == "champion":
+            source = self.kit.champion_with(network, hidden)
+        return self.kit.grown(read_policy(source, self.kit), network, hidden)
 
     def _read_design(self) -> Design:
         """The network and its observation: as given, or else as the run or its first policy has."""
@@ -240,11 +243,10 @@ class Recipe:
             own = kit.referee.num_players
             for players, share in collections.Counter([own, *self.config.also_players]).items():
                 sized = kit if players == own else kit_for(kit.variant(num_players=players))
-                taught = not 0 < self.config.imitation_games <= len(tables)
-                tables.append(self._table(sized, start, share * times, taught))
+                tables.append(self._table(sized, start, share * times, len(tables)))
         return tables
 
-    def _table(self, kit: Kit, start: Any, share: int, taught: bool) -> Table:
+    def _table(self, kit: Kit, start: Any, share: int, number: int) -> Table:
         config, names, seats = self.config, self.config.opponents, kit.referee.num_players - 1
         if config.scheme == "fixed":
             if len(names) not in (1, seats):
@@ -253,14 +255,15 @@ class Recipe:
                     f"not {len(names)}"
                 )
             names *= seats // len(names)
+        if 0 < config.league_games <= number:
+            names = names[:1]
+        taught = config.imitate and not 0 < config.imitation_games <= number
         return Table(
             kit=kit,
             referee=Referee(kit.game, start) if start else kit.referee,
             network=make_network(kit, self._design),
             opponents=self._seat(kit, names),
-            teacher=self._seat(kit, [config.imitate]).agents[0]
-            if config.imitate and taught
-            else None,
+            teacher=self._seat(kit, [config.imitate]).agents[0] if taught else None,
             reward=self._reward,
             share=share,
         )

@@ -133,6 +133,10 @@ class Kit:
     def champion(self) -> Path:
         raise ValueError(f"there is no champion for {self.name}; name a policy")
 
+    def champion_with(self, network: Any, hidden: tuple[int, ...] | None) -> str:
+        """The name of the one that training starts from, if it asks for these."""
+        return "champion"
+
     def other_champion(self, name: str) -> Path:
         """One of `other_champions`."""
         raise NotImplementedError
@@ -182,6 +186,10 @@ class Kit:
     def scribe(self, first_states: AnyState, count: int) -> Scribe:
         """For the first `count` games of a batch."""
         raise ValueError(f"the games of {self.name} cannot be analysed")
+
+    def analysis(self, results: Any, ledger: Mapping[str, np.ndarray], names: Sequence[str]) -> Any:
+        """From the scribes' ledger. It has `overview(name)` and `add_sections(report)`."""
+        raise NotImplementedError
 
     @property
     def save_game(self) -> Callable[..., None]:

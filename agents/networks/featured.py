@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 
 from powergrid_jax.core.fences import fence
+from powergrid_jax.core.loops import on_gpu
 from powergrid_jax.core.referee import Referee
 
 from ..core.network import Design
@@ -35,4 +36,6 @@ class Featured(BuiltIn):
 def _stacked(columns: Mapping[str, Any]) -> jax.Array:
     """Clipped, since a price of what cannot be bought, or a hoard, would swamp the rest."""
     arrays = jnp.broadcast_arrays(*(jnp.float32(column) for column in columns.values()))
+    if on_gpu():  # where XLA fails to tile a product that reads an odd number of rows, transposed
+        return jnp.stack(arrays, axis=-1).clip(-5, 5).astype(jnp.float16)
     return fence(fence(jnp.stack(arrays)).clip(-5, 5).astype(jnp.float16)).T

@@ -1,7 +1,7 @@
 """Power Grid's scripts, networks, shaping and ledger, as the one object that other folders get."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -39,10 +39,10 @@ class PowerGrid(Kit):
         "expert": BuiltIn("the strongest script; weights names a tuned file", scripted.expert),
     }
     other_champions: ClassVar = {
-        "champion-paper": "the champion for paper, in any game",
-        "champion-classic": "the champion for the printed rules, in any game",
-        "champion-v1": "whichever of those suits the rules, also in later releases",
-        "champion-general": "one network for all rules; for boards with special rules",
+        "champion-v2": "today's champion, under a name that later releases keep for it",
+        "champion-paper": "an earlier, quicker network, trained on paper",
+        "champion-classic": "another, trained on classic",
+        "champion-v1": "whichever of those two suits the rules",
     }
     networks = ("scoring", "general", "flat")
     options = tuple(inspect.signature(pg.make).parameters)
@@ -102,7 +102,11 @@ class PowerGrid(Kit):
         return policy
 
     def champion(self) -> Path:
-        return self.other_champion("champion-v1")
+        return self.other_champion("champion-v2")
+
+    def champion_with(self, network: Any, hidden: tuple[int, ...] | None) -> str:
+        """Commands that were written for the first champions may spell out their network."""
+        return "champion-v1" if network == "scoring" or hidden == (128, 128) else "champion"
 
     def other_champion(self, name: str) -> Path:
         by_rules = "paper" if self.game.settings["rules"] == "paper" else "classic"
@@ -146,6 +150,11 @@ class PowerGrid(Kit):
 
     def scribe(self, first_states: pg.State, count: int) -> Scribe:
         return Scribe(self.game, first_states, count)
+
+    def analysis(self, results: Any, ledger: Mapping[str, np.ndarray], names: Sequence[str]) -> Any:
+        from .analysis import Analysis  # late, since it draws charts
+
+        return Analysis(self.game, results, ledger, names)
 
     @property
     def save_game(self) -> Callable[..., None]:

@@ -25,27 +25,30 @@ def mixture() -> list[pg.Env]:
     rich = {"start_money": 80, "house_costs": [15, 20, 30], "plants": {13: {"powers": 3}}}
     short = {"start_money": 40, "end_cities": 12, "step2_cities": 5, "house_costs": [8, 12, 15]}
     poor = {"income": [8 + 8 * cities for cities in range(15)], "end_cities": 13, "max_plants": 4}
+    refill = {"coal": [4, 4, 4], "oil": [2, 3, 4], "garbage": [3, 4, 3], "uranium": [2, 2, 3]}
+    other_fuel = {"fuel_start": {"coal": 21, "garbage": 9, "uranium": 4}, "refill": refill}
     shares = {
-        make("paper"): 12,
-        make("paper", num_players=5): 2,
-        make("classic", "germany"): 5,
-        make("recharged", "benelux", 5, **hidden): 3,
-        make("classic", "china"): 2,
-        make("recharged", "usa", 2, **any_bids): 1,
-        make("recharged", "korea", 5): 1,
+        make("paper"): 12,  # the first three are home games of the earlier champions
+        make("classic", "usa"): 3,
+        make("classic", "usa", 2): 1,
+        make("classic", "germany"): 3,
+        make("classic", "india"): 2,
+        make("classic", "korea"): 2,
         make("classic", "japan"): 1,
-        make("recharged", "uk-ireland"): 1,
-        make("classic", "australia", 5): 1,
-        make("recharged", "india"): 2,
+        make("classic", "uk-ireland"): 1,
+        make("classic", "baden-wurttemberg", **hidden): 2,
         make("classic", "russia", 5): 1,
-        make("recharged", "baden-wurttemberg", **hidden): 1,
-        make("classic", "spain-portugal", 5, **any_bids): 1,
         make("classic", "northern-europe", 6): 1,
-        make("recharged", "central-europe", 3, regions="draft"): 1,
-        make("recharged", "quebec", **any_bids, **hidden): 1,
-        make("paper", generated_board(1), 3, figures=rich): 1,
+        make("recharged", "benelux", 5, **hidden): 1,
+        make("recharged", "china", 5): 1,
+        make("recharged", "australia", 5): 1,
+        make("recharged", "spain-portugal", 5): 1,
+        make("recharged", "central-europe", 3, regions="draft", **any_bids): 1,
+        make("recharged", "quebec", **any_bids): 1,
+        make("paper", generated_board(1), 5, figures=rich): 1,
         make("classic", generated_board(2), 4, figures=short): 1,
         make("recharged", generated_board(3), 6, figures=poor): 1,
+        make("classic", generated_board(4), 4, figures=other_fuel): 2,
     }
     return [env for env, share in shares.items() for _ in range(share)]
 

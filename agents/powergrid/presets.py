@@ -37,21 +37,23 @@ PRESETS: dict[str, dict[str, Any]] = {
         "value_coef": 0.7,
         "max_grad_norm": 0.5,
     },
-    # How champion-general learns.
+    # How champion-v2 learns.
     "mixture": {
         "games": mixture,
         "network": "general",
         "scheme": "league",
-        "opponents": ("expert",),
+        "opponents": ("expert", "expert", "expert", "expert", "champion-v1"),  # a share each
+        "league_games": 3,  # a network in the other seats doubles the cost of a game
         "past_policies": 0,
-        "self_play_share": 0.2,
-        "num_envs": 10_240,
+        "self_play_share": 0.08,  # a quarter of the samples, since all its seats are the learner's
+        "num_envs": 20_480,
+        "rollout_length": 48,
         "stagger": False,
-        "keep": 0.5,
         "minibatch_size": 5120,
         "margin": 0.5,
         "gae_lambda": 0.92,
-        "entropy_coef": 0.002,
-        "learning_rate": 4e-4,  # at 0.001 a trained network lost strength under paper
+        "entropy_coef": 0.02,  # at 0.002 it stopped trying some good plants at all
+        "anneal_entropy": True,
+        "learning_rate": 6e-4,
     },
 }

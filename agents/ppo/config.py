@@ -77,6 +77,10 @@ class Config:
     )
     past_policies: int = _setting(3, "generations that are kept as opponents", 0, 256)
     self_play_share: float = _setting(0.5, "of a league's games", 0, 1)
+    league_games: int = _setting(
+        0, "in a league on a list of games, how many from the first have all of --opponents. The "
+        "others have only the first of those. 0 for all", 0, 10**6,
+    )  # fmt: skip
     imitate: str = _setting("", "an agent whose moves the learner copies at first")
     imitation_steps: int = _setting(4_000_000, "for how many of the steps", 0, 10**15)
     imitation_games: int = _setting(
@@ -139,6 +143,7 @@ class Config:
     gae_lambda: float = _setting(0.95, "lambda of the advantage estimate, likewise", 0, 1)
     clip_range: float = _setting(0.2, "of the probability ratio", 1e-6, 10)
     entropy_coef: float = _setting(0.005, "weight of the entropy bonus", 0, 100)
+    anneal_entropy: bool = _setting(False, "lower that weight in a straight line to 0")
     value_coef: float = _setting(2.0, "weight of the value loss", 0, 100)
     max_grad_norm: float = _setting(0.5, "gradients are clipped to this norm", 1e-6, 1e6)
 
@@ -164,6 +169,8 @@ class Config:
             raise ValueError(f"`scheme` {self.scheme} with `past_policies` 0 has no opponent")
         if self.scheme in ("self", "generations") and self.opponents:
             raise ValueError(f"`scheme` {self.scheme} takes no `opponents`; league does")
+        if self.league_games and self.scheme != "league":
+            raise ValueError(f"`league_games` needs `scheme` league, not {self.scheme}")
 
     @property
     def seeds(self) -> range:
@@ -191,6 +198,7 @@ class Config:
         values: dict[str, Any] = {name: getattr(self, name) for name in names}
         left = (1 - np.array(steps) / self.total_steps).clip(0)
         values["learning_rate"] *= left if self.anneal else left > 0
+        values["entropy_coef"] *= left if self.anneal_entropy else 1
         imitates = np.array(steps) < (self.imitation_steps if self.imitate else 0)
         values["imitating"] = self.imitation_weight * imitates
         arrays: Any = {name: np.full(len(steps), x, np.float32) for name, x in values.items()}

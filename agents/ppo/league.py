@@ -43,8 +43,11 @@ class Scheme:
         past = jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, (self.slots, *leaf.shape)), params)
         return League(past, jnp.int32(1), jnp.int32(0), *jnp.zeros((2, self.size)))
 
-    def chances(self, league: League, self_play_share: jax.Array) -> jax.Array:
-        """float32[M]: that a new game is against each member."""
+    def chances(self, league: League, self_play_share: jax.Array, present: int) -> jax.Array:
+        """float32[M]: that a new game is against each member.
+
+        At a league's table, only so many of the named opponents are `present`.
+        """
         scheme, members = self._config.scheme, jnp.arange(self.size)
         if scheme not in ("generations", "league"):
             turn = league.updates // self._config.turn_length % max(len(self.named), 1)
@@ -56,7 +59,7 @@ class Scheme:
         if scheme == "generations":
             return past / past.sum()
         lost = 1 - league.wins / (league.games + _PRIOR_GAMES)
-        weights = (past | (members != SELF) & (slots < 0)) * (lost**2 + _LEAST_WEIGHT)
+        weights = (past | (members != SELF) & (members <= present)) * (lost**2 + _LEAST_WEIGHT)
         others = (1 - self_play_share) * weights / weights.sum()
         return jnp.where(members == SELF, self_play_share, others)
 

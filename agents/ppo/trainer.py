@@ -186,20 +186,24 @@ class Trainer:
         key, params_key, games_key = jax.random.split(jax.random.key(seed), 3)
         params = params or self.network.init(params_key)
         league = self.scheme.start(params)
-        chances = self.scheme.chances(league, hyper.self_play_share)
         counts, games = [table.referee.num_players for table in self.tables], []
         for i, (rollout, size) in enumerate(zip(self._rollouts, self.plan.games, strict=True)):
             # Each number of players has its own deals, whatever other tables there are.
             number = counts[i] + (counts[:i].count(counts[i]) << 16)
+            chances = self._chances(i, league, hyper)
             games.append(rollout.start(jax.random.fold_in(games_key, number), size, chances))
         return TrainState(params, first_moments(params), games, league, jax.random.key_data(key))
+
+    def _chances(self, number: int, league: League, hyper: Hyperparameters) -> jax.Array:
+        present = len(self.tables[number].opponents.agents)
+        return self.scheme.chances(league, hyper.self_play_share, present)
 
     def _play(
         self, number: int, games: Games, state: TrainState, hyper: Hyperparameters
     ) -> tuple[Games, Played]:
         """The `games` of one table. The `state` need hold none."""
         _, key, _ = jax.random.split(jax.random.wrap_key_data(state.key), 3)
-        chances = self.scheme.chances(state.league, hyper.self_play_share)
+        chances = self._chances(number, state.league, hyper)
         players = Players(state.params, state.league.past, chances)
         key = jax.random.fold_in(key, number)
         games, ticks, counts = self._rollouts[number].collect(key, players, hyper, games)

@@ -1,6 +1,6 @@
 """Ticket to Ride's heuristics, networks and shaping, as the one object that other folders get."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -115,6 +115,11 @@ class TicketToRide(Kit):
 
     def scribe(self, first_states: ticket_to_ride.State, count: int) -> Scribe:
         return Scribe(self.game, count)
+
+    def analysis(self, results: Any, ledger: Mapping[str, np.ndarray], names: Sequence[str]) -> Any:
+        from .analysis import Analysis  # late, since it draws charts
+
+        return Analysis(self.game, results, ledger, names)
 
     @property
     def save_game(self) -> Callable[..., None]:

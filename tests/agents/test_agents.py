@@ -57,11 +57,7 @@ def test_every_agent_traces_without_rank_promotion(board):
     key = jax.random.key(0)
     state = jax.eval_shape(env.init, key)
     with jax.numpy_rank_promotion("raise"):
-        for name in built_in(PowerGrid).keys() - {
-            "champion-paper",
-            "champion-classic",
-            "champion-v1",
-        }:
+        for name in built_in(PowerGrid).keys() - PowerGrid.other_champions.keys() | {"champion-v1"}:
             action = jax.eval_shape(agents.load(name, env), key, state)
             assert (action.shape, action.dtype) == ((), np.int32), name
 

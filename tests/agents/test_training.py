@@ -94,10 +94,20 @@ def test_a_first_policy_brings_its_network_and_its_kind_of_observation(tmp_path)
         Recipe(None, {"init_from": tmp_path / "policy", "observation": "full"}, None).first_params()
 
 
-def test_the_champion_can_be_trained_on_for_another_board():
-    recipe = Recipe(None, {"init_from": "champion", "rules": "classic", "board": "germany"}, None)
-    champion = agents.load("champion", pg.make("classic"))
-    jax.tree.map(np.testing.assert_array_equal, recipe.first_params(), champion.params)
+@pytest.mark.parametrize(
+    ("layers", "name"),
+    [
+        ({}, "champion-v2"),
+        ({"network": "scoring"}, "champion-classic"),
+        ({"hidden": [128, 128]}, "champion-classic"),
+    ],
+)
+def test_the_champion_that_has_the_network_asked_for_is_trained_on(layers, name):
+    env = pg.make("classic", "germany")
+    recipe = Recipe(env, {"init_from": "champion", **layers}, None)
+    jax.tree.map(
+        np.testing.assert_array_equal, recipe.first_params(), agents.load(name, env).params
+    )
 
 
 @pytest.mark.slow

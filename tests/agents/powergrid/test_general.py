@@ -93,8 +93,8 @@ def test_a_generated_map_can_be_played_with_any_of_its_regions(seed):
     assert len(pg.make("classic", board, 2).cities) == 42  # which checks that regions hold together
 
 
-def test_the_general_champion_learned_every_option_but_not_three_boards():
-    origin = agents.load("champion-general", pg.make()).origin
+def test_the_champion_learned_every_option_but_not_three_boards():
+    origin = agents.load("champion", pg.make()).origin
     assert origin.settings == [PowerGrid(env).settings for env in dict.fromkeys(mixture())]
     learned = {key: {str(game.get(key)) for game in origin.settings} for key in origin.settings[0]}
     assert not learned["board"] & {"brazil", "france", "italy"}
@@ -113,6 +113,13 @@ def test_a_teacher_may_serve_only_the_first_games(count, taught):
     given = {"imitate": "random", "imitation_games": count}
     tables = Recipe([pg.make(), pg.make(num_players=3)], given, None)._tables
     assert [table.teacher is not None for table in tables] == taught
+
+
+@pytest.mark.parametrize(("count", "later"), [(0, ["random", "osla"]), (1, ["random"])])
+def test_a_leagues_later_opponents_may_play_only_the_first_games(count, later):
+    given = {"scheme": "league", "opponents": ["random", "osla"], "league_games": count}
+    tables = Recipe([pg.make(), pg.make(num_players=3)], given, None)._tables
+    assert [table.opponents.names for table in tables] == [["random", "osla"], later]
 
 
 @pytest.mark.parametrize(("env", "flags"), [(pg.make(), {}), (None, {"board": "germany"})])

@@ -75,6 +75,12 @@ def loss(logits, weight=1.0, teacher_choice=NO_CHOICE, steps=0, **settings):
     return ppo_loss(hyper, jnp.array([logits]), jnp.array([[3.0, 99.0]]), samples)
 
 
+@pytest.mark.parametrize(("anneal", "expected"), [(False, [0.5] * 3), (True, [0.5, 0.125, 0])])
+def test_the_entropy_bonus_falls_with_the_steps_only_if_asked(anneal, expected):
+    config = Config(entropy_coef=0.5, anneal_entropy=anneal, total_steps=100)
+    assert config.hyperparameters([0, 75, 120]).entropy_coef.tolist() == expected
+
+
 def test_the_loss_clips_the_ratio_and_a_game_that_sat_out_teaches_only_values():
     logits = [0.0, 0.0, -1e8]
     total, terms = loss(logits)

@@ -200,6 +200,7 @@ def test_weights_that_are_not_in_c_order_are_saved_rightly(tmp_path):
         ("--resume", "no checkpoint"),
         ("--scheme ensemble", "needs --opponents"),
         ("--scheme generations --opponents expert", "takes no --opponents"),
+        ("--league-games 1", "--league-games needs --scheme league"),
         ("--scheme knockout", "valid choices: self, fixed, ensemble, generations, league"),
         ("--also-players 7", "7"),
         ("--observation paper", "needs --network flat"),
