@@ -62,8 +62,8 @@ class General(Scoring):
 
     def apply(self, params: Params, observation: Observation) -> tuple[jax.Array, jax.Array]:
         logits, values = super().apply(params, observation)
-        unlisted = np.arange(logits.shape[-1]) >= shortlist.SIZE
-        return logits + _UNLISTED_PRIOR * unlisted.astype(np.float32), values
+        unlisted = jnp.broadcast_to(np.arange(logits.shape[-1]) >= shortlist.SIZE, logits.shape)
+        return logits + _UNLISTED_PRIOR * unlisted, values
 
 
 def fuel_roles(env: pg.Env) -> dict[str, int]:

@@ -43,7 +43,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "network": "general",
         "scheme": "league",
         "opponents": ("expert", "expert", "expert", "expert", "champion-v1"),  # a share each
-        "league_games": 3,  # a network in the other seats doubles the cost of a game
+        "league_games": 3,  # a network in the other seats costs far more than a script
         "past_policies": 0,
         "self_play_share": 0.08,  # a quarter of the samples, since all its seats are the learner's
         "num_envs": 20_480,
