@@ -8,14 +8,14 @@ from powergrid_jax.core.files import as_path, write_atomically
 
 from .core import names
 from .core.kit import Kit, Option
-from .core.names import Kind
+from .core.names import NAMES_VERSION, Kind
 from .core.network import is_users
 from .core.policy import POLICY_FILE
 from .loading import FILE_OPTIONS, POLICY_OPTIONS, built_in, champions, find_policy
 
 AnyKit = Kit | type[Kit]
 
-_FIRST_CHAMPION, _FIRST_SIMULATIONS = "champion-v1", 32
+_FIRST_SIMULATIONS = 32  # of the tree search, which `search` was in version 1 of the names
 
 
 def keep_agents(kit: AnyKit, folder: Path, agents: Sequence[str]) -> None:
@@ -28,18 +28,21 @@ def keep_agents(kit: AnyKit, folder: Path, agents: Sequence[str]) -> None:
 
 
 def kept_agent(
-    kit: AnyKit, folder: Path, agents: Sequence[str], agent: str, old_names: bool = False
+    kit: AnyKit, folder: Path, agents: Sequence[str], agent: str, version: int = NAMES_VERSION
 ) -> str:
-    """With `old_names`, `champion` and `search` are those of the first release."""
+    """`champion` and `search` stay the players that they were in that `version` of the names."""
     kept = _with_file(kit, agent, lambda _: _copy(folder, agents, agent))
     kind, name, options = _read(kit, kept)
-    if not (old_names and kind is Kind.BUILT_IN and name in ("champion", "search")):
+    if version == NAMES_VERSION or kind is not Kind.BUILT_IN or name not in ("champion", "search"):
         return kept
-    if name == "search":
+    champion = kit.former_champions.get(version, "champion")
+    if name == "champion":
+        return _written(champion, options)
+    if options["policy"] == "champion":
+        options["policy"] = champion
+    if version == 1:
         options["simulations"] = options["simulations"] or _FIRST_SIMULATIONS
-        if options["policy"] == "champion":
-            options["policy"] = _FIRST_CHAMPION
-    return _written(_FIRST_CHAMPION if name == "champion" else name, options)
+    return _written(name, options)
 
 
 def policy_file(kit: AnyKit, agent: str) -> Path | None:

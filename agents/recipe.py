@@ -223,7 +223,7 @@ class Recipe:
             if name in self._functions or not self._checkpoint or name not in self.config.agents:
                 return self._functions.get(name, name)
             folder, config = self._checkpoint.file.path.parent, self.config
-            return copies.kept_agent(kit, folder, config.agents, name, config.old_names)
+            return copies.kept_agent(kit, folder, config.agents, name, config.names_version)
 
         return seat(kit, list(map(source, names)), names)
 

@@ -14,9 +14,10 @@ from powergrid_jax.core.files import as_path, read_text, write_atomically
 
 from .. import copies
 from ..core import cli, folders
+from ..core.names import NAMES_VERSION
 from ..games import POWER_GRID, check_same_game, kit_named
 
-FORMAT_VERSION = 4  # which names its game, and says if its agents have `old_names`
+FORMAT_VERSION = 5
 _SINCE = {"figures": 2, "choices": 3}  # the format that brought a setting
 _MAX_SETTINGS_BYTES = 16 << 20
 
@@ -58,7 +59,7 @@ class Folder:
             raise ValueError("--resume needs --out, the folder to go on with")
         self.command, self.resumed, self.kit = command, options.resume, kit_named(game)
         self.path: Path = options.out or Path("runs", time.strftime(f"{command}-%Y%m%d-%H%M%S"))
-        defaults, self._old_names = defaults | {"seed": 0}, False
+        defaults, self._names_version = defaults | {"seed": 0}, NAMES_VERSION
         given = {name: getattr(options, name) for name in defaults}
         given = {name: value for name, value in given.items() if value not in (None, [])}
         if self.resumed:
@@ -78,10 +79,10 @@ class Folder:
     @property
     def agents(self) -> list[str]:
         """What to load for `settings["agents"]`: after a resume, the folder's own copies."""
-        names = self.settings["agents"]
+        agents, version = self.settings["agents"], self._names_version
         if not self.resumed:
-            return list(names)
-        return [copies.kept_agent(self.kit, self.path, names, n, self._old_names) for n in names]
+            return list(agents)
+        return [copies.kept_agent(self.kit, self.path, agents, name, version) for name in agents]
 
     @contextlib.contextmanager
     def in_use(self) -> Iterator[None]:
@@ -90,7 +91,7 @@ class Folder:
                 self._check_unused()
                 copies.keep_agents(self.kit, self.path, self.settings.get("agents", []))
             about = {"format_version": FORMAT_VERSION, "command": self.command}
-            about |= {"game": self.kit.game_name, "old_names": self._old_names}
+            about |= {"game": self.kit.game_name, "names_version": self._names_version}
             text = json.dumps(about | {"settings": self.settings}, indent=1)
             write_atomically(self.path / folders.SETTINGS, text.encode(), overwrite=self.resumed)
             try:
@@ -122,7 +123,7 @@ class Folder:
             if version not in range(1, FORMAT_VERSION + 1):
                 raise ValueError(f"{path}: format {version!r} needs a newer powergrid-jax")
             settings |= {name: None for name in defaults if version < _SINCE.get(name, 1)}
-            self._old_names = version < 4 or saved.get("old_names") is True
+            self._names_version = _names_version(version, saved)
             if command != self.command:
                 raise ValueError(f"{self.path} holds the results of {command}, not {self.command}")
             check_same_game(str(self.path), saved.get("game", POWER_GRID), self.kit)
@@ -132,3 +133,11 @@ class Folder:
         except (json.JSONDecodeError, KeyError, TypeError) as error:
             raise ValueError(f"{path}: damaged ({error})") from None
         return dict(settings)
+
+
+def _names_version(version: int, saved: dict[str, Any]) -> int:
+    if version < 5:
+        return 1 if version < 4 or saved["old_names"] else 2
+    if not isinstance(saved["names_version"], int):
+        raise TypeError("names_version")
+    return saved["names_version"]

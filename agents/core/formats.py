@@ -53,6 +53,13 @@ def _checkpoint_3(file: TensorFile) -> TensorFile:
     return file._replace(about=file.about | {"config": file.about["config"] | {"old_names": True}})
 
 
+def _checkpoint_4(file: TensorFile) -> TensorFile:
+    """Format 4 numbers the meanings that the names of agents have had."""
+    config = dict(file.about["config"])
+    config["names_version"] = 1 if config.pop("old_names") else 2
+    return file._replace(about=file.about | {"config": config})
+
+
 POLICY = Format("policy", (_policy_2,))
-CHECKPOINT = Format("checkpoint", (_checkpoint_2, _checkpoint_3))
+CHECKPOINT = Format("checkpoint", (_checkpoint_2, _checkpoint_3, _checkpoint_4))
 BATCH_OF_GAMES = Format("batch of games")

@@ -43,6 +43,15 @@ class Scribe(Protocol):
         """A named tuple of arrays, by game."""
 
 
+class Analysis(Protocol):
+    """What the scribes' ledger says about each agent."""
+
+    def overview(self, name: str) -> Mapping[str, Any]:
+        """Its columns in the first table."""
+
+    def add_sections(self, report: Any) -> None: ...
+
+
 class Kit:
     """This class serves any game. A game's own folder supplies a subclass that knows more.
 
@@ -53,6 +62,7 @@ class Kit:
     make: ClassVar[Callable[..., Game]]  # a built-in game, from its settings
     agents: ClassVar[Mapping[str, BuiltIn]] = {}  # beside those that play any game
     other_champions: ClassVar[Mapping[str, str]] = {}  # by name: what each is
+    former_champions: ClassVar[Mapping[int, str]] = {}  # of those, by the version of the names
     usual_rival: ClassVar[str] = "random"  # to measure a new policy against
     networks: ClassVar[Sequence[str]] = ("flat",)  # the first is the default
     options: ClassVar[Sequence[str]] = ()  # that `variant` takes
@@ -187,8 +197,9 @@ class Kit:
         """For the first `count` games of a batch."""
         raise ValueError(f"the games of {self.name} cannot be analysed")
 
-    def analysis(self, results: Any, ledger: Mapping[str, np.ndarray], names: Sequence[str]) -> Any:
-        """From the scribes' ledger. It has `overview(name)` and `add_sections(report)`."""
+    def analysis(
+        self, results: Any, ledger: Mapping[str, np.ndarray], names: Sequence[str]
+    ) -> Analysis:
         raise NotImplementedError
 
     @property

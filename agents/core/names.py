@@ -15,6 +15,9 @@ from .cli import whole_number
 from .kit import Option
 from .policy import POLICY_FILE
 
+# Folders record it. Raise it when a built-in name, such as `champion`, goes to another player.
+NAMES_VERSION = 3
+
 
 class Kind(enum.Enum):
     BUILT_IN = enum.auto()

@@ -11,7 +11,7 @@ import numpy as np
 import powergrid_jax as pg
 
 from .. import scripted
-from ..core.kit import BuiltIn, Kit
+from ..core.kit import Analysis, BuiltIn, Kit
 from ..core.network import Design, Network
 from ..core.policy import Policy
 from ..planning.planner import planner
@@ -39,11 +39,13 @@ class PowerGrid(Kit):
         "expert": BuiltIn("the strongest script; weights names a tuned file", scripted.expert),
     }
     other_champions: ClassVar = {
-        "champion-v2": "today's champion, under a name that later releases keep for it",
+        "champion-v3": "today's champion, under a name that later releases keep for it",
+        "champion-v2": "the network that it started from",
         "champion-paper": "an earlier, quicker network, trained on paper",
         "champion-classic": "another, trained on classic",
         "champion-v1": "whichever of those two suits the rules",
     }
+    former_champions: ClassVar = {1: "champion-v1", 2: "champion-v2"}
     networks = ("scoring", "general", "flat")
     options = tuple(inspect.signature(pg.make).parameters)
     presets = PRESETS
@@ -102,7 +104,7 @@ class PowerGrid(Kit):
         return policy
 
     def champion(self) -> Path:
-        return self.other_champion("champion-v2")
+        return self.other_champion("champion-v3")
 
     def champion_with(self, network: Any, hidden: tuple[int, ...] | None) -> str:
         """Commands that were written for the first champions may spell out their network."""
@@ -151,10 +153,12 @@ class PowerGrid(Kit):
     def scribe(self, first_states: pg.State, count: int) -> Scribe:
         return Scribe(self.game, first_states, count)
 
-    def analysis(self, results: Any, ledger: Mapping[str, np.ndarray], names: Sequence[str]) -> Any:
-        from .analysis import Analysis  # late, since it draws charts
+    def analysis(
+        self, results: Any, ledger: Mapping[str, np.ndarray], names: Sequence[str]
+    ) -> Analysis:
+        from . import analysis  # late, since it draws charts
 
-        return Analysis(self.game, results, ledger, names)
+        return analysis.Analysis(self.game, results, ledger, names)
 
     @property
     def save_game(self) -> Callable[..., None]:

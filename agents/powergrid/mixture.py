@@ -27,28 +27,33 @@ def mixture() -> list[pg.Env]:
     poor = {"income": [8 + 8 * cities for cities in range(15)], "end_cities": 13, "max_plants": 4}
     refill = {"coal": [4, 4, 4], "oil": [2, 3, 4], "garbage": [3, 4, 3], "uranium": [2, 2, 3]}
     other_fuel = {"fuel_start": {"coal": 21, "garbage": 9, "uranium": 4}, "refill": refill}
+    scarce = {"fuel_start": {"coal": 16, "oil": 13, "garbage": 8}}
+    slow = {"coal": [4, 5, 5], "oil": [3, 4, 5], "garbage": [4, 5, 6], "uranium": [1, 2, 2]}
     shares = {
-        make("paper"): 12,  # the first three are home games of the earlier champions
-        make("classic", "usa"): 3,
+        make("paper"): 17,  # the first two are home games of champion-v1
+        make("classic", "usa"): 2,
         make("classic", "usa", 2): 1,
-        make("classic", "germany"): 3,
-        make("classic", "india"): 2,
-        make("classic", "korea"): 2,
+        make("classic", "germany"): 2,
         make("classic", "japan"): 1,
         make("classic", "uk-ireland"): 1,
-        make("classic", "baden-wurttemberg", **hidden): 2,
+        make("classic", "india", 5): 2,
+        make("classic", "korea", 5): 1,
+        make("classic", "baden-wurttemberg", 5, **hidden): 2,
+        make("classic", "central-europe", 5): 2,
         make("classic", "russia", 5): 1,
+        make("classic", "spain-portugal", 5): 1,
         make("classic", "northern-europe", 6): 1,
         make("recharged", "benelux", 5, **hidden): 1,
         make("recharged", "china", 5): 1,
         make("recharged", "australia", 5): 1,
-        make("recharged", "spain-portugal", 5): 1,
         make("recharged", "central-europe", 3, regions="draft", **any_bids): 1,
         make("recharged", "quebec", **any_bids): 1,
         make("paper", generated_board(1), 5, figures=rich): 1,
         make("classic", generated_board(2), 4, figures=short): 1,
         make("recharged", generated_board(3), 6, figures=poor): 1,
-        make("classic", generated_board(4), 4, figures=other_fuel): 2,
+        make("classic", generated_board(4), 4, figures=other_fuel): 1,
+        make("classic", generated_board(5), 5, figures=scarce): 3,
+        make("classic", generated_board(6), 5, figures={"refill": slow}): 2,
     }
     return [env for env, share in shares.items() for _ in range(share)]
 

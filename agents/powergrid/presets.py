@@ -37,23 +37,23 @@ PRESETS: dict[str, dict[str, Any]] = {
         "value_coef": 0.7,
         "max_grad_norm": 0.5,
     },
-    # How champion-v2 learns.
+    # How champion-v3 learns.
     "mixture": {
         "games": mixture,
         "network": "general",
         "scheme": "league",
-        "opponents": ("expert", "expert", "expert", "expert", "champion-v1"),  # a share each
-        "league_games": 3,  # a network in the other seats costs far more than a script
+        "opponents": (*["expert"] * 6, "champion-v1"),  # a share each
+        "league_games": 2,  # a network in the other seats costs far more than a script
         "past_policies": 0,
-        "self_play_share": 0.08,  # a quarter of the samples, since all its seats are the learner's
-        "num_envs": 20_480,
+        "self_play_share": 0.04,  # a seventh of the samples, since all its seats are the learner's
+        "num_envs": 24_576,
         "rollout_length": 48,
         "stagger": False,
-        "minibatch_size": 5120,
+        "minibatch_size": 6144,
         "margin": 0.5,
-        "gae_lambda": 0.92,
-        "entropy_coef": 0.02,  # at 0.002 it stopped trying some good plants at all
+        "gae_lambda": 0.98,  # with less, errors in the values hold a strong policy back
+        "entropy_coef": 0.008,  # at 0.002 it stopped trying some good plants at all
         "anneal_entropy": True,
-        "learning_rate": 6e-4,
+        "learning_rate": 4e-4,
     },
 }

@@ -9,6 +9,7 @@ import jax
 import numpy as np
 
 from ..core import cli
+from ..core.names import NAMES_VERSION
 
 MAX_LAYERS = 16
 MAX_WIDTH = 1 << 16
@@ -48,7 +49,7 @@ class Config:
     game: dict[str, Any] = dataclasses.field(default_factory=dict)  # its settings
     also_games: tuple[dict[str, Any], ...] = ()
     custom: tuple[str, ...] = ()  # which of reward and start
-    old_names: bool = False  # its agents' names mean what they did in checkpoint format 2
+    names_version: int = NAMES_VERSION  # which says who `champion` and `search` are
 
     num_envs: int = _setting(4096, "games played at once", 1, 1 << 24)
     total_steps: int = _setting(

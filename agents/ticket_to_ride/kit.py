@@ -13,7 +13,7 @@ from powergrid_jax import ticket_to_ride
 from powergrid_jax.ticket_to_ride.board import MAX_PLAYERS
 from powergrid_jax.ticket_to_ride.options import Options
 
-from ..core.kit import BuiltIn, Kit
+from ..core.kit import Analysis, BuiltIn, Kit
 from ..core.network import Design, Network
 from .heuristics import HEURISTICS
 from .ledger import Scribe
@@ -116,10 +116,12 @@ class TicketToRide(Kit):
     def scribe(self, first_states: ticket_to_ride.State, count: int) -> Scribe:
         return Scribe(self.game, count)
 
-    def analysis(self, results: Any, ledger: Mapping[str, np.ndarray], names: Sequence[str]) -> Any:
-        from .analysis import Analysis  # late, since it draws charts
+    def analysis(
+        self, results: Any, ledger: Mapping[str, np.ndarray], names: Sequence[str]
+    ) -> Analysis:
+        from . import analysis  # late, since it draws charts
 
-        return Analysis(self.game, results, ledger, names)
+        return analysis.Analysis(self.game, results, ledger, names)
 
     @property
     def save_game(self) -> Callable[..., None]:

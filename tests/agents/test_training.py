@@ -97,7 +97,7 @@ def test_a_first_policy_brings_its_network_and_its_kind_of_observation(tmp_path)
 @pytest.mark.parametrize(
     ("layers", "name"),
     [
-        ({}, "champion-v2"),
+        ({}, "champion-v3"),
         ({"network": "scoring"}, "champion-classic"),
         ({"hidden": [128, 128]}, "champion-classic"),
     ],
@@ -241,8 +241,8 @@ def test_ctrl_c_saves_the_run_and_hands_it_over(tmp_path, monkeypatch):
     jax.tree.map(np.testing.assert_array_equal, resumed.policy.params, whole.policy.params)
 
 
-@pytest.mark.parametrize("version", [2, 3])
-def test_a_policy_of_format_2_and_a_checkpoint_of_format_2_or_3_open(version, tmp_path):
+@pytest.mark.parametrize("version", [2, 3, 4])
+def test_a_policy_of_format_2_and_a_checkpoint_of_format_2_to_4_open(version, tmp_path):
     run = shutil.copytree(FIXTURES / "run-v2", tmp_path / "run")
     shutil.copy(FIXTURES / f"run-v{version}" / "checkpoint.safetensors", run)
     expected = json.loads((run / "expected.json").read_text())
@@ -250,7 +250,7 @@ def test_a_policy_of_format_2_and_a_checkpoint_of_format_2_or_3_open(version, tm
     np.testing.assert_allclose(policy.judge(Nim().at(6))[0], expected, atol=1e-5)
     with prepare(Nim(), out=run, resume=True, network=bots.Small) as loop:
         assert loop._checkpoint.file.restore(loop.trainer.shapes()).games[0].returns.shape == (1, 4)
-        assert loop.trainer.config.old_names == (version == 2)
+        assert loop.trainer.config.names_version == version - 1
 
 
 @pytest.mark.parametrize(

@@ -160,7 +160,7 @@ def old(tmp_path):
 def test_a_folder_of_format_1_gives_the_ratings_that_it_gave(old):
     assert tournament.main(["round-robin", "--out", str(old), "--resume"]) == 0
     assert table(old, "line-ups") == table(ROUND_ROBIN_V1, "line-ups")
-    assert json.loads((old / "settings.json").read_text())["old_names"] is True
+    assert json.loads((old / "settings.json").read_text())["names_version"] == 1
 
 
 def test_a_folder_of_format_2_keeps_its_figures(tmp_path, capsys):

@@ -16,12 +16,14 @@ import agents
 import powergrid_jax as pg
 from agents import copies
 from agents.core import folders
+from agents.core.names import NAMES_VERSION
 from agents.core.policy import Policy
 from agents.powergrid.kit import PowerGrid
 from agents.ppo import plot
 from agents.ppo.__main__ import main
 from agents.ppo.config import SETTINGS, Config
 from agents.ppo.folder import RunFolder
+from agents.ticket_to_ride.kit import TicketToRide
 from tests.helpers import Game
 from tests.paths import FIXTURES
 
@@ -127,22 +129,29 @@ def test_a_run_keeps_its_own_copy_of_its_opponents(old_run, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "meant"),
+    ("kit", "version", "name", "meant"),
     [
-        ("champion:sample=true", "champion-v1:sample=true"),
-        ("search", "search:policy=champion-v1,simulations=32"),
-        ("search:simulations=4", "search:policy=champion-v1,simulations=4"),
-        ("expert", "expert"),
+        (PowerGrid, 1, "champion:sample=true", "champion-v1:sample=true"),
+        (PowerGrid, 1, "search", "search:policy=champion-v1,simulations=32"),
+        (PowerGrid, 1, "search:simulations=4", "search:policy=champion-v1,simulations=4"),
+        (PowerGrid, 1, "expert", "expert"),
+        (PowerGrid, 2, "champion", "champion-v2"),
+        (PowerGrid, 2, "search:budget=8", "search:policy=champion-v2,budget=8"),
+        (PowerGrid, 2, "search:policy=champion-v1", "search:policy=champion-v1"),
+        (TicketToRide, 2, "champion", "champion"),
     ],
 )
-def test_an_old_folder_keeps_the_players_that_its_names_meant(name, meant, tmp_path):
-    def kept(old_names):
-        return copies._read(
-            PowerGrid, copies.kept_agent(PowerGrid, tmp_path, [name], name, old_names)
-        )
+def test_an_old_folder_keeps_the_players_that_its_names_meant(kit, version, name, meant, tmp_path):
+    def kept(version):
+        return copies._read(kit, copies.kept_agent(kit, tmp_path, [name], name, version))
 
-    assert kept(old_names=True) == copies._read(PowerGrid, meant)
-    assert kept(old_names=False) == copies._read(PowerGrid, name)
+    assert kept(version) == copies._read(kit, meant)
+    assert kept(NAMES_VERSION) == copies._read(kit, name)
+
+
+def test_every_earlier_version_of_the_names_has_its_champion():
+    assert list(PowerGrid.former_champions) == list(range(1, NAMES_VERSION))
+    assert PowerGrid(pg.make()).champion().stem == f"v{NAMES_VERSION}"
 
 
 def test_a_kept_agent_is_found_in_a_folder_named_after_its_settings(tmp_path):

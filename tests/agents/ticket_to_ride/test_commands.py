@@ -21,7 +21,6 @@ from tests.rotation import in_turn, on_turn
 
 SMALL = ticket_to_ride.make()
 CHAMPION, POWER_GRID_RUN = kit_for(SMALL).champion(), FIXTURES / "run-v1"
-ROUND_ROBIN_V4 = FIXTURES / "round-robin-v4"
 GAME = "--game ticket-to-ride"
 OURS = "belongs to the game ticket-to-ride, not to power-grid"
 THEIRS = "belongs to the game power-grid, not to ticket-to-ride"
@@ -111,13 +110,16 @@ def test_the_preset_has_the_papers_settings_and_one_hot_inputs():
         assert [layers[f"{trunk}_{n}"]["kernel"].shape for n in (0, 1)] == [(169, 64), (64, 64)]
 
 
-def test_a_folder_of_format_4_gives_the_win_rates_that_it_gave(tmp_path, capsys):
-    kept = shutil.copytree(ROUND_ROBIN_V4, tmp_path / "kept")
+@pytest.mark.parametrize(("version", "names_version"), [(4, 2), (5, 3)])
+def test_a_kept_folder_gives_the_win_rates_that_it_gave(version, names_version, tmp_path, capsys):
+    saved = FIXTURES / f"round-robin-v{version}"
+    kept = shutil.copytree(saved, tmp_path / "kept")
     assert tournament.main(["round-robin", "--out", str(kept), "--resume"]) == 0
     assert (
         "Ticket to Ride, paper on small, with 2 players and end_cars=2" in capsys.readouterr().out
     )
-    assert table(kept, "line-ups") == table(ROUND_ROBIN_V4, "line-ups")
+    assert table(kept, "line-ups") == table(saved, "line-ups")
+    assert json.loads((kept / "settings.json").read_text())["names_version"] == names_version
 
 
 def test_the_analysis_adds_up_to_the_scores(tmp_path):
