@@ -27,9 +27,9 @@ from . import flags
 from .choosing import name_of_game
 
 
-def main(arguments: list[str] | None = None, traces: Path | None = None) -> int:
+def main(arguments: list[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
-    return cli.run(lambda: _train(options, traces))
+    return cli.run(lambda: _train(options))
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -85,7 +85,7 @@ def _game_of(options: argparse.Namespace) -> str:
     return name_of_game(options.game, [options.init_from or "random", *(options.opponents or ())])
 
 
-def _train(options: argparse.Namespace, traces: Path | None) -> int:
+def _train(options: argparse.Namespace) -> int:
     game = _game_of(options)
     keywords = vars(options) | flags.game_options(options, game)
     keywords["game"] = game
@@ -106,7 +106,7 @@ def _train(options: argparse.Namespace, traces: Path | None) -> int:
             f"on {len(devices)} x {devices[0].device_kind}, into {path}\n"
             f"Compiling, which takes up to a minute {'a kind ' if others else ''}the first time..."
         )
-        loop.compile(traces, progress=True)
+        loop.compile(progress=True)
         with _stop_requests() as stop:
             loop.run(stop)
     _say_what_next(loop, path, options)

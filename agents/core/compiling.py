@@ -25,23 +25,11 @@ _PATIENCE = {"xla_cpu_collective_call_terminate_timeout_seconds": 30 * 24 * 3600
 _PIECES = {"xla_cpu_parallel_codegen_split_count": min(32, 2 * num_cores())}
 
 
-def traces_folder() -> Path | None:
-    """For a command, whose code is as on disk. None if the user has turned JAX's cache off."""
-    # JAX cannot call an exported program under its older partitioner.
-    needed = "jax_enable_compilation_cache", "jax_use_shardy_partitioner"
-    allowed = all(jax.config.values.get(name, True) for name in needed)
-    return _cache_folder() / "traces" if allowed else None
-
-
-def _cache_folder() -> Path:
-    return platformdirs.user_cache_path("powergrid-jax")
-
-
 def start_quickly() -> None:
     """For a command. A compilation cache that the user has set up for JAX is left as it is."""
     gc.set_threshold(200_000)  # tracing makes many objects and little garbage
     if jax.config.values["jax_compilation_cache_dir"] is None:
-        folder = _cache_folder()
+        folder = platformdirs.user_cache_path("powergrid-jax")
         with contextlib.suppress(OSError, NotImplementedError):  # no home folder, or no locks
             folder.mkdir(parents=True, exist_ok=True)
             # JAX's own lock, under which no entry is half written. If it is busy, repair next time.

@@ -3,10 +3,10 @@
 import sys
 
 from ..commands.ppo import main
-from ..core.compiling import start_quickly, traces_folder
+from ..core.compiling import start_quickly
 from .devices import use_all_cores
 
 if __name__ == "__main__":
     use_all_cores()
     start_quickly()
-    sys.exit(main(traces=traces_folder()))
+    sys.exit(main())

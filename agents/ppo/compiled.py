@@ -1,28 +1,24 @@
-"""An update as programs that compile side by side, and whose traces later runs can reuse."""
+"""An update as programs that compile side by side."""
 
 from collections.abc import Callable
 from concurrent.futures import Executor
-from pathlib import Path
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 
 from ..core.compiling import compiler_options
-from ..core.machine import has_bfloat16
-from ..core.programs import exported
 from .config import Hyperparameters
 from .trainer import Metrics, Trainer, TrainState
 
 
 class CompiledUpdate:
-    """It does what `Trainer.update` does. `traces` is a folder for those that can be kept."""
+    """It does what `Trainer.update` does."""
 
     def __init__(
         self,
         trainer: Trainer,
         pool: Executor,
-        traces: Path | None,
         on_compiled: Callable[[], Any] = lambda: None,
     ) -> None:
         def compiled(lowered: jax.stages.Lowered) -> jax.stages.Compiled:
@@ -30,7 +26,6 @@ class CompiledUpdate:
             on_compiled()
             return program
 
-        self._trainer, self._traces = trainer, traces if _is_built_in(trainer) else None
         config, state = trainer.config, trainer.shapes()
         hyper = jax.eval_shape(lambda: config.hyperparameters([0] * config.num_seeds))
         of_state, of_played, of_metrics = trainer.shardings
@@ -38,8 +33,7 @@ class CompiledUpdate:
         # The system takes long to hand out fresh memory, so a rollout overwrites the last one's.
         self._seen = _observations(trainer, of_played["seen"])
         self._plays, played, rest = [], [], state._replace(games=[])
-        for i, (games, seen) in enumerate(zip(state.games, self._seen, strict=True)):
-            play = self._kept(f"play {i}", trainer.plays[i], games, rest, hyper)
+        for play, games, seen in zip(trainer.plays, state.games, self._seen, strict=True):
             lowered = jax.jit(
                 lambda games, rest, hyper, _, play=play: play(games, rest, hyper),
                 donate_argnums=(0, 3),
@@ -54,8 +48,7 @@ class CompiledUpdate:
                 }
             )
 
-        learn = self._kept("learn", trainer.learn, state, hyper, played)
-        jitted = jax.jit(learn, donate_argnums=0, out_shardings=(of_state, of_metrics))
+        jitted = jax.jit(trainer.learn, donate_argnums=0, out_shardings=(of_state, of_metrics))
         self._learn = pool.submit(compiled, jitted.lower(state, hyper, played))
 
     def wait(self) -> None:
@@ -71,35 +64,6 @@ class CompiledUpdate:
         games, played = map(list, zip(*rollouts, strict=True))
         self._seen = [own["seen"] for own in played]
         return self._learn.result()(state._replace(games=games), hyper, played)
-
-    def _kept(self, name: str, function: Callable[..., Any], *shapes: Any) -> Callable[..., Any]:
-        """`function`, whose first result is like its first argument, by way of its export."""
-        if not self._traces:
-            return function
-        leaves, structure = jax.tree.flatten(shapes)
-
-        def on_leaves(*leaves: jax.Array) -> Any:
-            state, more = function(*jax.tree.unflatten(structure, leaves))
-            return jax.tree.leaves(state), more
-
-        def restored(*arguments: Any) -> Any:
-            state, more = program.call(*jax.tree.leaves(arguments))
-            return jax.tree.unflatten(jax.tree.structure(shapes[0]), state), more
-
-        identity = repr((name, self._trainer.config.of_an_update, has_bfloat16()))
-        program = exported(self._traces, identity, jax.jit(on_leaves), *leaves)
-        return restored
-
-
-def _is_built_in(trainer: Trainer) -> bool:
-    """Whether the settings tell all that goes into an update: no user's code, and no weights."""
-    agents = [a for table in trainer.tables for a in (*table.opponents.agents, table.teacher) if a]
-    return (
-        all(table.referee.packed for table in trainer.tables)
-        and all(agent.traits.random for agent in agents)
-        and not trainer.origin.custom
-        and jax.process_count() == 1
-    )
 
 
 def _observations(trainer: Trainer, sharding: Any) -> list[list[jax.ShapeDtypeStruct]]:

@@ -187,12 +187,6 @@ class Config:
     def lineup_name(self) -> str:
         return ", ".join(dict.fromkeys(self.opponents))
 
-    @property
-    def of_an_update(self) -> dict[str, Any]:
-        """The settings that its program depends on."""
-        outside = *_MAY_CHANGE, *Hyperparameters._fields, "seed", "init_from", "eval_opponents"
-        return {k: v for k, v in dataclasses.asdict(self).items() if k not in outside}
-
     def hyperparameters(self, steps: list[int]) -> Hyperparameters:
         """float32[seeds] each, for runs that have made these steps."""
         names = [name for name in Hyperparameters._fields if name != "imitating"]

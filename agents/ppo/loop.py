@@ -65,8 +65,7 @@ class Loop:
         seeds = range(self._config.num_seeds)
         return [self.trainer.agent(self._state.params, index) for index in seeds]
 
-    def compile(self, traces: Path | None = None, progress: bool = False) -> None:
-        """`traces` is a folder in which to keep the traced update for later runs."""
+    def compile(self, progress: bool = False) -> None:
         tables = len(self.trainer.tables)
         shown = progress and tables > 1 and cluster.is_first()
         bar = progress_bar(tables + 1, "program", "Compiling", disable=not shown)
@@ -75,7 +74,7 @@ class Loop:
         with contextlib.closing(bar), contextlib.ExitStack() as stack:
             stack.callback(pool.shutdown, cancel_futures=True)  # so that Ctrl-C need not wait
             set_up = self._checkpoint or pool.submit(self.trainer.lower_init(self._params).compile)
-            self._update = CompiledUpdate(self.trainer, pool, traces, bar.update)
+            self._update = CompiledUpdate(self.trainer, pool, bar.update)
             if isinstance(set_up, Future):
                 set_up.result()
             self._state, self._progress = self._restore() if self._checkpoint else self._begin()

@@ -25,7 +25,7 @@ class Samples(NamedTuple):
 
 
 def categorical(logits: jax.Array) -> Any:
-    import distrax  # late, since it is slow to import, and a kept trace does not need it
+    import distrax  # late, since it takes seconds, and a mistake in the flags should not wait
 
     return distrax.Categorical(logits)
 

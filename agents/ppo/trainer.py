@@ -32,7 +32,7 @@ from .table import Table
 _AXIS = "games"
 
 Metrics = dict[str, jax.Array]
-Played = dict[str, Any]  # a table's rollout, in Python's own containers, as an export needs
+Played = dict[str, Any]  # a table's rollout, in parts that the devices share in different ways
 
 
 class TrainState(NamedTuple):
