@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-import jax
+from powergrid_jax.core.chance import key_from_seed
 
 from .arena.names import labels
 from .arena.report import Report, as_text, win_rate
@@ -59,7 +59,7 @@ def _analyze(folder: Folder) -> int:
     series = Series(folder.path, "game", kit, schedule, with_ledger=True)
 
     with folder.in_use():
-        key = jax.random.key(settings["seed"])
+        key = key_from_seed(settings["seed"])
         results = series.play(agents, key, range(settings["save_games"]))
         analysis = kit.analysis(results, series.read("ledger"), names)
         summary = (

@@ -16,6 +16,7 @@ from .loading import FILE_OPTIONS, POLICY_OPTIONS, built_in, champions, find_pol
 AnyKit = Kit | type[Kit]
 
 _FIRST_SIMULATIONS = 32  # of the tree search, which `search` was in version 1 of the names
+_LAST_TO_PEEK = 3  # the last version in which `mcts` saw what is hidden by default
 
 
 def keep_agents(kit: AnyKit, folder: Path, agents: Sequence[str]) -> None:
@@ -30,9 +31,12 @@ def keep_agents(kit: AnyKit, folder: Path, agents: Sequence[str]) -> None:
 def kept_agent(
     kit: AnyKit, folder: Path, agents: Sequence[str], agent: str, version: int = NAMES_VERSION
 ) -> str:
-    """`champion` and `search` stay the players that they were in that `version` of the names."""
+    """Built-in agents stay the players that they were in that `version` of the names."""
     kept = _with_file(kit, agent, lambda _: _copy(folder, agents, agent))
     kind, name, options = _read(kit, kept)
+    if kind is Kind.BUILT_IN and name == "mcts" and version <= _LAST_TO_PEEK:
+        as_it_was = built_in(kit)[name].options | {"peek": True}
+        return _written(name, names.read_options(name, agent.partition(":")[2], as_it_was))
     if version == NAMES_VERSION or kind is not Kind.BUILT_IN or name not in ("champion", "search"):
         return kept
     champion = kit.former_champions.get(version, "champion")

@@ -90,8 +90,8 @@ def _evaluate(options: argparse.Namespace) -> int:
 def _as_json(env: Any, seed: int, result: MatchResult) -> dict[str, Any]:
     name = kit_for(env).name
     game = {key: value for key, value in env.settings.items() if key in flags.table_flags(name)}
-    columns = result.names, result.wins, result.win_rates, result.intervals
-    keys = "agent", "wins", "win_rate", "interval"
+    columns = result.names, result.wins, result.win_rates, result.intervals, result.returns
+    keys = "agent", "wins", "win_rate", "interval", "mean_return"
     return {
         "game_name": name,
         "game": game | {"board": env.board_name},

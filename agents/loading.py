@@ -71,7 +71,7 @@ def built_in(kit: Kit | type[Kit]) -> dict[str, BuiltIn]:
     return {
         "random": BuiltIn("picks uniformly among the legal actions", _random),
         "osla": BuiltIn("one-step look-ahead; in Power Grid, on the paper's heuristic", osla),
-        "mcts": BuiltIn("the paper's tree search; sees what is hidden unless peek=false", mcts),
+        "mcts": BuiltIn("the paper's tree search; with peek=true it sees what is hidden", mcts),
         **kit.agents,
         **{
             name: BuiltIn(about, functools.partial(_champion, name))
@@ -210,10 +210,12 @@ class _Named(BaseAgent):
     def __init__(self, name: str, options: dict[str, Any], kit: Kit, agent: BaseAgent) -> None:
         self.__name__, self._options, self._referee, self._agent = name, options, kit.referee, agent
         # A file may change between two loads.
-        reads_file = any(
+        self._is_one_off = any(
             options.get(key) not in (None, "", *champions(kit)) for key in FILE_OPTIONS
         )
-        self._identity = id(self) if reads_file else (name, tuple(options.items()), kit.referee)
+        self._identity = (
+            id(self) if self._is_one_off else (name, tuple(options.items()), kit.referee)
+        )
 
     def __repr__(self) -> str:
         return f"<agent {self.__name__}>"
@@ -231,6 +233,10 @@ class _Named(BaseAgent):
     def traits(self) -> Traits:
         return self._agent.traits
 
+    @property
+    def is_built_in(self) -> bool:
+        return self._referee.is_built_in and not self._is_one_off
+
     def act(self, key: jax.Array, state: AnyState, to_move: Any) -> jax.Array:
         return self._agent.act(key, state, to_move)
 
@@ -242,7 +248,8 @@ class _Named(BaseAgent):
         return self._agent.bytes_needed(games)
 
     def in_game(self, kit: Kit, changes: Mapping[str, Any]) -> BaseAgent:
-        if self._referee.is_for(kit.game) and not changes:
+        # A user's game may have changed since this agent traced it.
+        if self._referee.is_built_in and self._referee.is_for(kit.game) and not changes:
             return self
         if self.__name__ in kit_for(self._referee.game).agents:
             self.for_game(kit.referee)  # which refuses another game, even if it has this name too

@@ -4,14 +4,13 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import jax
-
+from powergrid_jax.core.chance import key_from_seed
 from powergrid_jax.core.entries import shown
 from powergrid_jax.core.files import as_path
 from powergrid_jax.core.game import Game
 
 from .arena import saving
-from .arena.match import play_lineup
+from .arena.match import NO_LIMIT, play_lineup
 from .arena.names import labels
 from .arena.round_robin import Ranking, RoundRobin
 from .arena.series import showing
@@ -33,20 +32,23 @@ def match(
     *,
     save: str | os.PathLike[str] | None = None,
     save_games: int = SAVED_GAMES,
+    max_moves: int | None = None,
     progress: bool = True,
 ) -> MatchResult:
     """Plays whole games, with an agent for each seat. The line-up moves one seat on in each.
 
     The first `save_games` go to the folder `save`, if there is one, for the viewer. After a batch
     of 1,024 games, Ctrl-C raises `Interrupted`, with the finished batches as its `result`.
+    A game is truncated after `max_moves`, which for a user's game is 10,000 unless given.
     """
     kit, games = kit_for(env), cli.checked_count("games", games, 1, MAX_GAMES)
-    key = jax.random.key(cli.checked_count("seed", seed, 0, cli.MAX_SEED))
+    key = key_from_seed(cli.checked_count("seed", seed, 0, cli.MAX_SEED))
     if not isinstance(lineup, list | tuple) or len(lineup) != kit.referee.num_players:
         raise ValueError(
             f"the line-up must be a list of {kit.referee.num_players} agents, one for each seat, "
             f"not {shown(lineup)}"
         )
+    max_moves = _checked_moves(max_moves)
     agents, files = seat(kit, lineup), list[Path]()
     if save is not None:
         count = cli.checked_count("save_games", save_games, 1, saving.MAX_SAVED_GAMES)
@@ -54,7 +56,9 @@ def match(
 
     with progress_bar(games, "game", disable=not progress) as bar:
         try:
-            results, kept = play_lineup(kit, agents, games, key, showing(bar), len(files))
+            results, kept = play_lineup(
+                kit, agents, games, key, showing(bar), len(files), max_moves
+            )
         except Interrupted as stopped:
             results, kept = stopped.result
     saving.save_games(files[: len(kept)], kit, agents, kept)
@@ -70,14 +74,19 @@ def round_robin(
     games: int = 200,
     seed: int = 0,
     *,
+    max_moves: int | None = None,
     progress: bool = True,
 ) -> Ranking:
     """Each entrant, alone, plays `games` games against a table of each other one."""
-    return plan_round_robin(env, entrants, games, seed).play(progress=progress)
+    return plan_round_robin(env, entrants, games, seed, max_moves).play(progress=progress)
 
 
 def plan_round_robin(
-    env: Game, entrants: Mapping[str, AgentLike] | Sequence[AgentLike], games: int, seed: int
+    env: Game,
+    entrants: Mapping[str, AgentLike] | Sequence[AgentLike],
+    games: int,
+    seed: int,
+    max_moves: int | None = None,
 ) -> RoundRobin:
     """Checks all, and plays nothing yet."""
     if isinstance(entrants, list | tuple):
@@ -85,6 +94,9 @@ def plan_round_robin(
     if not isinstance(entrants, Mapping):
         raise ValueError(f"the entrants must be agents by name, or a list, not {shown(entrants)}")
     kit = kit_for(env)
-    return RoundRobin(
-        kit, seat(kit, list(entrants.values()), list(map(str, entrants))), games, seed
-    )
+    agents = seat(kit, list(entrants.values()), list(map(str, entrants)))
+    return RoundRobin(kit, agents, games, seed, _checked_moves(max_moves))
+
+
+def _checked_moves(max_moves: int | None) -> int | None:
+    return None if max_moves is None else cli.checked_count("max_moves", max_moves, 1, NO_LIMIT)

@@ -67,7 +67,7 @@ class Recipe:
         if config.scheme == "fixed" and not config.eval_opponents:
             return {config.lineup_name: self._tables[0].opponents}
         names = config.eval_opponents or config.opponents or ("random",)
-        return {name: self._seat(self.kit, [name] * seats) for name in names}
+        return {name.removesuffix(":"): self._seat(self.kit, [name] * seats) for name in names}
 
     def first_params(self) -> Params:
         if not self._initial:
@@ -177,6 +177,8 @@ class Recipe:
         defaults |= self.kit.training_defaults(asked.num_envs)
         if is_users(self._design.kind) or self._reward or not self.kit.has_shaping:
             defaults |= {"shaping": 0.0, "margin": 0.0}
+        if not asked.opponents:  # the colon says that no run of that name is meant
+            defaults["eval_opponents"] = tuple(f"{name}:" for name in self.kit.eval_opponents)
         if self._start:  # random play would lead away from the user's positions
             defaults["stagger"] = False
         if is_users(self._design.kind) and (named := [n for n in _LAYER_SETTINGS if n in given]):

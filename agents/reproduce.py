@@ -1,7 +1,6 @@
 """`python -m agents.reproduce`: the study of a paper, with each of our figures beside its own."""
 
 import argparse
-import os
 import sys
 from collections.abc import Collection
 from typing import Any
@@ -129,6 +128,5 @@ def _ticket_to_ride(options: argparse.Namespace, jobs: int) -> int:
 
 
 if __name__ == "__main__":
-    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # the jobs share any GPU
     start_quickly()
     sys.exit(main())

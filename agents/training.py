@@ -15,8 +15,7 @@ from .core import folders
 from .core.network import Observe
 from .loading import AgentLike
 from .ppo import cluster, tensorboard
-from .ppo.folder import RunFolder
-from .ppo.journal import Row
+from .ppo.folder import Row, RunFolder
 from .ppo.loop import Loop, Run
 from .ppo.table import Reward
 from .recipe import Recipe

@@ -160,7 +160,9 @@ def searching(game: dict[str, Any], size: int) -> Workload:
 
     def play(states: pg.State) -> tuple[None, jax.Array]:
         keys = jax.random.split(jax.random.key(1), size)
-        return None, Mcts(PowerGrid(env)).search(keys, states, jnp.ones(size, bool)).moves
+        return None, Mcts(PowerGrid(env), peek=True).search(
+            keys, states, jnp.ones(size, bool)
+        ).moves
 
     states = mixed_states(jax.random.key(0))
     return Workload(states, jax.jit(play), lambda moves: sum(moves.tolist()), repeats_itself=True)

@@ -60,20 +60,20 @@ def arena() -> Starts:
     """The three programs that the host queues for a move."""
     env, (keys, states, marks) = pg.make(), _batch(ARENA_GAMES)
     actions, seats = np.zeros(ARENA_GAMES, np.int32), np.zeros((ARENA_GAMES, env.num_players), bool)
-    move = functools.partial(blocks.move, PowerGrid(env))
+    move, course = functools.partial(blocks.move, PowerGrid(env)), blocks.Course.begin(keys, 4, 1)
     with gpu_forms(True):
-        seen = jax.eval_shape(move, states, keys, actions, marks)[-1]
+        seen = jax.eval_shape(move, states, course, actions, marks)[-1]
         counts = [
             h100.count(blocks.ask, seen, seats, [seats]),
             h100.count(act_where, load("champion", env), keys, states, marks, actions),
-            h100.count(move, states, keys, actions, marks),
+            h100.count(move, states, course, actions, marks),
         ]
     return Starts(*map(sum, zip(*counts, strict=True)))
 
 
 def search() -> Starts:
     with gpu_forms(True):
-        starts = h100.count(Mcts(PowerGrid(pg.make())).search, *_batch(ARENA_GAMES))
+        starts = h100.count(Mcts(PowerGrid(pg.make()), peek=True).search, *_batch(ARENA_GAMES))
     return starts.per(MOVES_PER_TEST)
 
 

@@ -5,8 +5,9 @@ import itertools
 import sys
 from pathlib import Path
 
-from powergrid_jax.core.entries import Entry, listing
+from powergrid_jax.core.entries import Entry, listing, printable, printable_lines
 from powergrid_jax.core.files import as_path, write_atomically
+from powergrid_jax.core.gpu import share_the_gpu
 from powergrid_jax.core.replay import SavedGame
 from powergrid_jax.games import NAMES, game_of, read_name
 from powergrid_jax.records import check_game, game_name, read_games
@@ -45,11 +46,15 @@ def main(arguments: list[str] | None = None) -> int:
             return _view(options, number or 0, name)
         return _replay(options.file, number, name)
     except (ValueError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
+        _complain(error)
         return 2 if isinstance(error, ValueError) else 1
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)
         return 130
+
+
+def _complain(error: Exception) -> None:
+    print(printable_lines(f"error: {error}"), file=sys.stderr, flush=True)
 
 
 def _number_and_name(values: list[str]) -> tuple[int | None, str | None]:
@@ -72,9 +77,9 @@ def _replay(path: Path, only: int | None, name: str | None) -> int:
     bad = 0
     for game in games:
         try:
-            print(f"{game.source}: {_describe(check_game(game))}", flush=True)
+            print(printable(f"{game.source}: {_describe(check_game(game))}"), flush=True)
         except ValueError as error:
-            print(f"error: {error}", file=sys.stderr, flush=True)
+            _complain(error)
             bad += 1
     if len(games) > 1:
         print(f"{len(games) - bad} of {len(games)} games replay exactly")
@@ -105,7 +110,7 @@ def _view(options: argparse.Namespace, number: int, name: str | None) -> int:
     else:
         content = viewer(game, move)
     write_atomically(out, content.encode(), overwrite=options.overwrite)
-    print(f"wrote {out}")
+    print(printable(f"wrote {out}"))
     return 0
 
 
@@ -121,4 +126,5 @@ def _describe(game: SavedGame) -> str:
 
 
 if __name__ == "__main__":
+    share_the_gpu()
     sys.exit(main())

@@ -11,6 +11,7 @@ import numpy as np
 
 from powergrid_jax import engine, observations, positions
 from powergrid_jax.boards.load import BoardSource, open_board
+from powergrid_jax.core.chance import key_from_seed
 from powergrid_jax.core.entries import Entry, fold, plain, shown
 from powergrid_jax.core.packed import lookup
 from powergrid_jax.core.states import as_index, index_below
@@ -335,7 +336,7 @@ class Env:
         """
         table, known = positions.read_position(self._rules, Entry(position, "position"))
         if key is None:
-            key = jax.random.key(0)
+            key = key_from_seed(0)
         elif not isinstance(key, jax.Array | np.ndarray):
             raise ValueError(f"key: expected a key such as jax.random.key(0), not {shown(key)}")
         return engine.resume(self._rules, self._reward, key, table, known)

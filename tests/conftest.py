@@ -10,6 +10,7 @@ from hatchling.builders.wheel import WheelBuilder
 from xdist.scheduler import LoadFileScheduling
 
 from agents.core.compiling import CACHE_BYTES, OLDER_EMITTERS
+from powergrid_jax.core.gpu import share_the_gpu
 from tests.browser import browser, page  # noqa: F401
 from tests.paths import ROOT
 
@@ -19,8 +20,9 @@ FLAGS = {"xla_backend_optimization_level": 0, "xla_cpu_parallel_codegen_split_co
 os.environ.setdefault(
     "XLA_FLAGS", " ".join(f"--{k}={v}".lower() for k, v in (FLAGS | OLDER_EMITTERS).items())
 )
-os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # several processes share a GPU
+share_the_gpu()
 for name, value in {
+    "jax_platforms": os.environ.get("JAX_PLATFORMS", "cpu"),  # for which the tolerances are
     "jax_compilation_cache_dir": str(ROOT / ".pytest_cache" / "compiled"),
     "jax_compilation_cache_max_size": CACHE_BYTES,
 }.items():

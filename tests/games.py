@@ -50,3 +50,48 @@ class Nim:
 
 def perfect(key, state):
     return jnp.maximum(state.stones % 4, 1) - 1
+
+
+class Tally(NamedTuple):
+    moves: Any
+    current_player: Any
+    rewards: Any
+    terminated: Any
+
+    truncated = False
+
+    @property
+    def legal_action_mask(self):
+        return jnp.ones(2, bool)
+
+
+class Points:
+    """Each seat moves `turns` times, and gets `pay[action]` at once. The last move pays nothing."""
+
+    num_actions = 2
+
+    def __init__(self, num_players=2, turns=3, pay=(1, 3)):
+        self.num_players, self.turns, self.pay = num_players, turns, pay
+
+    def init(self, key):
+        return Tally(0, 0, jnp.zeros(self.num_players), False)
+
+    def step(self, state, action):
+        ends = state.moves == self.turns * self.num_players
+        paid = jax.nn.one_hot(state.current_player, self.num_players) * jnp.array(self.pay)[action]
+        return Tally(state.moves + 1, (state.moves + 1) % self.num_players, paid * ~ends, ends)
+
+    def observe(self, state, seat):
+        return jnp.ones(2)
+
+
+class Waiting(Points):
+    """Action 0 ends the game. Action 1 pays the mover, who keeps the turn."""
+
+    def step(self, state, action):
+        paid = jax.nn.one_hot(state.current_player, self.num_players) * action
+        return Tally(state.moves + 1, state.current_player, paid, action == 0)
+
+
+def always(action):
+    return lambda key, state: action

@@ -1,5 +1,6 @@
 """Builds the position that a test needs, and plays random games."""
 
+import contextlib
 import dataclasses
 import functools
 
@@ -154,6 +155,22 @@ class Game:
             "cities": PerSeat(tuple(Bits.of(own, self.rules.num_cities) for own in networks)),
             "num_cities": Row.of([len(own) for own in networks]),
         }
+
+
+@contextlib.contextmanager
+def compilations():
+    """Gives a list of the programs that are compiled meanwhile, or read from JAX's cache."""
+    programs = []
+
+    def listen(event, _, **about):
+        if event.endswith("backend_compile_duration"):
+            programs.append(about.get("fun_name"))
+
+    jax.monitoring.register_event_duration_secs_listener(listen)
+    try:
+        yield programs
+    finally:
+        jax.monitoring.unregister_event_duration_listener(listen)
 
 
 def deal(env, games, seed=0):

@@ -19,7 +19,7 @@ from tests.helpers import one
 CHUNK = 128  # moves in one compiled call
 SHARED = Path(os.environ.get("POWERGRID_SHARED", Path(__file__).parents[2] / "shared"))
 needs_records = pytest.mark.skipif(
-    not (SHARED / "games").is_dir(),
+    not ((SHARED / "games").is_dir() or os.environ.get("POWERGRID_NEEDS_RECORDS")),
     reason="the recorded games are absent; POWERGRID_SHARED names the folder that holds games/",
 )
 

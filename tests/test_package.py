@@ -12,7 +12,6 @@ import agents
 import powergrid_jax as pg
 from powergrid_jax import console
 from tests.paths import ROOT
-from tests.rotation import on_turn
 
 POWERGRID = "-c", "from powergrid_jax.console import main; main()"
 
@@ -36,7 +35,6 @@ def test_the_wheel_shares_no_file_with_another_package_called_agents(installed):
 
 
 @pytest.mark.slow
-@on_turn(0, among=2)
 def test_ours_is_whole_where_import_agents_finds_another(installed):
     (installed.folder / "agents.py").write_text("THEIRS = True")
     (installed.folder / "mybots.py").write_text("def bot(env): return None")

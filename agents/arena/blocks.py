@@ -15,6 +15,7 @@ import numpy as np
 from powergrid_jax.core.agent import BaseAgent
 from powergrid_jax.core.game import AnyState
 from powergrid_jax.core.loops import on_gpu
+from powergrid_jax.core.programs import program
 from powergrid_jax.core.referee import WAIT
 from powergrid_jax.core.seating import NOBODY, Seating, act_where
 
@@ -36,8 +37,34 @@ class Seen(NamedTuple):
     at_random: Any  # an action for the next move, which also serves where that is forced
 
 
+class Course(NamedTuple):
+    """What the arena keeps of each game beside its state."""
+
+    keys: jax.Array  # [G]
+    returns: Any  # float32[G, P]
+    moves_left: Any  # int32[G]: until the game is truncated
+
+    @staticmethod
+    def begin(keys: jax.Array, players: int, max_moves: int) -> "Course":
+        returns = np.zeros((len(keys), players), np.float32)
+        return Course(keys, returns, np.full(len(keys), max_moves, np.int32))
+
+
+class Programs:
+    """Those of one match. They run a user's game and agents as those are when it begins."""
+
+    def __init__(self) -> None:
+        self._made: dict[Any, Callable[..., Any]] = {}
+
+    def run(self, function: Callable[..., Any], subject: Kit | BaseAgent, *arguments: Any) -> Any:
+        """`function(subject, *arguments)`, compiled."""
+        if (name := (function, id(subject))) not in self._made:
+            self._made[name] = program(function, subject, **compiler_options())
+        return self._made[name](*arguments)
+
+
 class Games:
-    """The games of `seating`, int[G, P]. `states` and `keys` may have more, which stand still.
+    """The games of `seating`, int[G, P]. `states` and `course` may have more, which stand still.
 
     The host chooses who runs for the first move of a block, and only then can a search run. For the
     other moves the device chooses. A game's key changes only when it moves, so waiting alters none.
@@ -49,10 +76,11 @@ class Games:
         agents: Seating,
         seating: np.ndarray,
         states: AnyState,
-        keys: jax.Array,
+        course: Course,
         scribe: Scribe | None,
+        programs: Programs,
     ) -> None:
-        self.states, self._keys = states, keys
+        self.states, self.course, self._programs, keys = states, course, programs, course.keys
         self._kit, self._agents, self._seating, self._scribe = kit, agents, seating, scribe
         # On a CPU a read costs nothing, and tells which agents need not run. A host agent has to
         # read each of its states anyway.
@@ -80,22 +108,29 @@ class Games:
         return self._seating[np.arange(len(self._seating)), self.last.mover]
 
     def _choose_on_host(self) -> tuple[Any, Any]:
-        size, asked = len(self._keys), np.where(self.last.choices > 1, self.movers, NOBODY)
+        keys = self.course.keys
+        size, asked = len(keys), np.where(self.last.choices > 1, self.movers, NOBODY)
         moves = self._agents.moves_now(asked, self.last.finished == 0)
         asked = padded(np.where(moves, asked, NOBODY), size, NOBODY)
         at_random = padded(self.last.at_random, size, 0)
-        chosen = self._agents.act(self._keys, self.states, asked, at_random, _act_where)
+        chosen = self._agents.act(keys, self.states, asked, at_random, self._act_where)
         return chosen, padded(moves, size, False)
 
     def _choose_on_device(self, seen: jax.Array) -> tuple[Any, Any]:
-        chosen, moves, wanted = compiled(ask, static=False)(seen, *self._seats)
+        chosen, moves, wanted = compiled(ask)(seen, *self._seats)
         for agent, where in zip(self._quick, wanted, strict=True):
-            chosen = _act_where(agent, self._keys, self.states, where, chosen)
+            chosen = self._act_where(agent, self.course.keys, self.states, where, chosen)
         return chosen, moves
+
+    def _act_where(self, agent: BaseAgent, *batch: Any) -> Any:
+        if agent.traits.on_host:
+            return act_where(agent, *batch)
+        return self._programs.run(act_where, agent, *batch)
 
     def _play(self, chosen: Any, moves: Any) -> jax.Array:
         before = self.states
-        self.states, self._keys, seen = compiled(move)(self._kit, before, self._keys, chosen, moves)
+        moved = self._programs.run(move, self._kit, before, self.course, chosen, moves)
+        self.states, self.course, seen = moved
         self._log.append((seen, self._scribe and self._scribe.watch(before, self.states)))
         return seen
 
@@ -104,7 +139,7 @@ class Games:
         if len(log) == 1:
             log = jax.tree.map(np.asarray, log)
         else:
-            seen, watched = jax.device_get(compiled(_stack, static=False)(log))
+            seen, watched = jax.device_get(compiled(_stack)(log))
             log = [(rows, self._scribe and watched[n]) for n, rows in enumerate(seen)]
         block = [Seen(*rows[:, : len(self._seating)]) for rows, _ in log]
         if self._scribe:
@@ -121,34 +156,27 @@ def padded(values: np.ndarray, size: int, filler: int) -> np.ndarray:
 
 
 @functools.cache
-def compiled(function: Callable[..., Any], static: bool = True) -> Callable[..., Any]:
-    """With `static`, the first argument is a game. An agent is a pytree of any weights."""
-    return jax.jit(
-        function, static_argnums=0 if static else (), compiler_options=compiler_options()
-    )
-
-
-def _act_where(agent: BaseAgent, *batch: Any) -> Any:
-    return (act_where if agent.traits.on_host else compiled(act_where, static=False))(agent, *batch)
+def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    """For a function of plain arrays."""
+    return jax.jit(function, compiler_options=compiler_options())
 
 
 def move(
-    kit: Kit, states: AnyState, keys: jax.Array, chosen: jax.Array, moves: jax.Array
+    kit: Kit, states: AnyState, course: Course, chosen: jax.Array, moves: jax.Array
 ) -> tuple[Any, ...]:
-    def in_one_game(state: AnyState, key: jax.Array, action: jax.Array, moves: jax.Array) -> Any:
+    def in_one_game(state: AnyState, course: Course, action: jax.Array, moves: jax.Array) -> Any:
         action = jnp.where(moves, action, WAIT)
-        after, _, illegal = kit.referee.play(state, action)
-        key = jnp.where(moves, jax.random.fold_in(key, 1 << 30), key)
+        after, rewards, illegal = kit.referee.play(state, action)
+        key = jnp.where(moves, jax.random.fold_in(course.keys, 1 << 30), course.keys)
+        course = Course(key, course.returns + rewards, course.moves_left - moves)
         mover, choices, _, finished = kit.referee.status(after)
+        finished |= course.moves_left == 0
         rounds, at_random = kit.rounds(after), kit.referee.random_action(key, after)
-        return (
-            after,
-            key,
-            Seen(action, moves & illegal, mover, choices, finished, rounds, at_random),
-        )
+        seen = Seen(action, moves & illegal, mover, choices, finished, rounds, at_random)
+        return after, course, seen
 
-    after, keys, seen = jax.vmap(in_one_game)(states, keys, chosen, moves)
-    return after, keys, jnp.stack(seen, dtype=jnp.int32)
+    after, course, seen = jax.vmap(in_one_game)(states, course, chosen, moves)
+    return after, course, jnp.stack(seen, dtype=jnp.int32)
 
 
 def ask(rows: jax.Array, searching: jax.Array, seats: list[jax.Array]) -> tuple[Any, ...]:

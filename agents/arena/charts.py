@@ -15,6 +15,8 @@ from matplotlib.ticker import PercentFormatter
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
+from powergrid_jax.core.entries import printable
+
 # Okabe and Ito's palette, which suits all kinds of colour vision.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555")
 _STYLE: Any = {
@@ -34,14 +36,15 @@ def _drawing(title: str, width: float, height: float) -> Iterator[tuple[Figure, 
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         figure, png = Figure(figsize=(width, height), layout="constrained"), io.BytesIO()
-        figure.suptitle(title, x=0.01, ha="left", fontsize=11, fontweight="bold")
+        figure.suptitle(printable(title), x=0.01, ha="left", fontsize=11, fontweight="bold")
         yield figure, png
         figure.savefig(png, format="png", dpi=100)
 
 
 def _short(names: Sequence[Any]) -> list[str]:
     cut = _LONGEST_LABEL - 1
-    return [n if len(n) <= _LONGEST_LABEL else f"\u2026{n[-cut:]}" for n in map(str, names)]
+    texts = (printable(str(name)) for name in names)
+    return [text if len(text) <= _LONGEST_LABEL else f"\u2026{text[-cut:]}" for text in texts]
 
 
 def _colours(figure: Figure, groups: Sequence[str], order: Sequence[str]) -> list[str]:

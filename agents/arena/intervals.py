@@ -3,6 +3,8 @@
 import math
 from statistics import NormalDist
 
+import numpy as np
+
 CONFIDENCE = 0.95
 
 
@@ -14,3 +16,13 @@ def wilson(wins: float, games: int) -> tuple[float, float]:
     scale = 1 + z**2 / games
     low, high = (middle - half) / scale, (middle + half) / scale
     return max(0.0, min(rate, low)), min(1.0, max(rate, high))  # against rounding, at 0 and 1
+
+
+def student(values: np.ndarray, games: int) -> tuple[float, float]:
+    """Student's interval for the mean of `values`, which stand for so many independent games."""
+    from scipy import special  # late, since it is slow to import
+
+    if games < 2:
+        return -math.inf, math.inf
+    half = special.stdtrit(games - 1, (1 + CONFIDENCE) / 2) * values.std() / math.sqrt(games - 1)
+    return float(values.mean() - half), float(values.mean() + half)

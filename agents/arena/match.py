@@ -7,16 +7,20 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from powergrid_jax.core.chance import is_key
 from powergrid_jax.core.game import AnyState
-from powergrid_jax.core.referee import WAIT, Referee
+from powergrid_jax.core.referee import MAX_MOVES, WAIT
 from powergrid_jax.core.seating import Seating
 
 from ..core.kit import Kit
 from ..core.progress import Interrupted
-from .blocks import Games, compiled, padded
+from .blocks import Course, Games, Programs, padded
 from .schedule import Results, Schedule, batch_size
 
 Progress = Callable[[int, float], Any]  # told the finished games, and the mean round of all
+
+NO_LIMIT = np.iinfo(np.int32).max
+_MIXER = 0x5851F42D4C957F2D  # any large odd number, for a running hash
 
 
 class Played(NamedTuple):
@@ -41,6 +45,7 @@ def play_lineup(
     key: jax.Array,
     progress: Progress = lambda *_: None,
     keep: int = 0,
+    max_moves: int | None = None,
 ) -> tuple[Results, list[Played]]:
     """With the seats rotating. Also returns the moves of the first `keep` games.
 
@@ -48,6 +53,7 @@ def play_lineup(
     """
     parts: list[Results] = []
     kept: list[Played] = []
+    programs = Programs()
     for batch in Schedule.rotating(range(len(lineup.agents)), games).batches():
         done = int(batch.numbers[0])
 
@@ -55,7 +61,7 @@ def play_lineup(
             progress(done + finished, mean_round)
 
         try:
-            outcome = play(kit, lineup, batch, key, show, range(keep))
+            outcome = play(kit, lineup, batch, key, show, range(keep), False, max_moves, programs)
         except KeyboardInterrupt:
             if parts:
                 raise Interrupted((joined(parts), kept)) from None
@@ -77,18 +83,24 @@ def play(
     progress: Progress = lambda *_: None,
     keep: Collection[int] = (),
     with_ledger: bool = False,
+    max_moves: int | None = None,
+    programs: Programs | None = None,
 ) -> Outcome:
     """Finishes all games of one of `Schedule.batches`, or short ones would be favoured.
 
     A game does not depend on the others in its batch. An illegal move raises a ValueError.
+    By default `max_moves` limits only a user's game, since the built-in ones always end.
     """
+    programs = programs or Programs()
+    max_moves = max_moves or (NO_LIMIT if kit.is_built_in else MAX_MOVES)
     count, size = len(batch.seating), batch_size(len(batch.seating))
     numbers = padded(batch.deals, size, WAIT), padded(batch.numbers, size, WAIT)
-    first_states, keys = compiled(_deal)(kit.referee, key, *numbers)
+    first_states, keys = programs.run(_deal, kit, key, *numbers)
     scribe = kit.scribe(first_states, count) if with_ledger else None
     histories = {game: list[int]() for game, n in enumerate(batch.numbers.tolist()) if n in keep}
-    games = Games(kit, agents, batch.seating, first_states, keys, scribe)
-    lengths = np.zeros(count, np.int32)
+    course = Course.begin(keys, kit.referee.num_players, max_moves)
+    games = Games(kit, agents, batch.seating, first_states, course, scribe, programs)
+    lengths, actions_hash = np.zeros(count, np.int32), np.zeros(count, np.int64)
     while True:
         progress(int(games.last.finished.sum()), float(games.last.rounds.mean()))
         if games.last.finished.all():
@@ -100,14 +112,20 @@ def play(
                 raise kit.referee.illegal_move(name, seen.action[game], state)
             moved = seen.action != WAIT
             lengths += moved
+            actions_hash = np.where(moved, actions_hash * _MIXER + seen.action + 1, actions_hash)
             for game in histories:
                 histories[game] += [int(seen.action[game])] if moved[game] else []
 
-    ending = jax.device_get(compiled(_ending)(kit, games.states))
+    ending = jax.device_get(programs.run(_ending, kit, games.states, games.course.returns))
     ending = jax.tree.map(lambda field: field[:count], ending)
     rounds = games.last.rounds if kit.has_rounds else lengths
-    results = Results(seating=batch.seating, rounds=rounds, **ending)
-    on_host = jax.device_get(first_states) if histories else None
+    if not np.isfinite(ending["returns"]).all():
+        raise ValueError(f"{kit.describe()} paid a reward that is NaN or infinite")
+    on_host = jax.device_get(first_states)
+    # A key that nothing reads would make equal deals look different. One that is read shows later.
+    deals = [leaf[:count] for leaf in jax.tree.leaves(on_host) if not _may_be_key(leaf)]
+    starts, courses = _hashes(batch.seating, *deals), _hashes(actions_hash, ending["returns"])
+    results = Results(batch.seating, rounds=rounds, starts=starts, courses=courses, **ending)
     kept = [
         Played(
             int(batch.numbers[game]),
@@ -120,17 +138,30 @@ def play(
     return Outcome(results, scribe.ledger(games.states) if scribe else None, kept)
 
 
-def _deal(
-    referee: Referee, key: jax.Array, deals: jax.Array, numbers: jax.Array
-) -> tuple[Any, ...]:
+def _may_be_key(leaf: Any) -> bool:
+    return is_key(leaf) or (leaf.dtype == np.uint32 and leaf.shape[1:] == (2,))
+
+
+def _hashes(*arrays: np.ndarray) -> np.ndarray:
+    """int64[G], of arrays that have the games as their first axis."""
+    columns = [np.ascontiguousarray(array).reshape(len(array), -1) for array in arrays]
+    rows = np.hstack([column.view(np.uint8) for column in columns])
+    return np.array([hash(row.tobytes()) for row in rows], np.int64)
+
+
+def _deal(kit: Kit, key: jax.Array, deals: jax.Array, numbers: jax.Array) -> tuple[Any, ...]:
     for_each = jax.vmap(jax.random.fold_in, in_axes=(None, 0))
     deal_key, move_key = jax.random.split(key)
-    return jax.vmap(referee.init)(for_each(deal_key, deals)), for_each(move_key, numbers)
+    return jax.vmap(kit.referee.init)(for_each(deal_key, deals)), for_each(move_key, numbers)
 
 
-def _ending(kit: Kit, states: AnyState) -> dict[str, Any]:
-    def of_one_game(state: AnyState) -> dict[str, Any]:
-        places, truncated = kit.referee.places(state), ~kit.referee.status(state).terminated
-        return {"places": places, "truncated": truncated, "details": kit.details(state)}
+def _ending(kit: Kit, states: AnyState, returns: jax.Array) -> dict[str, Any]:
+    def of_one_game(state: AnyState, returns: jax.Array) -> dict[str, Any]:
+        return {
+            "places": kit.referee.places(state, returns),
+            "truncated": ~kit.referee.status(state).terminated,
+            "details": kit.details(state),
+            "returns": returns,
+        }
 
-    return jax.vmap(of_one_game)(states)
+    return jax.vmap(of_one_game)(states, returns)

@@ -5,6 +5,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from powergrid_jax.core.entries import printable
+
 _MAX_NAME = 80  # of a player, in a saved game
 _BEFORE_PATH = re.compile(r"\w+:[^/\\]*=")  # as in search:policy=PATH
 
@@ -13,8 +15,7 @@ def player_name(agent: str) -> str:
     """A path keeps only its last two parts, which tell runs apart and name no home folder."""
     start = found.end() if (found := _BEFORE_PATH.match(agent)) else 0
     name = agent[:start] + "/".join(Path(agent[start:]).parts[-2:]).lstrip("/")
-    # A path can hold bytes that are not text, which no figure can draw.
-    return (name or agent)[-_MAX_NAME:].encode(errors="replace").decode()
+    return printable((name or agent)[-_MAX_NAME:], "?")
 
 
 def labels(agents: Sequence[str]) -> list[str]:

@@ -2,7 +2,6 @@
 
 import base64
 import csv
-import html
 import io
 import math
 from collections.abc import Mapping, Sequence
@@ -11,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from powergrid_jax.core.drawing.svg import escape
+from powergrid_jax.core.entries import printable
 from powergrid_jax.core.files import write_atomically
 
 from .intervals import wilson
@@ -58,38 +59,38 @@ def win_rate(wins: np.ndarray, name: str = "win rate", seats: int = 1) -> dict[s
 class Report:
     def __init__(self, title: str) -> None:
         self._title = title
-        self._body = [f"<h1>{html.escape(title)}</h1>"]
+        self._body = [f"<h1>{escape(title)}</h1>"]
         self._files: dict[str, bytes] = {}
 
     def heading(self, text: str) -> None:
-        self._body.append(f"<h2>{html.escape(text)}</h2>")
+        self._body.append(f"<h2>{escape(text)}</h2>")
 
     def text(self, text: str, warning: bool = False) -> None:
         kind = ' class="warning"' if warning else ""
-        self._body.append(f"<p{kind}>{html.escape(text)}</p>")
+        self._body.append(f"<p{kind}>{escape(text)}</p>")
 
     def figure(self, name: str, png: bytes) -> None:
         self._files[f"figures/{name}.png"] = png
         source = f"data:image/png;base64,{base64.b64encode(png).decode()}"
-        self._body.append(f'<img alt="{html.escape(name.replace("-", " "))}" src="{source}">')
+        self._body.append(f'<img alt="{escape(name.replace("-", " "))}" src="{source}">')
 
     def table(self, name: str, rows: Sequence[Row], on_page: bool = True) -> None:
         path, columns = f"tables/{name}.csv", list(dict.fromkeys(k for row in rows for k in row))
         cells: list[list[Any]] = [[row.get(column) for column in columns] for row in rows]
         file = io.StringIO()
         csv.writer(file).writerows([map(_for_csv, line) for line in [columns, *cells]])
-        self._files[path] = file.getvalue().encode(errors="replace")
+        self._files[path] = file.getvalue().encode()
         if not (on_page and rows):
             return
         kinds = [_alignment(rows, column) for column in columns]
 
         def line(tag: str, values: Sequence[Any]) -> str:
-            pairs = zip(kinds, map(html.escape, map(shown, values)), strict=True)
+            pairs = zip(kinds, map(escape, map(shown, values)), strict=True)
             return f"<tr>{''.join(f'<{tag}{kind}>{text}</{tag}>' for kind, text in pairs)}</tr>\n"
 
         self._body.append(
             f"<details{' open' if len(rows) <= _LONGEST_OPEN_TABLE else ''}>"
-            f"<summary>{html.escape(path)}</summary><table>"
+            f"<summary>{escape(path)}</summary><table>"
             f"{line('th', columns)}{''.join(line('td', row) for row in cells)}</table></details>"
         )
 
@@ -100,9 +101,9 @@ class Report:
             '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n'
             '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
             f'<meta http-equiv="Content-Security-Policy" content="{policy}">\n'
-            f"<title>{html.escape(self._title)}</title>\n<style>{_STYLE}</style>"
+            f"<title>{escape(self._title)}</title>\n<style>{_STYLE}</style>"
         )
-        page = "\n".join([head, *self._body, "</html>\n"]).encode(errors="replace")
+        page = "\n".join([head, *self._body, "</html>\n"]).encode()
         for name, content in (self._files | {"report.html": page}).items():
             (folder / name).parent.mkdir(exist_ok=True)
             write_atomically(folder / name, content, overwrite=True)
@@ -117,7 +118,7 @@ def as_text(rows: Sequence[Row]) -> str:
     """A table for the terminal."""
     columns = []
     for name in rows[0]:
-        cells = [name, *(shown(row[name]) for row in rows)]
+        cells = [printable(name), *(shown(row[name]) for row in rows)]
         align = str.ljust if isinstance(rows[0][name], str) else str.rjust
         columns.append([align(cell, max(map(len, cells))) for cell in cells])
     return "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))
@@ -129,7 +130,7 @@ def shown(value: Any) -> str:
     if isinstance(value, int | np.integer):
         return f"{value:,}"
     if _is_missing(value) or not isinstance(value, float | np.floating):
-        return "" if _is_missing(value) else str(value)
+        return "" if _is_missing(value) else printable(str(value))
     if isinstance(value, Share | Exact):
         return f"{value:.1%}" if isinstance(value, Share) else f"{value:.3f}"
     return f"{value:.2e}" if abs(float(value)) >= 1e9 else f"{value:,.1f}"
@@ -141,7 +142,7 @@ def _is_missing(value: Any) -> bool:
 
 def _for_csv(value: Any) -> Any:
     if isinstance(value, str):  # a spreadsheet would run what looks like a formula
-        return "'" + value if value.lstrip().startswith(("=", "+", "-", "@")) else value
+        return "'" * value.lstrip().startswith(("=", "+", "-", "@")) + printable(value)
     if _is_missing(value):
         return ""
     return f"{value:.8g}" if isinstance(value, float | np.floating) else value

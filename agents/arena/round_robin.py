@@ -9,17 +9,19 @@ from pathlib import Path
 import jax
 import numpy as np
 
+from powergrid_jax.core.chance import key_from_seed
+from powergrid_jax.core.entries import printable
 from powergrid_jax.core.seating import Seating
 
 from ..core import cli
 from ..core.kit import Kit
 from . import charts
 from .ratings import Ratings, rate
-from .report import Report, Row, Share, as_text, win_rate
+from .report import Exact, Report, Row, Share, as_text, win_rate
 from .saving import MAX_SAVED_GAMES
 from .schedule import Results, Schedule
 from .series import Series
-from .summary import away_notes
+from .summary import away_notes, repeats_note
 
 MAX_AGENTS, MAX_GAMES = 64, 2_000_000
 
@@ -31,6 +33,7 @@ class Ranking:
     ratings: dict[str, float]  # with a mean of 0
     intervals: dict[str, tuple[float, float]]  # at 95%
     win_rates: dict[tuple[str, str], float]  # of the first, alone against a table of the second
+    returns: dict[str, float]  # the mean of a seat's rewards in a game; none from a folder
     notes: list[str]  # which policies play away from home
     _text: str
 
@@ -41,7 +44,9 @@ class Ranking:
 class RoundRobin:
     """Making one checks the numbers, and plays nothing yet."""
 
-    def __init__(self, kit: Kit, agents: Seating, games: int, seed: int) -> None:
+    def __init__(
+        self, kit: Kit, agents: Seating, games: int, seed: int, max_moves: int | None = None
+    ) -> None:
         count, players = len(agents.agents), kit.referee.num_players
         if not 2 <= count <= MAX_AGENTS:
             raise ValueError(f"a round robin takes 2 to {MAX_AGENTS} agents, not {count}")
@@ -50,6 +55,7 @@ class RoundRobin:
         self._kit, self._agents, self._pairs = kit, agents, count * (count - 1)
         games = cli.checked_count("games", games, players + 1, MAX_GAMES // self._pairs)
         self._seed = cli.checked_count("seed", seed, 0, cli.MAX_SEED)
+        self._max_moves = max_moves
         self._schedule = schedule(count, players, deals=-(-games // players))
 
     def games_to_save(self, count: int) -> list[int]:
@@ -62,19 +68,24 @@ class RoundRobin:
     ) -> Ranking:
         """A `folder` keeps the games as they finish, and gets the report."""
         names, games = self._agents.names, self._schedule
-        series = Series(folder, "round-robin", self._kit, games)
-        results = series.play(self._agents, jax.random.key(self._seed), to_save, progress)
-        ratings, notes = rate(results, games.deals, self._seed), away_notes(self._agents, names)
+        series = Series(folder, "round-robin", self._kit, games, max_moves=self._max_moves)
+        results = series.play(self._agents, key_from_seed(self._seed), to_save, progress)
+        is_new, notes = ~results.repeats, away_notes(self._agents, names)
+        deals = np.unique(games.deals[is_new], return_inverse=True)[1]
+        ratings = rate(jax.tree.map(operator.itemgetter(is_new), results), deals, self._seed)
         summary = (
             f"{len(results.rounds):,} games of {self._kit.describe()}. "
             f"{results.truncated.sum():,} hit the round limit, and count as won by nobody."
         )
+        if not is_new.all():
+            summary += f" {repeats_note(int(is_new.sum()))}"
         if folder:
             report = Report("Round robin")
             report.text(" ".join([summary, *notes]))
             add_results(report, names, games, results, ratings)
             report.write(folder)
         order, lineups = _best_first(ratings), _lineups(results, len(names))
+        board = leaderboard(names, results, ratings)
         return Ranking(
             ratings={names[i]: float(ratings.values[i]) for i in order},
             intervals={names[i]: (float(ratings.low[i]), float(ratings.high[i])) for i in order},
@@ -82,8 +93,9 @@ class RoundRobin:
                 (names[alone], names[rival]): float(lineup.wins_of(alone).mean())
                 for (alone, rival), lineup in lineups.items()
             },
+            returns={row["agent"]: row["mean return"] for row in board if "mean return" in row},
             notes=notes,
-            _text="\n".join([summary, as_text(leaderboard(names, results, ratings)), *notes]),
+            _text="\n".join([printable(summary), as_text(board), *notes]),
         )
 
 
@@ -116,6 +128,8 @@ def leaderboard(names: Sequence[str], results: Results, ratings: Ratings) -> lis
     board: list[Row] = []
     for rank, (agent, below) in enumerate(itertools.zip_longest(order, order[1:]), start=1):
         held = results.seating == agent
+        is_known = results.returns is not None
+        returns = {"mean return": Exact(results.returns_of(agent).mean())} if is_known else {}
         board.append(
             {
                 "rank": rank,
@@ -125,6 +139,7 @@ def leaderboard(names: Sequence[str], results: Results, ratings: Ratings) -> lis
                 "high": round(ratings.high[agent]),
                 "ahead of next": None if below is None else Share(ratings.ahead[agent, below]),
                 "wins per seat": Share(results.wins[held].mean()),
+                **returns,
                 "games": held.any(axis=1).sum(),
                 "truncated": results.truncated[held.any(axis=1)].sum(),
             }

@@ -40,17 +40,42 @@ class Results(NamedTuple):
     """By game and seat. A truncated game has no winner, but is ranked as it stands."""
 
     seating: np.ndarray  # int[G, P]
-    places: np.ndarray  # int[G, P]: how many are ahead
+    places: np.ndarray  # int[G, P]: how many are ahead; at least 1 for all if nobody won
     rounds: np.ndarray  # int[G]: in a game without rounds, the moves
     truncated: np.ndarray  # bool[G]
     details: dict[str, np.ndarray]  # int[G, P] each: what else the game keeps
+    # A folder keeps none of these three. It holds built-in games, whose deals do not repeat.
+    returns: np.ndarray | None = None  # float[G, P]
+    starts: np.ndarray | None = None  # int[G]: a hash of the seating and the first state
+    courses: np.ndarray | None = None  # int[G]: a hash of the actions and the returns
 
     @property
     def wins(self) -> np.ndarray:
         """float[G, P]: those who share first place share the win."""
         first = self.places == 0
-        return first / first.sum(axis=1, keepdims=True) * ~self.truncated[:, None]
+        return first / first.sum(axis=1, keepdims=True).clip(1) * ~self.truncated[:, None]
 
     def wins_of(self, agent: int) -> np.ndarray:
         """float[G]: in all its seats together."""
         return (self.wins * (self.seating == agent)).sum(axis=1)
+
+    def returns_of(self, agent: int) -> np.ndarray:
+        """float[seats that it held]."""
+        assert self.returns is not None
+        return self.returns[self.seating == agent].astype(float)
+
+    @property
+    def repeats(self) -> np.ndarray:
+        """bool[G]: the games that were bound to go as an earlier one did, and so tell nothing new.
+
+        They start as that one did, among agents whose games from one start never differed.
+        """
+        if self.starts is None or self.courses is None:
+            return np.zeros(len(self.rounds), bool)
+        _, firsts, groups = np.unique(self.starts, return_index=True, return_inverse=True)
+        first = firsts[groups]
+        # Games of the same agents get the same number, in whichever seats.
+        weights = (self.seating.max() + 1) ** np.arange(self.seating.shape[1])
+        tables = np.sort(self.seating, axis=1) @ weights
+        has_chance = np.isin(tables, tables[self.courses != self.courses[first]])
+        return (first != np.arange(len(first))) & ~has_chance

@@ -14,7 +14,10 @@ from ..core.formats import BATCH_OF_GAMES
 from ..core.kit import Kit
 from ..core.progress import progress_bar
 from . import match, saving
+from .blocks import Programs
 from .schedule import Results, Schedule
+
+_STORED = ("seating", "places", "rounds", "truncated")  # of the results, beside their details
 
 
 class Series(NamedTuple):
@@ -25,18 +28,19 @@ class Series(NamedTuple):
     kit: Kit
     schedule: Schedule
     with_ledger: bool = False
+    max_moves: int | None = None
 
     def play(
         self, agents: Seating, key: jax.Array, to_save: Sequence[int] = (), progress: bool = True
     ) -> Results:
         """Plays what is missing. The games numbered in `to_save` go to `games/`, for the viewer."""
-        total, unsaved = len(self.schedule.seating), []
+        total, unsaved, programs = len(self.schedule.seating), [], Programs()
         with progress_bar(total, "game", self.name, disable=not progress) as bar:
             for number, batch in enumerate(self.schedule.batches()):
                 before = bar.n
                 if not (self.folder and self._file(number).exists()):
-                    show, keep = showing(bar, before), set(to_save)
-                    outcome = match.play(self.kit, agents, batch, key, show, keep, self.with_ledger)
+                    how = showing(bar, before), set(to_save), self.with_ledger, self.max_moves
+                    outcome = match.play(self.kit, agents, batch, key, *how, programs)
                     if self.folder:
                         self._save(number, agents, outcome)
                     else:
@@ -49,7 +53,7 @@ class Series(NamedTuple):
 
     def results(self) -> Results:
         arrays = self.read("results")
-        own = {name: arrays.pop(name) for name in Results._fields if name != "details"}
+        own = {name: arrays.pop(name) for name in _STORED}
         if not np.array_equal(own["seating"], self.schedule.seating):
             raise ValueError(f"{self.files()[0]} holds the games of other settings")
         return Results(**own, details=arrays)
@@ -76,7 +80,8 @@ def write_batch(path: Path, results: Results, ledger: Any) -> None:
         fits = array.dtype.kind == "i" and array.min() >= 0
         return array.astype(np.min_scalar_type(array.max())) if fits else array
 
-    parts = {"results": results._asdict() | {"details": None} | results.details, "ledger": ledger}
+    own = {name: getattr(results, name) for name in _STORED}
+    parts = {"results": own | results.details, "ledger": ledger}
     path.parent.mkdir(exist_ok=True)
     tensorfiles.write(path, BATCH_OF_GAMES, jax.tree.map(narrowed, parts), {})
 

@@ -3,10 +3,11 @@
 import dataclasses
 from collections.abc import Sequence
 
+from powergrid_jax.core.entries import printable
 from powergrid_jax.core.seating import Seating
 
 from ..core.kit import Kit
-from .intervals import CONFIDENCE, wilson
+from .intervals import CONFIDENCE, student, wilson
 from .names import player_name
 from .schedule import Results
 
@@ -18,7 +19,10 @@ class MatchResult:
     game: str
     names: list[str]
     games: int
+    distinct_games: int  # on which the intervals rest: without chance, games repeat each other
     wins: list[float]
+    returns: list[float]  # the mean of a game's rewards in all
+    return_intervals: list[tuple[float, float]]  # Student's, at 95%
     truncated: int  # games, which count as won by nobody
     mean_rounds: float  # in a game without rounds, each move counts as one
     notes: list[str]  # which policies play away from home
@@ -30,26 +34,41 @@ class MatchResult:
     @property
     def intervals(self) -> list[tuple[float, float]]:
         """Wilson's, at 95%."""
-        return [wilson(wins, self.games) for wins in self.wins]
+        return [wilson(rate * self.distinct_games, self.distinct_games) for rate in self.win_rates]
 
     def __repr__(self) -> str:
-        width = max(len("agent"), *map(len, self.names))
+        width, interval = max(len("agent"), *map(len, self.names)), f"{CONFIDENCE:.0%} interval"
         lines = [
             f"{self.games:,} games of {self.game}, seats rotated: "
             f"{self.mean_rounds:.1f} rounds on average, {self.truncated} truncated",
-            f"{'agent':{width}}  win rate  {CONFIDENCE:.0%} interval",
+            f"{'agent':{width}}  win rate  {interval:16}  mean return  {interval}",
         ]
-        for name, rate, (low, high) in zip(self.names, self.win_rates, self.intervals, strict=True):
-            lines.append(f"{name:{width}}  {rate:8.1%}  {low:.1%} to {high:.1%}")
-        return "\n".join([*lines, *self.notes])
+        columns = self.names, self.win_rates, self.intervals, self.returns, self.return_intervals
+        for name, rate, (low, high), mean, (least, most) in zip(*columns, strict=True):
+            wins = f"{rate:8.1%}  {f'{low:.1%} to {high:.1%}':16}"
+            lines.append(f"{name:{width}}  {wins}  {mean:11,.3f}  {least:,.3f} to {most:,.3f}")
+        if self.distinct_games < self.games:
+            lines.append(repeats_note(self.distinct_games))
+        return "\n".join(map(printable, [*lines, *self.notes]))
+
+
+def repeats_note(distinct_games: int) -> str:
+    return (
+        f"The intervals count only {distinct_games:,} distinct games. "
+        "The others repeat those, since these agents always play a deal in the same way."
+    )
 
 
 def summarise(kit: Kit, lineup: Seating, results: Results) -> MatchResult:
+    places, distinct = range(len(lineup.agents)), int((~results.repeats).sum())
     return MatchResult(
         game=kit.describe(),
         names=lineup.names,
         games=len(results.rounds),
-        wins=[float(results.wins_of(place).sum()) for place in range(len(lineup.agents))],
+        distinct_games=distinct,
+        wins=[float(results.wins_of(place).sum()) for place in places],
+        returns=[float(results.returns_of(place).mean()) for place in places],
+        return_intervals=[student(results.returns_of(place), distinct) for place in places],
         truncated=int(results.truncated.sum()),
         mean_rounds=float(results.rounds.mean()),
         notes=away_notes(lineup),
@@ -60,4 +79,4 @@ def away_notes(agents: Seating, names: Sequence[str] | None = None) -> list[str]
     """A sentence for each policy that did not learn this game."""
     pairs = zip(names or map(player_name, agents.names), agents.agents, strict=True)
     away = {name: agent.traits.away for name, agent in pairs if agent.traits.away}
-    return [f"{name} plays away from home: it was {how}." for name, how in away.items()]
+    return [printable(f"{name} plays away from home: it was {how}.") for name, how in away.items()]

@@ -4,7 +4,7 @@ import csv
 import io
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TypeAlias
 
@@ -23,6 +23,13 @@ _MAX_BYTES = 4 << 20
 _SEPARATORS = ",;\t|"
 _NAME_COLUMNS = ("entrant", "agent", "player", "name")
 _HEAT_COLUMNS = tuple(f"heat{number}" for number in range(1, HEATS + 1))
+_NUMBERS = ("1 1st first one i", "2 2nd second two ii", "3 3rd third three iii")
+_HEAT_SPELLINGS = {
+    spelling: column
+    for column, numbers in zip(_HEAT_COLUMNS, _NUMBERS, strict=True)
+    for number in numbers.split()
+    for spelling in (f"heat{number}", f"{number}heat")
+}
 _ALL_HEATS = "map"
 _HEADER = "entrant,heat 1,heat 2,heat 3"
 
@@ -34,7 +41,7 @@ def choices_of(given: Given, names: Sequence[str], agents: Sequence[str], seed: 
     if isinstance(given, str) and fold(given) == DRAWN:
         return _draw(len(names), seed)
     if isinstance(given, str | os.PathLike):
-        return _by_entrant(list(_read_file(as_path(given))), names, agents)
+        return _by_entrant(list(_read_file(as_path(given), [*names, *agents])), names, agents)
     if not isinstance(given, Mapping | None):
         raise ValueError(f'`choices` must be "{DRAWN}", a file or a dict, not {shown(given)}')
     return _by_entrant(list(_read_dict(given or {})), names, agents)
@@ -82,16 +89,17 @@ def _without_spaces(name: str) -> str:
 
 
 def _map(choice: Entry) -> str | None:
-    """Also as the WBC's rules spell it, such as "Spain and Portugal"."""
     if not isinstance(choice.value, str):
         return None if choice.value is None else choice.choice("map", MAPS)
-    words = [
-        word for word in re.findall(r"[^\W_]+", fold(choice.value)) if word not in ("and", "the")
-    ]
-    name = "-".join(words).replace("indian-subcontinent", "india")
-    if name in MAPS:
+    if (name := _spelt_as_a_map(choice.value)) in MAPS:
         return name
     return choice.choice("map", MAPS) if fold(choice.value) else None
+
+
+def _spelt_as_a_map(text: str) -> str:
+    """Also from the way that the WBC's rules spell it, such as "Spain and Portugal"."""
+    words = [word for word in re.findall(r"[^\W_]+", fold(text)) if word not in ("and", "the")]
+    return "-".join(words).replace("indian-subcontinent", "india")
 
 
 def _read_dict(given: Mapping[str, object]) -> Iterator[_Wish]:
@@ -101,21 +109,40 @@ def _read_dict(given: Mapping[str, object]) -> Iterator[_Wish]:
         yield Entry(name, "choices"), [maps] * HEATS if for_all else maps.items(HEATS, HEATS)
 
 
-def _read_file(path: Path) -> Iterator[_Wish]:
+def _read_file(path: Path, entrants: Sequence[str]) -> Iterator[_Wish]:
     header, rows = _header_and_rows(path)
     name = next(header.index(title) for title in _NAME_COLUMNS if title in header)
     by_heat = [title if title in header else _ALL_HEATS for title in _HEAT_COLUMNS]
+    lacks_a_heat = not set(by_heat) <= set(header)
+    known = set(map(_without_spaces, entrants))
     for line, row in rows:
+        if _is_comment(row, header, known):
+            continue
         cells = [Entry(cell.strip(), str(path), f"line {line}") for cell in row]
         cells += [Entry("", str(path), f"line {line}")] * (len(header) - len(cells))
         for place, cell in enumerate(cells):
             if cell.value and not any(header[place : place + 1]):
                 cell.fail(f"{shown(cell.value)} is in no column; a name with a comma needs quotes")
+            is_unread = cell.value and header[place] not in (*_NAME_COLUMNS, *by_heat)
+            if is_unread and lacks_a_heat and _spelt_as_a_map(cell.value) in MAPS:
+                cell.fail(
+                    f"the map {shown(cell.value)} is in a column that names no heat; "
+                    f"expected '{_HEADER}'"
+                )
         if _titles(row) != header:
             yield (
                 cells[name],
                 [cells[header.index(t)] if t in header else Entry(None) for t in by_heat],
             )
+
+
+def _is_comment(row: Sequence[str], header: Sequence[str], entrants: Collection[str]) -> bool:
+    """A comment begins with #. But so may a number, an entrant's name or an organiser's note."""
+    if not row[0].startswith("#") or (row[0][1:].strip().isdigit() and any(row[1:])):
+        return False
+    named = [cell for cell, title in zip(row, header, strict=False) if title in _NAME_COLUMNS]
+    hides_a_map = header[0] in (*_HEAT_COLUMNS, _ALL_HEATS)
+    return hides_a_map or not any(_without_spaces(cell) in entrants for cell in named)
 
 
 def _header_and_rows(path: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:
@@ -131,7 +158,7 @@ def _header_and_rows(path: Path) -> tuple[list[str], list[tuple[int, list[str]]]
             header = _titles(row)
             if set(header) & set(_NAME_COLUMNS) and set(header) & {*_HEAT_COLUMNS, _ALL_HEATS}:
                 _check_header(Entry(row, str(path), f"line {line}"))
-                return header, [(n, r) for n, r in rows[place + 1 :] if not r[0].startswith("#")]
+                return header, rows[place + 1 :]
     raise ValueError(f"{path}: found no header, such as '{_HEADER}' or 'entrant,{_ALL_HEATS}'")
 
 
@@ -142,9 +169,10 @@ def _check_header(row: Entry) -> None:
         if title in (*_HEAT_COLUMNS, _ALL_HEATS):
             if titles.count(title) > 1:
                 row.fail(f"the column {shown(written)} is there twice")
-        elif title.startswith("heat") or title[-1:].isdigit():
+        elif re.search(r"heat|\d$|(first|second|third|\d..)(map|round|game|board)", title):
             row.fail(f"unknown column {shown(written)}; expected '{_HEADER}'")
 
 
 def _titles(row: Sequence[str]) -> list[str]:
-    return [re.sub(r"[\W_]", "", fold(cell)) for cell in row]
+    titles = (re.sub(r"[\W_]", "", fold(cell)) for cell in row)
+    return [_HEAT_SPELLINGS.get(title, title) for title in titles]

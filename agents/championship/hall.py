@@ -10,6 +10,7 @@ import numpy as np
 
 import powergrid_jax as pg
 from powergrid_jax.core.agent import BaseAgent
+from powergrid_jax.core.chance import key_from_seed
 from powergrid_jax.core.seating import Seating
 
 from ..arena.names import labels, player_name
@@ -112,7 +113,7 @@ class Hall:
         kit, seating = self._games[min(kinds, key=lambda kind: (kind.size != 5, kind.chosen))]
         by_name = zip(names, seating.agents, strict=True)
         peeking = " and ".join(dict.fromkeys(name for name, agent in by_name if agent.traits.peeks))
-        peeked = [f"{peeking} saw the hidden money; peek=false prevents that."] if peeking else []
+        peeked = [f"{peeking} saw the hidden money."] if peeking else []
         where = f"In the heats on {kit.game.board_name}"
         return [*peeked, *(f"{where}, {note}" for note in away_notes(seating, names))]
 
@@ -145,5 +146,5 @@ class Hall:
     def _key(self, kind: _Kind) -> jax.Array:
         """The deals on one map do not depend on which others are played."""
         number = self._numbered.index(kind._replace(chosen=""))
-        key = jax.random.fold_in(jax.random.key(self._seed), number)
+        key = jax.random.fold_in(key_from_seed(self._seed), number)
         return jax.random.fold_in(key, rules.MAPS.index(kind.chosen)) if kind.chosen else key

@@ -5,7 +5,6 @@ import contextlib
 import json
 import shlex
 import sys
-import time
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
@@ -44,7 +43,7 @@ def game_to_resume(options: argparse.Namespace) -> str | None:
 
 
 class Folder:
-    """Nothing is written before `in_use`, so that bad settings leave nothing behind."""
+    """No file is written before `in_use`, so that bad settings leave nothing behind."""
 
     def __init__(
         self,
@@ -58,7 +57,7 @@ class Folder:
         if options.resume and not options.out:
             raise ValueError("--resume needs --out, the folder to go on with")
         self.command, self.resumed, self.kit = command, options.resume, kit_named(game)
-        self.path: Path = options.out or Path("runs", time.strftime(f"{command}-%Y%m%d-%H%M%S"))
+        self.path: Path = options.out or folders.new_folder(command)
         defaults, self._names_version = defaults | {"seed": 0}, NAMES_VERSION
         given = {name: getattr(options, name) for name in defaults}
         given = {name: value for name, value in given.items() if value not in (None, [])}

@@ -6,14 +6,12 @@ import os
 import shlex
 import sys
 import threading
-import time
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from powergrid_jax.core.files import as_path
 
-from ..core import cli
+from ..core import cli, folders
 from ..core.network import is_users
 from ..games import GAMES
 from ..loading import built_in
@@ -90,7 +88,7 @@ def _train(options: argparse.Namespace) -> int:
     keywords = vars(options) | flags.game_options(options, game)
     keywords["game"] = game
     if not (options.out or options.resume or cluster.is_asked_for(keywords)):
-        keywords["out"] = Path("runs", time.strftime("ppo-%Y%m%d-%H%M%S"))
+        keywords["out"] = folders.new_folder("ppo")
     with prepare(None, **keywords) as loop:
         trainer, path = loop.trainer, shlex.quote(str(keywords["out"]))
         path = f"./{path}" if path in built_in(trainer.tables[0].kit) else path

@@ -12,6 +12,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
+from powergrid_jax.core.entries import printable_lines
+
 MAX_SEED = 2**32 - 1
 
 
@@ -82,7 +84,7 @@ def say(text: str, stream: TextIO | None = None) -> None:
     """Prints. A pipe or terminal that has closed, as Ctrl-C does to `| tee`, stops no work."""
     stream = stream or sys.stdout
     try:
-        print(text, file=stream, flush=True)
+        print(printable_lines(text), file=stream, flush=True)
     except OSError:
         silence(stream)
 

@@ -11,6 +11,8 @@ import jax
 import platformdirs
 from jax._src import compilation_cache  # only it knows how its entries are compressed
 
+from powergrid_jax.core.gpu import share_the_gpu
+
 from .machine import num_cores
 
 CACHE_BYTES = 1 << 30
@@ -27,9 +29,10 @@ _PIECES = {"xla_cpu_parallel_codegen_split_count": min(32, 2 * num_cores())}
 
 def start_quickly() -> None:
     """For a command. A compilation cache that the user has set up for JAX is left as it is."""
+    share_the_gpu()
     gc.set_threshold(200_000)  # tracing makes many objects and little garbage
     if jax.config.values["jax_compilation_cache_dir"] is None:
-        folder = platformdirs.user_cache_path("powergrid-jax")
+        folder = _cache_folder()
         with contextlib.suppress(OSError, NotImplementedError):  # no home folder, or no locks
             folder.mkdir(parents=True, exist_ok=True)
             # JAX's own lock, under which no entry is half written. If it is busy, repair next time.
@@ -37,6 +40,16 @@ def start_quickly() -> None:
                 _drop_damaged_entries(folder)
             jax.config.update("jax_compilation_cache_dir", str(folder))
             jax.config.update("jax_compilation_cache_max_size", CACHE_BYTES)
+
+
+def stop_caching() -> None:
+    """Undoes what `start_quickly` set up. A cache that the user has set up stays."""
+    if jax.config.values["jax_compilation_cache_dir"] == str(_cache_folder()):
+        jax.config.update("jax_compilation_cache_dir", None)
+
+
+def _cache_folder() -> Path:
+    return platformdirs.user_cache_path("powergrid-jax")
 
 
 def _drop_damaged_entries(cache: Path) -> None:

@@ -1,8 +1,11 @@
 """What the folders of all long commands have in common."""
 
+import atexit
 import contextlib
+import itertools
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,6 +13,26 @@ import filelock
 
 LOCK = ".lock"
 SETTINGS = "settings.json"  # marks the folder of a tournament, an analysis or a study
+
+
+def new_folder(command: str) -> Path:
+    """Makes runs/COMMAND-DATE-TIME, with a number after it if another process was first."""
+    name = time.strftime(f"{command}-%Y%m%d-%H%M%S")
+    path, numbers = Path("runs", name), itertools.count(2)
+    path.parent.mkdir(exist_ok=True)
+    while True:
+        try:
+            path.mkdir()
+        except FileExistsError:
+            path = path.with_name(f"{name}-{next(numbers)}")
+        else:
+            atexit.register(_remove_if_empty, path.absolute())  # as after a mistake in the flags
+            return path
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with contextlib.suppress(OSError):
+        folder.rmdir()
 
 
 @contextlib.contextmanager

@@ -60,6 +60,16 @@ def _checkpoint_4(file: TensorFile) -> TensorFile:
     return file._replace(about=file.about | {"config": config})
 
 
+def _checkpoint_5(file: TensorFile) -> TensorFile:
+    """Format 5 holds any metrics that are yet to be logged, and a key of two words.
+
+    In a game that is won by returns it also has each seat's so far: see `Checkpoint.restore`.
+    """
+    key = file.arrays["key"]
+    key = key if key.shape[1] == 2 else key[:, :2] ^ key[:, 2:]  # from another generator
+    return file._replace(arrays=file.arrays | {"key": key}, about=file.about | {"rows": []})
+
+
 POLICY = Format("policy", (_policy_2,))
-CHECKPOINT = Format("checkpoint", (_checkpoint_2, _checkpoint_3, _checkpoint_4))
+CHECKPOINT = Format("checkpoint", (_checkpoint_2, _checkpoint_3, _checkpoint_4, _checkpoint_5))
 BATCH_OF_GAMES = Format("batch of games")

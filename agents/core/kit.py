@@ -52,6 +52,7 @@ class Analysis(Protocol):
     def add_sections(self, report: Any) -> None: ...
 
 
+@jax.tree_util.register_static
 class Kit:
     """This class serves any game. A game's own folder supplies a subclass that knows more.
 
@@ -64,15 +65,22 @@ class Kit:
     other_champions: ClassVar[Mapping[str, str]] = {}  # by name: what each is
     former_champions: ClassVar[Mapping[int, str]] = {}  # of those, by the version of the names
     usual_rival: ClassVar[str] = "random"  # to measure a new policy against
+    # A run is evaluated against these. From weak to strong, so that one of them tells any two
+    # policies apart.
+    eval_opponents: ClassVar[Sequence[str]] = ("random",)
     networks: ClassVar[Sequence[str]] = ("flat",)  # the first is the default
     options: ClassVar[Sequence[str]] = ()  # that `variant` takes
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}  # of the trainer's settings
     has_rounds: ClassVar[bool] = False
     has_shaping: ClassVar[bool] = False
 
+    def __init_subclass__(cls) -> None:
+        jax.tree_util.register_static(cls)
+
     def __init__(self, game: Game) -> None:
         self.game: Any = game
         self.referee = Referee(game)
+        self.is_built_in = self.referee.is_built_in
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Kit) and self.referee == other.referee
@@ -153,11 +161,11 @@ class Kit:
 
     def potential(self, state: AnyState) -> jax.Array:
         """float32[P]: a first guess at the values, for shaping."""
-        return jnp.zeros(self.referee.num_players)
+        return jnp.zeros(self.referee.num_players, jnp.float32)
 
     def margin(self, state: AnyState) -> jax.Array:
         """float32[P], for a terminated game: by how much each seat won or lost."""
-        return jnp.zeros(self.referee.num_players)
+        return jnp.zeros(self.referee.num_players, jnp.float32)
 
     def first_steps(self) -> np.ndarray:
         """int[actions]: what begins each action, for a network that cannot play it whole."""
@@ -166,7 +174,10 @@ class Kit:
     # Search
 
     def result(self, state: AnyState) -> jax.Array:
-        """float32[P], from -1 to 1: what a terminated game is worth to a search."""
+        """float32[P], from -1 to 1: what a terminated game is worth to a search.
+
+        A game that is won by returns has `referee.lead` in the place of this and `heuristic`.
+        """
         return self.referee.outcome(state)
 
     def heuristic(self, state: AnyState) -> jax.Array:

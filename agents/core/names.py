@@ -16,7 +16,7 @@ from .kit import Option
 from .policy import POLICY_FILE
 
 # Folders record it. Raise it when a built-in name, such as `champion`, goes to another player.
-NAMES_VERSION = 3
+NAMES_VERSION = 4
 
 
 class Kind(enum.Enum):

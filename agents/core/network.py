@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 import jax
 import jax.numpy as jnp
 
+from powergrid_jax.core.chance import key_from_seed, without_key
 from powergrid_jax.core.entries import shown
 from powergrid_jax.core.game import AnyState
 from powergrid_jax.core.referee import Referee
@@ -61,6 +62,11 @@ class Design:
         return {part: self.names[part] for part in self.users_parts if not given[part]}
 
 
+def are_numbers(logits: jax.Array) -> jax.Array:
+    """Along the last axis: whether none is NaN or infinitely large. Minus infinity is a mask."""
+    return (logits < jnp.inf).all(axis=-1)
+
+
 def is_users(name: str) -> bool:
     """Whether a network or an observation, as files name it, is the user's code."""
     return ":" in name
@@ -95,6 +101,10 @@ class Network:
     def _identity(self) -> Any:
         """A user's code may change between calls, so what was compiled for it is not shared."""
         return id(self) if self.design.users_parts else (self.referee, self.design)
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.referee.is_built_in and not self.design.users_parts
 
     def observe(self, state: AnyState, seat: jax.Array) -> tuple[Observation, jax.Array]:
         """What `seat` sees, and int32[K]: the action that each choice stands for."""
@@ -133,6 +143,9 @@ class Network:
     def values_rivals(self) -> bool:
         return True
 
+    def check_seeds(self) -> None:
+        """Refuses a network whose first weights are the same for every seed."""
+
     @property
     def feature_names(self) -> tuple[str, ...]:
         """Empty if they have none."""
@@ -147,13 +160,13 @@ class Network:
     @functools.cached_property
     def observation_shapes(self) -> Observation:
         def first() -> Observation:
-            return self.observe(self.referee.init(jax.random.key(0)), jnp.int32(0))[0]
+            return self.observe(self.referee.init(key_from_seed(0)), jnp.int32(0))[0]
 
         return jax.eval_shape(first)
 
     @functools.cached_property
     def param_shapes(self) -> Params:
-        return jax.eval_shape(lambda: self.init(jax.random.key(0)))
+        return jax.eval_shape(lambda: self.init(key_from_seed(0)))
 
     @property
     def _blank(self) -> Observation:
@@ -165,7 +178,7 @@ class Network:
             if not (observe.startswith("observe") and hasattr(game, observe)):
                 raise ValueError(f"`observe`: the game offers no observation {observe!r}")
             observe = getattr(game, observe)
-        seen = observe(state, seat)
+        seen = observe(without_key(state), seat)
         leaves = jax.tree.leaves(seen)
         if not leaves or any(isinstance(leaf, str | bytes) for leaf in leaves):
             raise ValueError(f"observe must return arrays, or a tree of them, not {shown(seen)}")

@@ -18,6 +18,7 @@ class Objective(NamedTuple):
     gamma: float = 1.0
     shaping: float = 0.0  # the values leave out this much of the potential
     margin: float = 0.0
+    rival_values: bool = True  # or else only the observer's value was learned
 
     @staticmethod
     def of(config: Mapping[str, Any]) -> "Objective":

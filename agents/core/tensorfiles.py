@@ -11,6 +11,7 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
+from powergrid_jax.core.chance import is_key
 from powergrid_jax.core.files import write_atomically
 
 
@@ -52,7 +53,7 @@ def misfit(arrays: Mapping[str, Any], like: Any) -> str:
 
 def as_tree(arrays: Mapping[str, Any], like: Any) -> Any:
     leaves = [
-        jax.random.wrap_key_data(arrays[name], dtype=leaf.dtype) if _is_key(leaf) else arrays[name]
+        jax.random.wrap_key_data(arrays[name], dtype=leaf.dtype) if is_key(leaf) else arrays[name]
         for name, leaf in by_name(like).items()
     ]
     return jax.tree.unflatten(jax.tree.structure(like), leaves)
@@ -98,13 +99,9 @@ def _format(kind: str) -> str:
     return f"powergrid-jax {kind}"
 
 
-def _is_key(leaf: Any) -> bool:
-    return bool(jax.numpy.issubdtype(leaf.dtype, jax.dtypes.prng_key))
-
-
 def _without_keys(tree: Any) -> Any:
     """A user's state may hold random keys, which are stored as their numbers."""
-    return jax.tree.map(lambda leaf: jax.random.key_data(leaf) if _is_key(leaf) else leaf, tree)
+    return jax.tree.map(lambda leaf: jax.random.key_data(leaf) if is_key(leaf) else leaf, tree)
 
 
 def _kind(array: Any) -> str:

@@ -9,12 +9,13 @@ import numpy as np
 
 from powergrid_jax.core.agent import BaseAgent, Traits, check_one_game
 from powergrid_jax.core.game import AnyState
-from powergrid_jax.core.referee import Referee
+from powergrid_jax.core.programs import is_traced, jitted
+from powergrid_jax.core.referee import NOT_A_NUMBER, Referee
 
 from ..core import tensorfiles
 from ..core.imports import imported
 from ..core.kit import Kit
-from ..core.network import Design, Network, Params, is_users, read_observe
+from ..core.network import Design, Network, Params, are_numbers, is_users, read_observe
 from ..core.policy import Origin, Policy
 from . import make_network
 from .sampling import sample
@@ -28,6 +29,7 @@ class PolicyAgent(BaseAgent):
     """It can also say what it thinks. Its leaves are its weights, so policies share a program."""
 
     params: Params
+    kit: Kit = dataclasses.field(metadata=_STATIC)
     network: Network = dataclasses.field(metadata=_STATIC)
     origin: Origin = dataclasses.field(metadata=_STATIC)
     sample: bool = dataclasses.field(default=False, metadata=_STATIC)
@@ -56,6 +58,10 @@ class PolicyAgent(BaseAgent):
         return Traits(judges=True, away=self.away)
 
     @property
+    def is_built_in(self) -> bool:
+        return self.network.is_built_in
+
+    @property
     def policy(self) -> Policy:
         weights = tensorfiles.by_name(self.params)
         return Policy("the policy", self.origin, self.network.design, weights)
@@ -66,27 +72,43 @@ class PolicyAgent(BaseAgent):
 
     def act(self, key: jax.Array, state: AnyState, to_move: Any) -> jax.Array:
         actions, logits, _ = self.weigh(state)
-        return actions[sample(key, logits) if self.sample else jnp.argmax(logits)]
+        action = actions[sample(key, logits) if self.sample else jnp.argmax(logits)]
+        return jnp.where(are_numbers(logits), action, NOT_A_NUMBER)
 
     def judge(self, state: AnyState) -> tuple[jax.Array, jax.Array]:
         check_one_game(state)
         actions, logits, values = self.weigh(state)
-        chances = jnp.zeros(self.network.referee.num_actions)
+        chances = jnp.zeros(self.network.referee.num_actions, jnp.float32)
         return chances.at[actions].add(jax.nn.softmax(logits)), values
 
-    @jax.jit
     def weigh(self, state: AnyState, seat: jax.Array | None = None) -> tuple[jax.Array, ...]:
         """The network's choices as actions, their logits, and the values by seat.
 
         With a `seat` other than the mover's, only the values mean anything.
         """
+        if is_traced(state) and not self.is_built_in:  # a kept trace would miss a change of code
+            return self._weigh(state, seat)
+        return jitted(PolicyAgent._weigh, self)(state, seat)
+
+    def full_values(self, state: AnyState, learned: jax.Array) -> jax.Array:
+        """float32[seats]: the reward that is still to come in training, the margin included.
+
+        A network has `learned` only how far that is from the shaping's potential.
+        """
+        objective = self.origin.objective
+        going_on = learned + objective.shaping * self.kit.potential(state)
+        return jnp.where(state.terminated, objective.margin * self.kit.margin(state), going_on)
+
+    def _weigh(self, state: AnyState, seat: jax.Array | None) -> tuple[jax.Array, ...]:
         network, referee = self.network, self.network.referee
         seat = referee.status(state).mover if seat is None else seat
         observation, actions = network.observe_all(state, seat)
         logits, values = network.run(self.params, observation)
-        if not network.values_rivals:
-            return actions, logits, network.own_values(self.params, state)
-        return actions, logits, jnp.roll(values[: referee.num_players], seat)
+        if network.values_rivals and self.origin.objective.rival_values:
+            learned = jnp.roll(values[: referee.num_players], seat)
+        else:
+            learned = network.own_values(self.params, state)
+        return actions, logits, self.full_values(state, learned)
 
 
 def seat_policy(
@@ -99,7 +121,7 @@ def seat_policy(
     except ValueError as error:
         raise ValueError(f"{policy.source} does not fit {kit.describe()}: {error}") from None
     params = jax.tree.map(jnp.asarray, fitted_params(policy, kit, made))
-    return PolicyAgent(params, made, origin, sample, _away(origin, kit))
+    return PolicyAgent(params, kit, made, origin, sample, _away(origin, kit))
 
 
 def fitted_params(policy: Policy, kit: Kit, network: Network) -> Params:
@@ -112,6 +134,9 @@ def fitted_params(policy: Policy, kit: Kit, network: Network) -> Params:
         reason = str(error)
     if reason:
         raise ValueError(f"{policy.source} does not fit {kit.describe()}: {reason}")
+    for name, weights in policy.weights.items():
+        if not (is_traced(weights) or np.isfinite(weights).all()):
+            raise ValueError(f"{policy.source} cannot play: its weights {name} are not all finite")
     return tensorfiles.as_tree(policy.weights, network.param_shapes)
 
 

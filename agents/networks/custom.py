@@ -5,32 +5,46 @@ import inspect
 import sys
 from typing import Any
 
+import flax.errors
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 
+from powergrid_jax.core.chance import key_from_seed
 from powergrid_jax.core.entries import listing, shown
 from powergrid_jax.core.game import check_array, described
 
 from ..core.kit import Kit
 from ..core.network import Design, Network, Observation, Params
+from ..core.tensorfiles import by_name
+
+_USE_LAYER_NORM = "only parameters are trained and saved. LayerNorm can take the place of BatchNorm"
+_NO_DROPOUT = "a policy must give the same odds when it plays and when it learns, so no Dropout"
 
 
 class CustomNetwork(Network):
     def __init__(self, kit: Kit, design: Design) -> None:
         super().__init__(kit.referee, design)
-        self._module, self._most_players = _module_for(kit, design), kit.most_players
+        self._name, self._most_players = f"the network {design.kind}", kit.most_players
+        self._kit, self._takes_rngs = kit, "rngs" in _parameters(design.module)
+        self._module = _module_for(kit, design, key_from_seed(0))
 
     def init(self, key: jax.Array) -> Params:
-        if nnx := _nnx_for(self._module):  # which has its first weights already
-            return nnx.to_pure_dict(nnx.state(self._module, nnx.Param))
+        if nnx := _nnx_for(self._module):
+            module = _module_for(self._kit, self.design, key) if self._takes_rngs else self._module
+            return nnx.to_pure_dict(nnx.state(module, nnx.Param))
+        self._check_call()
         variables = self._module.init(key, self._blank.inputs)
         if others := sorted(set(variables) - {"params"}):
-            raise ValueError(
-                f"the network {self.design.kind} keeps {listing(others)}, and only params are "
-                "trained and saved; LayerNorm can take the place of BatchNorm"
-            )
+            raise ValueError(f"{self._name} keeps {listing(others)}, and {_USE_LAYER_NORM}")
         return variables
+
+    def check_seeds(self) -> None:
+        if _nnx_for(self._module) and not self._takes_rngs:
+            raise ValueError(
+                f"{self._name} brings its own first weights, so all of `num_seeds` would start "
+                "alike; pass its class, with a parameter called rngs"
+            )
 
     def apply(self, params: Params, observation: Observation) -> tuple[jax.Array, jax.Array]:
         apply = functools.partial(self._apply_to_one, params)
@@ -44,14 +58,9 @@ class CustomNetwork(Network):
         return len(values) >= self.referee.num_players
 
     def _apply_to_one(self, params: Params, inputs: Any) -> tuple[jax.Array, jax.Array]:
-        if nnx := _nnx_for(self._module):
-            graph, _, *rest = nnx.split(self._module, nnx.Param, ...)
-            module: Any = nnx.merge(graph, params, *rest, copy=True)
-            outputs = module(inputs)
-        else:
-            outputs = self._module.apply(params, inputs)
-
-        name, players = f"the network {self.design.kind}", self.referee.num_players
+        self._check_call()
+        outputs = (self._apply_nnx if _nnx_for(self._module) else self._apply_linen)(params, inputs)
+        name, players = self._name, self.referee.num_players
         if not isinstance(outputs, tuple | list) or len(outputs) != 2:
             raise ValueError(f"{name} must return (logits, value), not {described(outputs)}")
         logits, values = outputs
@@ -62,6 +71,41 @@ class CustomNetwork(Network):
                 f"seats, not {described(values)}"
             )
         return logits.astype(jnp.float32), values.reshape(-1).astype(jnp.float32)
+
+    def _check_call(self) -> None:
+        _, *others = inspect.signature(self._module.__call__).parameters.values()
+        if needed := [parameter.name for parameter in others if _is_required(parameter)]:
+            raise ValueError(
+                f"{self._name} gets the observation alone, but needs {listing(needed)} too"
+            )
+
+    def _apply_linen(self, params: Params, inputs: Any) -> Any:
+        try:
+            return self._module.apply(params, inputs)
+        except flax.errors.InvalidRngError as error:
+            cause = str(error).partition(" (https")[0]
+            raise ValueError(
+                f"{self._name} draws random numbers ({cause}); {_NO_DROPOUT}"
+            ) from None
+
+    def _apply_nnx(self, params: Params, inputs: Any) -> Any:
+        """Variables that are no parameters may serve as constants, but a call must change none."""
+        nnx = _nnx_for(self._module)
+        graph, _, rest = nnx.split(self._module, nnx.Param, ...)
+        module = nnx.merge(graph, params, rest, copy=True)
+        if statistics := by_name(nnx.to_pure_dict(nnx.state(module, nnx.BatchStat))):
+            raise ValueError(f"{self._name} keeps {listing(statistics)}, and {_USE_LAYER_NORM}")
+        before = by_name(nnx.to_pure_dict(nnx.state(module)))
+        outputs = module(inputs)
+        after = by_name(nnx.to_pure_dict(nnx.state(module)))
+        if changed := [name for name, value in before.items() if after.get(name) is not value]:
+            counts = by_name(nnx.to_pure_dict(nnx.state(module, nnx.RngCount)))
+            if drawn := [name for name in changed if name in counts]:
+                raise ValueError(f"{self._name} draws random numbers ({drawn[0]}); {_NO_DROPOUT}")
+            raise ValueError(
+                f"{self._name} changes {listing(changed)} when called, which is not kept"
+            )
+        return outputs
 
 
 def _nnx_for(module: Any) -> Any:
@@ -74,24 +118,41 @@ def _is_module(module: Any) -> bool:
     return isinstance(module, nn.Module) or bool(_nnx_for(module))
 
 
-def _module_for(kit: Kit, design: Design) -> Any:
+def _is_required(parameter: inspect.Parameter) -> bool:
+    is_rest = parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+    return parameter.default is parameter.empty and not is_rest
+
+
+def _parameters(maker: Any) -> dict[str, inspect.Parameter]:
+    """Those of a class or function that makes a module. A module itself has none."""
+    if _is_module(maker) or not callable(maker):
+        return {}
+    partial = maker if isinstance(maker, functools.partial) else functools.partial(maker)
+    if isinstance(partial.func, type):  # NNX's metaclass hides the signature of a class
+        initialise = inspect.getattr_static(partial.func, "__init__")
+        partial = functools.partial(initialise, None, *partial.args, **partial.keywords)
+    return dict(inspect.signature(partial).parameters)
+
+
+def _module_for(kit: Kit, design: Design, key: jax.Array) -> Any:
     """A class or a function is called with those of the game's sizes that it asks for."""
-    module = design.module
+    module, referee = design.module, kit.referee
     if not _is_module(module) and callable(module):
-        referee, parameters = kit.referee, inspect.signature(module).parameters.values()
+        parameters = _parameters(module)
         offered = {"env": kit.game, "num_actions": referee.num_actions}
         offered["num_players"] = referee.num_players
-        needed = [
-            p.name
-            for p in parameters
-            if p.default is p.empty and p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
-        ]
-        if unknown := [name for name in needed if name not in offered]:
+        needed = [name for name, parameter in parameters.items() if _is_required(parameter)]
+        if unknown := [name for name in needed if name not in (*offered, "rngs")]:
             raise ValueError(
                 f"the network {design.kind} needs {listing(unknown)}, and can be given only "
-                f"{listing(offered)}; give the others defaults, or pass a flax module"
+                f"{listing(offered)}, rngs; give the others defaults, or pass a flax module"
             )
-        module = module(**{name: offered[name] for name in needed})
+        given = {name: value for name, value in offered.items() if name in needed}
+        if "rngs" in parameters:
+            from flax import nnx
+
+            given["rngs"] = nnx.Rngs(key)
+        module = module(**given)
     if not _is_module(module):
         raise ValueError(f"`network` must be a name or a flax module, not {shown(module)}")
     return module

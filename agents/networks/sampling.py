@@ -8,7 +8,7 @@ _BLOCK = 16
 
 def sample(key: jax.Array, logits: jax.Array) -> jax.Array:
     """For one game. It draws a block of choices, then one of the block: two short running sums."""
-    shares = 1 - jax.random.uniform(key, (2,))
+    shares = 1 - jax.random.uniform(key, (2,), jnp.float32)
     weights = jnp.exp(logits - logits.max())
     if len(weights) <= _BLOCK:
         return _draw(weights, shares[0])

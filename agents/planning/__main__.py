@@ -8,9 +8,11 @@ from typing import Any
 import jax
 
 import powergrid_jax as pg
+from powergrid_jax.core.chance import key_from_seed
 
 from ..commands import flags as game_flags
 from ..core import cli
+from ..core.compiling import start_quickly
 from .model import FUEL_PRICES, MAX_NUMBER, Connection, Plant
 from .solitaire import Round, solve
 from .turn import BASIC_INCOME, CITY_INCOME, OBJECTIVES
@@ -91,7 +93,7 @@ def _report(options: argparse.Namespace) -> dict[str, Any]:
     game.setdefault("regions", "draft")
     env = pg.make(**game)
     prices = _prices(env, options.prices)
-    state = env.init(jax.random.key(options.seed))
+    state = env.init(key_from_seed(options.seed))
     regions = env.setup(state)["regions"] if options.regions else list(env.regions)
     names = {i: city["name"] for i, city in enumerate(env.cities) if city["region"] in regions}
     cli.check_range("cities", options.cities, 1, len(names))
@@ -200,4 +202,5 @@ def _cells(played: dict[str, Any]) -> dict[str, str]:
 
 
 if __name__ == "__main__":
+    start_quickly()
     sys.exit(main())

@@ -9,14 +9,17 @@ import secrets
 import shlex
 import socket
 import sys
+import tempfile
 import threading
 import time
 import webbrowser
+from collections.abc import Iterator
 from pathlib import Path
 
 import jax
 
 import powergrid_jax as pg
+from powergrid_jax.core.chance import key_from_seed
 from powergrid_jax.core.files import as_path
 from powergrid_jax.render.words import PERSON
 
@@ -82,12 +85,11 @@ def _play(options: argparse.Namespace) -> int:
         server, port = Server(game, file, adviser), listener.getsockname()[1]
         logging.getLogger("werkzeug").setLevel(logging.ERROR)
         http = make_server(HOST, port, server.app, threaded=True, fd=listener.fileno())
-        address = f"http://{HOST}:{port}/"
+        address = f"http://{HOST}:{port}/{server.token}/"
         try:
-            with contextlib.suppress(KeyboardInterrupt), cli.on_stop():
+            opening = _opened(address, file.parent) if options.browser else contextlib.nullcontext()
+            with contextlib.suppress(KeyboardInterrupt), cli.on_stop(), opening:
                 cli.say(f"Play at {address} (Ctrl-C saves and stops)")
-                if options.browser:
-                    threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
                 http.serve_forever()
         finally:
             with cli.on_stop(lambda *_: None):  # a second Ctrl-C must not cut the save short
@@ -95,11 +97,27 @@ def _play(options: argparse.Namespace) -> int:
 
     if saved:
         command = "python -m powergrid_jax view" if game.over else f"{cli.command('play')} --resume"
-        done = "Saved" if saved == file else f"Saved as {saved}, since {file} could not be used"
+        done = "Saved" if saved == file else f"Saved as {saved}, and {file} is left as it was"
         cli.say(f"{done}. To open it: {command} {shlex.quote(str(saved))}")
     if server.is_compiling:  # XLA cannot be stopped, and would abort a Python that ends as usual
         os._exit(0)
     return 0
+
+
+@contextlib.contextmanager
+def _opened(address: str, folder: Path) -> Iterator[None]:
+    """Opens the page by way of a private file, since all users can read a browser's command line.
+
+    The file lies beside the game, because some browsers may not read the temporary folder.
+    """
+    handle, name = tempfile.mkstemp(".html", "open-power-grid-", folder.absolute())
+    try:
+        with open(handle, "w", encoding="utf-8") as file:
+            file.write(f'<!doctype html><meta http-equiv="refresh" content="0; url={address}">')
+        threading.Thread(target=webbrowser.open, args=[Path(name).as_uri()], daemon=True).start()
+        yield
+    finally:
+        Path(name).unlink(missing_ok=True)
 
 
 def _set_up(options: argparse.Namespace) -> tuple[Game, str]:
@@ -140,7 +158,7 @@ def _set_up(options: argparse.Namespace) -> tuple[Game, str]:
     names = [player_name(name) for name in opponents]
     names.insert(seat, PERSON)
 
-    deal_key, move_key = jax.random.split(jax.random.key(seed))
+    deal_key, move_key = jax.random.split(key_from_seed(seed))
     first_state = env.from_setup(saved.setup) if saved else env.init(deal_key)
     game = Game(env, first_state, agents, names, adviser, move_key)
     for action in saved.actions if saved else ():

@@ -1,4 +1,4 @@
-"""Saves a game somewhere, whatever has become of its file, and replaces nobody else's."""
+"""Saves a game somewhere, whatever has become of its file, and loses no move saved before."""
 
 import contextlib
 import itertools
@@ -14,6 +14,7 @@ class Keeper:
     def __init__(self, write: Callable[..., None], wanted: Path) -> None:
         self._write, self.wanted = write, wanted
         self._written: tuple[Path, bytes] | None = None
+        self._actions: list[str] = []  # of the last save
 
     @property
     def own_file(self) -> Path | None:
@@ -23,21 +24,24 @@ class Keeper:
                 return self._written[0]
         return None
 
-    def save(self) -> Path:
-        """Returns the file. If no folder can be written to, it raises the first one's error."""
+    def save(self, actions: list[str]) -> Path:
+        """Returns the file. If no folder can be written to, it raises the first one's error.
+
+        The last save is replaced only by a game whose `actions` go on from it.
+        """
         errors = []
-        for attempt in self._attempts():
+        for attempt in self._attempts(goes_on=actions[: len(self._actions)] == self._actions):
             try:
                 file = attempt()
-                self._written = file, file.read_bytes()
+                self._written, self._actions = (file, file.read_bytes()), actions
             except OSError as error:
                 errors.append(error)
             else:
                 return file
         raise errors[0]
 
-    def _attempts(self) -> Iterator[Callable[[], Path]]:
-        if own := self.own_file:
+    def _attempts(self, goes_on: bool) -> Iterator[Callable[[], Path]]:
+        if goes_on and (own := self.own_file):
             yield lambda: self._replace(own)
         yield lambda: self._add(self.wanted.parent)
         yield lambda: self._add(Path())

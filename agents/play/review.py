@@ -9,6 +9,7 @@ import numpy as np
 
 import powergrid_jax as pg
 from powergrid_jax import render
+from powergrid_jax.core.chance import key_from_seed
 
 from .. import loading
 from ..core.compiling import compiler_options
@@ -58,7 +59,7 @@ class Reviewer:
         self, numbers: jax.Array, states: pg.State, played: jax.Array, wanted: jax.Array
     ) -> tuple[jax.Array, jax.Array]:
         """The best of the move played and the champion's likeliest, and by how much."""
-        keys = jax.vmap(jax.random.fold_in, in_axes=(None, 0))(jax.random.key(0), numbers)
+        keys = jax.vmap(jax.random.fold_in, in_axes=(None, 0))(key_from_seed(0), numbers)
         likeliest, played = self._search.candidates(states), played[:, None].astype(jnp.int32)
         others = likeliest.allowed & (likeliest.actions != played)
         candidates = Candidates(

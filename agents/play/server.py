@@ -43,16 +43,24 @@ class Server:
         self._lineups = {self._level: game.opponents}
         self._reviewed: tuple[str, dict[str, Any]] = "", {}  # a version, and its notes
 
+        # Other users of this machine can reach the port, and so every address starts with this.
+        self.token = secrets.token_urlsafe(24)
         self.app = app = flask.Flask(__name__, static_folder=None)
         app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
         app.before_request(_refuse_other_origins)
+        app.before_request(self._refuse_without_token)
         app.after_request(_add_headers)
         app.register_error_handler(HTTPException, _as_json)
-        app.add_url_rule("/", "page", lambda: page("Power Grid", _ASSETS))
-        app.add_url_rule("/game", "game", self._view)
-        app.add_url_rule("/mistakes", "mistakes", self._mistakes)
-        app.add_url_rule("/review", "review", self._review)
-        app.add_url_rule("/<command>", "command", self._command, methods=["POST"])
+        app.add_url_rule(f"/{self.token}/", "page", lambda: page("Power Grid", _ASSETS))
+        app.add_url_rule(f"/{self.token}/game", "game", self._view)
+        app.add_url_rule(f"/{self.token}/mistakes", "mistakes", self._mistakes)
+        app.add_url_rule(f"/{self.token}/review", "review", self._review)
+        app.add_url_rule(f"/{self.token}/<command>", "command", self._command, methods=["POST"])
+
+    def _refuse_without_token(self) -> None:
+        given = flask.request.path.split("/")[1]
+        if not secrets.compare_digest(given.encode(), self.token.encode()):
+            raise Forbidden("Open the whole address that the terminal shows, with its token.")
 
     @property
     def is_compiling(self) -> bool:
@@ -136,7 +144,7 @@ class Server:
         self._level = name
 
     def _save(self) -> Path:
-        file = self._keeper.save()
+        file = self._keeper.save([move.action for move in self._game.moves])
         self._saved_version = self._version
         return file
 
@@ -210,6 +218,7 @@ def _whole_number(text: str) -> int:
 def _add_headers(response: flask.Response) -> flask.Response:
     response.headers["Cache-Control"] = "no-store"
     response.headers["X-Content-Type-Options"] = "nosniff"
+    response.headers["Referrer-Policy"] = "same-origin"
     response.headers["X-Frame-Options"] = "DENY"
     return response
 

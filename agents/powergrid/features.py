@@ -12,7 +12,7 @@ import numpy as np
 import powergrid_jax as pg
 from powergrid_jax.core.fences import fence
 
-from .survey import Survey
+from .survey import Survey, how_many
 
 Columns = dict[str, jax.Array | np.ndarray | float]
 
@@ -135,9 +135,10 @@ def seats(survey: Survey) -> Columns:
     bill = fence(survey.price(fence(survey.shortage(plants, held)))).clip(max=80)
     buys = ~building & ~running & (survey.waiting | ~survey.task_is("buy"))
     builds = ~running & (survey.waiting | ~building)
-    houses = fence(builds * (money - buys * bill).clip(0) / (cheapest + 3))
+    to_spend, price = builds * (money - buys * bill).clip(0), cheapest + 3
+    houses = fence(to_spend / price)
     supply = jnp.where(buys, plants.powers, fuelled)
-    reach = fence(jnp.minimum(cities + jnp.floor(houses), supply))
+    reach = fence(jnp.minimum(cities + how_many(to_spend, price), supply))
     powered = jnp.minimum(cities, fuelled)
 
     def lead(values: jax.Array) -> jax.Array:

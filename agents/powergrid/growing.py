@@ -11,6 +11,7 @@ import jax
 import numpy as np
 
 import powergrid_jax as pg
+from powergrid_jax.core.chance import key_from_seed
 from powergrid_jax.core.referee import Referee
 
 from ..core import tensorfiles
@@ -31,7 +32,7 @@ def grown(policy: Policy, referee: Referee, hidden: tuple[int, ...] | None) -> P
         policy.design, kind="general", layers=layers._replace(hidden=hidden)
     )
     network = General(referee, design)
-    fresh = jax.device_get(jax.jit(network.init)(jax.random.key(0)))
+    fresh = jax.device_get(jax.jit(network.init)(key_from_seed(0)))
     weights = {name: np.array(leaf) for name, leaf in tensorfiles.by_name(fresh).items()}
 
     old_names, names = _by_role(policy), network.feature_names

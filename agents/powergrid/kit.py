@@ -27,6 +27,7 @@ class PowerGrid(Kit):
     game: pg.Env
 
     game_name, usual_rival = "power-grid", "expert"
+    eval_opponents = ("random", "follower", "expert")
     make = staticmethod(pg.make)
     agents: ClassVar = {
         "planner": BuiltIn("plans fuel, houses and power, after the CSE 202 report", planner),
@@ -45,7 +46,7 @@ class PowerGrid(Kit):
         "champion-classic": "another, trained on classic",
         "champion-v1": "whichever of those two suits the rules",
     }
-    former_champions: ClassVar = {1: "champion-v1", 2: "champion-v2"}
+    former_champions: ClassVar = {1: "champion-v1", 2: "champion-v2", 3: "champion-v3"}
     networks = ("scoring", "general", "flat")
     options = tuple(inspect.signature(pg.make).parameters)
     presets = PRESETS

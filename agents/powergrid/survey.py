@@ -282,3 +282,8 @@ class Survey(View):
         """[C] each: the room nearby and further off, and the distance from the rivals."""
         near, far = fence([network.room(self.env, self.open_cities, r) for r in (_NEAR, _FAR)])
         return near, far, self.rivals_routes.clip(max=_FAR)
+
+
+def how_many(money: jax.Array, price: jax.Array) -> jax.Array:
+    """How often `price` can be paid. A GPU's division is not exact, and 24 / 8 may fall below 3."""
+    return jnp.floor(money / price * (1 + 2**-20))

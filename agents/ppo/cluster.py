@@ -1,17 +1,24 @@
 """Training in several processes. All run the same command, and the first writes the folder."""
 
 import contextlib
+import os
 import re
+import socket
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import jax
 import numpy as np
+from jax._src import distributed  # JAX has no public way to talk before its back end starts
 from jax.experimental import multihost_utils
 
 from ..core import cli
+from ..core.compiling import stop_caching
+from .devices import use_gpus
+from .hardware import gpu_share
 
 _MOST_PROCESSES = 4096
+_WAIT_MS = 300_000
 _BY_HAND = ("coordinator", "num_processes", "process_id")
 OPTIONS = ("distributed", *_BY_HAND)
 
@@ -28,6 +35,9 @@ def join(options: Mapping[str, Any], out: object) -> None:
         raise ValueError("several processes need `out`, a folder that they all see")
     # That service would swallow SIGTERM, which has to stop the run, also while it compiles.
     jax.config.update("jax_enable_preemption_service", False)
+    # Only process 0 writes the cache. Without a shared home it alone would then skip compiling,
+    # while the others wait for its part of a GPU's autotuning.
+    stop_caching()
     by_hand: tuple[Any, ...] = tuple(map(options.get, _BY_HAND))
     address, count, number = by_hand
     if by_hand == (None,) * 3:
@@ -46,7 +56,20 @@ def join(options: Mapping[str, Any], out: object) -> None:
     cli.say(f"Waiting for all {count} processes at {address}...")
     # A trial on one machine should not listen to the network.
     bound = address if address.startswith(("127.", "localhost:")) else None
-    return jax.distributed.initialize(address, count, number, coordinator_bind_address=bound)
+    jax.distributed.initialize(address, count, number, coordinator_bind_address=bound)
+    neighbours = _with_the_same_gpus(number, count)
+    if len(neighbours) > 1:
+        use_gpus(gpu_share(neighbours.index(number), len(neighbours)))
+    return None
+
+
+def _with_the_same_gpus(number: int, count: int) -> list[int]:
+    """The processes that see the GPUs that this one sees, itself included."""
+    store: Any = distributed.global_state.client
+    here = repr((socket.gethostname(), os.environ.get("CUDA_VISIBLE_DEVICES")))
+    store.key_value_set(f"powergrid/gpus/{number}", here)
+    places = [store.blocking_key_value_get(f"powergrid/gpus/{n}", _WAIT_MS) for n in range(count)]
+    return [other for other, place in enumerate(places) if place == here]
 
 
 def is_first() -> bool:

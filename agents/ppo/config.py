@@ -49,7 +49,7 @@ class Config:
     game: dict[str, Any] = dataclasses.field(default_factory=dict)  # its settings
     also_games: tuple[dict[str, Any], ...] = ()
     custom: tuple[str, ...] = ()  # which of reward and start
-    names_version: int = NAMES_VERSION  # which says who `champion` and `search` are
+    names_version: int = NAMES_VERSION  # which says who `champion`, `search` and `mcts` are
 
     num_envs: int = _setting(4096, "games played at once", 1, 1 << 24)
     total_steps: int = _setting(
@@ -149,10 +149,13 @@ class Config:
     max_grad_norm: float = _setting(0.5, "gradients are clipped to this norm", 1e-6, 1e6)
 
     checkpoint_every: int = _setting(20, "updates between saves of the run", 1, 10**9)
-    evaluations: int = _setting(5, "how often in the run to measure the win rate", 0, 10**6)
-    eval_opponents: tuple[str, ...] = _setting(
-        (), "against whom: each takes all other seats. By default --opponents, or else random"
+    evaluations: int = _setting(
+        6, "how often to measure the win rate, evenly from the first update to the last", 0, 10**6
     )
+    eval_opponents: tuple[str, ...] = _setting(
+        (), "against whom: each takes all other seats. By default --opponents, or else a ladder: "
+        "random, follower and expert",
+    )  # fmt: skip
     eval_games: int = _setting(256, "games against each of them, with --num-players", 1, 10**6)
     tensorboard: bool = _setting(False, "also log to TensorBoard, in the run's folder")
 

@@ -7,6 +7,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
+from powergrid_jax.core.chance import key_from_seed
 from powergrid_jax.core.loops import on_gpu
 
 from ..core.machine import free_memory, has_bfloat16, num_cores
@@ -16,6 +17,7 @@ from .minibatches import Plan
 from .table import Table
 
 _FEWEST_SAMPLES = 128  # in a device's share of a minibatch; below that, syncing costs more
+_FEWEST_GAMES_ON_A_GPU = 256  # with fewer, one card is far from busy, and more only wait for it
 _OPPONENT_BYTES = 64_000  # for one game's move by a script or by OSLA
 _PROGRAM_BYTES = 1 << 30  # JAX itself and the compiled programs
 
@@ -25,6 +27,12 @@ def use_all_cores() -> None:
     chosen = jax.config.values["jax_num_cpu_devices"] > 0
     if not chosen and "device_count" not in os.environ.get("XLA_FLAGS", ""):
         jax.config.update("jax_num_cpu_devices", num_cores())
+
+
+def use_gpus(numbers: Sequence[int]) -> None:
+    """Keeps JAX off all other GPUs, unless it has been told which to use. Call it first."""
+    if jax.config.values["jax_cuda_visible_devices"] == "all":
+        jax.config.update("jax_cuda_visible_devices", ",".join(map(str, numbers)))
 
 
 def choose_devices(config: Config, plan: Plan, tables: Sequence[Table]) -> list[jax.Device]:
@@ -37,6 +45,8 @@ def choose_devices(config: Config, plan: Plan, tables: Sequence[Table]) -> list[
         )
     owned = [[d for d in jax.devices() if d.process_index == p] for p in range(processes)]
     most = min(*map(len, owned), max(1, config.minibatch_size // _FEWEST_SAMPLES // processes))
+    if on_gpu():
+        most = min(most, max(1, config.num_envs // _FEWEST_GAMES_ON_A_GPU // processes))
     agents = [agent for table in tables for agent in (*table.opponents.agents, table.teacher)]
     if any(agent and agent.traits.on_host for agent in agents):
         most = 1  # or several threads would call it at once
@@ -57,7 +67,7 @@ def bytes_needed(config: Config, table: Table, games: int, num_devices: int) -> 
 
     The layers of a user's network are not known, and count as those of a built-in one.
     """
-    network, state = table.network, jax.eval_shape(table.referee.init, jax.random.key(0))
+    network, state = table.network, jax.eval_shape(table.referee.init, key_from_seed(0))
     observation, choices = (
         _bytes(network.observation_shapes),
         network.observation_shapes.allowed.size,

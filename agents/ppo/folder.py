@@ -4,9 +4,12 @@ import contextlib
 import dataclasses
 import json
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from powergrid_jax.core.files import write_atomically
 
@@ -18,6 +21,10 @@ from .config import Config
 from .trainer import Trainer, TrainState
 
 BEST_FILE = "best.safetensors"
+_SCORES = ("win_rate", "eval_return")  # which choose the best policy, in this order
+_TOTALS = r"games/\d+/totals"
+
+Row = dict[str, Any]  # of the metrics
 
 
 class Progress(NamedTuple):
@@ -33,6 +40,13 @@ class Checkpoint(NamedTuple):
     config: Config
     progress: Progress
     file: tensorfiles.TensorFile
+
+    def restore(self, like: TrainState) -> TrainState:
+        """Formats before 5 lack each seat's rewards so far, which then count from here on."""
+        shapes = tensorfiles.by_name(like).items()
+        zeros = {n: np.zeros(x.shape, x.dtype) for n, x in shapes if re.fullmatch(_TOTALS, n)}
+        state: TrainState = self.file._replace(arrays=zeros | self.file.arrays).restore(like)
+        return state
 
 
 class RunFolder:
@@ -55,25 +69,26 @@ class RunFolder:
                 f"{self.path} already holds a run; choose another `out`, or go on with `resume`"
             )
 
-    def save(self, trainer: Trainer, state: TrainState, progress: Progress) -> None:
-        """`state` is on the host."""
+    def save(
+        self, trainer: Trainer, state: TrainState, progress: Progress, rows: Sequence[Row]
+    ) -> None:
+        """`state` is on the host. `rows` are the last update's metrics, if not yet logged."""
         about = _about(trainer, progress)
-        tensorfiles.write(self.checkpoint, CHECKPOINT, state, about)
+        tensorfiles.write(self.checkpoint, CHECKPOINT, state, about | {"rows": rows})
         for index in range(trainer.config.num_seeds):
             agent = trainer.agent(state.params, index)
             self._write_policy(trainer.config, agent, index, POLICY_FILE, about)
 
     def keep_if_best(
-        self, trainer: Trainer, agent: PolicyAgent, index: int, progress: Progress, win_rate: float
+        self, trainer: Trainer, agent: PolicyAgent, index: int, progress: Progress, row: Row
     ) -> None:
         """The file itself holds the score to beat, so the two cannot disagree after a crash."""
         best = self._folders(trainer.config, index)[0] / BEST_FILE
-        if (
-            best.exists()
-            and tensorfiles.read(best, POLICY).about["training"]["win_rate"] > win_rate
-        ):
-            return
-        about = _about(trainer, progress) | {"win_rate": win_rate}
+        if best.exists():
+            old = tensorfiles.read(best, POLICY).about["training"]
+            if [old.get(name, -np.inf) for name in _SCORES] > [row[name] for name in _SCORES]:
+                return
+        about = _about(trainer, progress) | {name: row[name] for name in _SCORES}
         self._write_policy(trainer.config, agent, index, BEST_FILE, about)
 
     def _write_policy(
@@ -108,9 +123,13 @@ class RunFolder:
                 with contextlib.suppress(json.JSONDecodeError):
                     yield json.loads(line)
 
-    def roll_back(self, progress: Progress) -> None:
+    def roll_back(self, checkpoint: Checkpoint) -> None:
         """Drops what was logged after the checkpoint, since those updates will be made again."""
-        kept = (json.dumps(row) + "\n" for row in self.rows() if row["update"] <= progress.update)
+        rows = {(row["update"], row["seed"]): row for row in self.rows()}
+        for row in checkpoint.file.about["rows"]:  # which a kill during an evaluation left unlogged
+            rows.setdefault((row["update"], row["seed"]), row)
+        last = checkpoint.progress.update
+        kept = (json.dumps(row) + "\n" for row in rows.values() if row["update"] <= last)
         for draft in (*self.path.glob(".*.partial"), *self.path.glob("seed-*/.*.partial")):
             os.remove(draft)
         write_atomically(self.metrics, "".join(kept).encode(), overwrite=True)

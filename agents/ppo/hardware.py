@@ -6,6 +6,7 @@ Python's own modules.
 
 import os
 import subprocess
+import sys
 
 # The least compute capability and driver, from JAX's guide to installing. The newest comes first.
 _EXTRAS = {"cuda": (7.5, 580), "cuda12": (5.2, 525)}
@@ -19,6 +20,8 @@ def unused_gpu_note(platform: str) -> str:
     if not (names := _ask("name")):
         return ""
     found = f"Found a GPU ({names[0]}) that JAX cannot use, so this run is on the CPU."
+    if sys.platform == "win32":
+        return f"{found} On Windows, JAX can use it only inside WSL2."
     if extra := cuda_extra():
         return f'{found} It needs the extra {extra!r}; in the clone, run: pip install ".[{extra}]"'
     capability, driver = _EXTRAS["cuda12"]
@@ -27,6 +30,8 @@ def unused_gpu_note(platform: str) -> str:
 
 def cuda_extra() -> str:
     """Empty, if there is no GPU that JAX supports."""
+    if sys.platform == "win32":
+        return ""
     try:
         capability = min(map(float, _ask("compute_cap")))
         driver = min(int(version.partition(".")[0]) for version in _ask("driver_version"))
@@ -34,6 +39,13 @@ def cuda_extra() -> str:
         return ""
     fitting = (name for name, (c, d) in _EXTRAS.items() if capability >= c and driver >= d)
     return next(fitting, "")
+
+
+def gpu_share(rank: int, count: int) -> list[int]:
+    """Which of the visible GPUs one of `count` processes on this machine takes."""
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    gpus = len(_ask("name") if visible is None else list(filter(None, visible.split(","))))
+    return list(range(gpus))[rank::count] or [rank % max(gpus, 1)]
 
 
 def _ask(field: str) -> list[str]:

@@ -1,12 +1,15 @@
 """What a run reports as it goes: metrics, evaluations, the best policy, the plot, the bar."""
 
-from collections.abc import Mapping
+import contextlib
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import jax
 import numpy as np
 import psutil
 
+from powergrid_jax.core.chance import key_from_seed
+from powergrid_jax.core.entries import printable
 from powergrid_jax.core.files import write_atomically
 from powergrid_jax.core.seating import Seating
 
@@ -15,11 +18,13 @@ from ..arena.match import play_lineup
 from ..core.progress import progress_bar
 from ..networks.agent import PolicyAgent
 from . import cluster
-from .folder import Progress, RunFolder
+from .folder import Progress, Row, RunFolder
 from .tensorboard import Boards
 from .trainer import Trainer, TrainState
 
-Row = dict[str, Any]
+
+class _Hurry(Exception):
+    """The run is to stop."""
 
 
 class Journal:
@@ -51,23 +56,16 @@ class Journal:
             bar_format="{l_bar}{bar}| {n_fmt}/{total_fmt} [{elapsed}<{remaining}{postfix}]",
         )
 
-    def record(
-        self,
-        before: Progress,
-        after: Progress,
-        state: TrainState,
-        metrics: Mapping[str, np.ndarray],
-        hurry: bool,
-    ) -> list[Row]:
-        """One update, unless it is recorded already. In a `hurry` nothing is evaluated."""
-        if not self._reports or after.update == self._recorded:
-            return []
-        config, rows = self._config, []
+    def evaluates(self, before: Progress, after: Progress) -> list[int]:
+        """The seeds, by index, that an evaluation falls due for in this update."""
+        steps = enumerate(zip(before.steps, after.steps, strict=True))
+        return [index for index, (old, new) in steps if self._due(new) > self._due(old)]
+
+    def rows_of(self, before: Progress, after: Progress, metrics: Mapping[str, Any]) -> list[Row]:
+        """One for each seed that took part in an update, without an evaluation."""
         speed = round(int(metrics["moves"].sum()) / (after.seconds - before.seconds))
-        for index, seed in enumerate(config.seeds):
-            if before.steps[index] >= config.total_steps:
-                continue
-            row = {
+        return [
+            {
                 "update": after.update,
                 "seed": seed,
                 "steps": after.steps[index],
@@ -75,20 +73,41 @@ class Journal:
                 "seconds": after.seconds,
                 "moves_per_second": speed,
                 "memory_mb": round(psutil.Process().memory_info().rss / 1e6),
-            } | self._summary({name: values[index].tolist() for name, values in metrics.items()})
-            if self._due(after.steps[index]) > self._due(before.steps[index]) and not hurry:
+            }
+            | self._summary({name: values[index].tolist() for name, values in metrics.items()})
+            for index, seed in enumerate(self._config.seeds)
+            if before.steps[index] < self._config.total_steps
+        ]
+
+    def record(
+        self,
+        before: Progress,
+        after: Progress,
+        state: TrainState,
+        metrics: Mapping[str, np.ndarray],
+        hurry: Callable[[], bool],
+    ) -> list[Row]:
+        """One update, unless it is recorded already. A `hurry` breaks the evaluation off."""
+        if not self._reports or after.update == self._recorded:
+            return []
+        rows, due = self.rows_of(before, after, metrics), self.evaluates(before, after)
+        for row in rows:
+            if (index := self._config.seeds.index(row["seed"])) in due and not hurry():
                 learner = self._trainer.agent(state.params, index)
-                row |= self._evaluate(learner, seed, after)
-                if self._folder:
-                    self._folder.keep_if_best(self._trainer, learner, index, after, row["win_rate"])
-            rows.append(row)
+                with contextlib.suppress(_Hurry):
+                    row |= self._evaluate(learner, row["seed"], hurry)
+                    if self._folder:
+                        self._folder.keep_if_best(self._trainer, learner, index, after, row)
 
         self._recorded = after.update
         for row in rows:
             self._log(row)
-        if win_rates := [row["win_rate"] for row in rows if "win_rate" in row]:
-            self._wins = f", {np.mean(win_rates):.1%} wins against {' and '.join(self._examiners)}"
+        if evaluated := [row["win_rates"] for row in rows if "win_rates" in row]:
+            means = {name: np.mean([own[name] for own in evaluated]) for name in self._examiners}
+            against = (f"{rate:.0%} against {printable(name)}" for name, rate in means.items())
+            self._wins = f", wins {', '.join(against)}"
             self.plot()
+        speed = rows[0]["moves_per_second"]
         self._bar.set_postfix_str(f"{speed:,} moves/s{self._wins}", refresh=False)
         self._bar.update(self._done(after) - self._bar.n)
         return rows
@@ -122,9 +141,10 @@ class Journal:
         return min(*progress.steps, self._config.total_steps)
 
     def _due(self, steps: int) -> int:
-        """How many evaluations are due by now. The last falls on the last update."""
-        total = self._config.total_steps
-        return min(steps, total) * self._config.evaluations // total
+        """How many evaluations are due by now. A single one falls on the last update."""
+        total, count = self._config.total_steps, self._config.evaluations
+        at_start = count > 1 and steps > 0
+        return at_start + min(steps, total) * (count - at_start) // total
 
     def _summary(self, metrics: dict[str, Any]) -> Row:
         games = metrics.pop("games")
@@ -149,13 +169,24 @@ class Journal:
                 result.update(games=result["games"] + played, wins=result["wins"] + won)
         return results
 
-    def _evaluate(self, learner: PolicyAgent, seed: int, progress: Progress) -> Row:
-        key = jax.random.fold_in(jax.random.key(seed), progress.update % 2**31)
-        games, win_rates = self._config.eval_games, {}
+    def _evaluate(self, learner: PolicyAgent, seed: int, hurry: Callable[[], bool]) -> Row:
+        def go_on(*_: Any) -> None:
+            if hurry():
+                raise _Hurry
+
+        # The same deals every time, so that two policies differ by their play alone.
+        key = jax.random.fold_in(key_from_seed(seed), 1 << 30)
+        win_rates, returns, distinct = {}, {}, 0
         for name, rivals in self._examiners.items():
             lineup = Seating([learner, *rivals.agents], ["the learner", *rivals.names])
-            results, _ = play_lineup(self._kit, lineup, games, key)
+            results, _ = play_lineup(self._kit, lineup, self._config.eval_games, key, go_on)
             win_rates[name] = float(results.wins_of(0).mean())
-        mean, total = float(np.mean(list(win_rates.values()))), games * len(win_rates)
-        interval = list(wilson(mean * total, total))
-        return {"win_rate": mean, "win_rate_interval": interval, "win_rates": win_rates}
+            returns[name] = float(results.returns_of(0).mean())
+            distinct += int((~results.repeats).sum())
+        mean = float(np.mean(list(win_rates.values())))
+        return {
+            "win_rate": mean,
+            "win_rate_interval": list(wilson(mean * distinct, distinct)),
+            "win_rates": win_rates,
+            "eval_return": float(np.mean(list(returns.values()))),
+        }

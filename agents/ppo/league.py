@@ -41,7 +41,7 @@ class Scheme:
 
     def start(self, params: Params) -> League:
         past = jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, (self.slots, *leaf.shape)), params)
-        return League(past, jnp.int32(1), jnp.int32(0), *jnp.zeros((2, self.size)))
+        return League(past, jnp.int32(1), jnp.int32(0), *jnp.zeros((2, self.size), jnp.float32))
 
     def chances(self, league: League, self_play_share: jax.Array, present: int) -> jax.Array:
         """float32[M]: that a new game is against each member.

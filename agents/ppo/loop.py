@@ -4,13 +4,14 @@ import contextlib
 import dataclasses
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from powergrid_jax.core.referee import MAX_MOVES
 from powergrid_jax.core.seating import Seating
 
 from ..core.machine import num_cores
@@ -19,8 +20,8 @@ from ..core.progress import Interrupted, progress_bar
 from ..networks.agent import PolicyAgent
 from . import cluster
 from .compiled import CompiledUpdate
-from .folder import Checkpoint, Progress, RunFolder
-from .journal import Journal, Row
+from .folder import Checkpoint, Progress, Row, RunFolder
+from .journal import Journal
 from .trainer import Trainer, TrainState
 
 _MOST_SECONDS_UNSAVED = 600
@@ -54,6 +55,7 @@ class Loop:
     ) -> None:
         self.trainer, self.folder, self._config = trainer, folder, trainer.config
         self._examiners, self._checkpoint, self._params = examiners, checkpoint, params
+        self._idle = np.zeros(self._config.num_seeds)  # moves in each game since the learner's last
 
     @property
     def complete(self) -> bool:
@@ -118,12 +120,15 @@ class Loop:
         before, update = self._progress, pool.submit(self._compute)
         try:
             self._accept(update, before)
+            after, (state, metrics, _) = self._progress, update.result()
+            if journal.evaluates(before, after):  # which may fail or take long, so save first
+                self._save(journal.rows_of(before, after, metrics))
             with cluster.together():
-                rows = journal.record(before, self._progress, *update.result()[:2], stop.is_set())
+                rows = journal.record(before, after, state, metrics, stop.is_set)
         except KeyboardInterrupt:
             if not stop.is_set():
                 self._accept(update, before)
-                journal.record(before, self._progress, *update.result()[:2], hurry=True)
+                journal.record(before, self._progress, *update.result()[:2], lambda: True)
             raise
         try:
             with cluster.together():
@@ -162,12 +167,24 @@ class Loop:
         if metrics["illegal"].any():
             raise self.trainer.illegal_move(cluster.to_host(state))
         going = np.array(before.steps) < self._config.total_steps  # other seeds wait unchanged
+        self._check_the_learner_moves(metrics, going)
         steps, moves = (
             (np.array(getattr(before, name), np.int64) + going * metrics[name]).tolist()
             for name in ("steps", "moves")
         )
         after = Progress(before.update + 1, steps, moves, before.seconds + seconds)
         self._state, self._progress = state, after
+
+    def _check_the_learner_moves(self, metrics: Mapping[str, np.ndarray], going: Any) -> None:
+        """Or the run would never reach `total_steps`."""
+        config = self._config
+        moves = np.maximum(metrics["moves"] / config.num_envs, config.rollout_length)
+        self._idle = np.where(going & (metrics["steps"] == 0), self._idle + moves, 0)
+        if self._idle.max() > MAX_MOVES:
+            raise ValueError(
+                f"the learner has had no turn in any game for {MAX_MOVES:,} moves; "
+                "have the game set `truncated` when the other seats play on for ever"
+            )
 
     def _begin(self) -> tuple[TrainState, Progress]:
         none = [0] * self._config.num_seeds
@@ -177,17 +194,17 @@ class Loop:
         assert self._checkpoint
         assert self.folder
         with cluster.together():
-            state = self.trainer.place(self._checkpoint.file.restore(self.trainer.shapes()))
+            state = self.trainer.place(self._checkpoint.restore(self.trainer.shapes()))
             if cluster.is_first():
-                self.folder.roll_back(self._checkpoint.progress)
+                self.folder.roll_back(self._checkpoint)
         return state, self._checkpoint.progress
 
-    def _save(self) -> None:
+    def _save(self, rows: Sequence[Row] = ()) -> None:
         if self.folder:
             whole = cluster.to_host(self._state)
             with cluster.together():
                 if cluster.is_first():
-                    self.folder.save(self.trainer, whole, self._progress)
+                    self.folder.save(self.trainer, whole, self._progress, rows)
         self._saved = time.monotonic()
 
     def _result(self, journal: Journal) -> Run:

@@ -22,6 +22,7 @@ class Samples(NamedTuple):
     weight: jax.Array  # float32[N]: 0 where the game sat out; 1 on average
     targets: jax.Array  # float32[N, S]: for the values
     target_weights: jax.Array  # float32[N, S]: a row sums to 1, or to 0 for a finished game
+    stands_for: Any = None  # float32[N], in a minibatch: see `draw_rows`
 
 
 def categorical(logits: jax.Array) -> Any:
@@ -39,7 +40,8 @@ def ppo_loss(
 
     and r is the probability of the choice now over that when it was made. Where a teacher of
     weight w has chosen, the term is (1 - w) times that, less w * log p(the teacher's choice).
-    Also returns each term, for the metrics.
+    Also returns each term, for the metrics. There the entropy, the KL divergence and the clip
+    fraction are those of all decisions, though the minibatch favours some.
     """
     chex.assert_equal_shape([logits, samples.observation.allowed])
     policy = categorical(logits)
@@ -64,4 +66,6 @@ def ppo_loss(
         + hyper.value_coef * means["value_loss"]
         - hyper.entropy_coef * means["entropy"]
     )
-    return loss, means
+    in_rollout = samples.weight * samples.stands_for
+    of_all = ("entropy", "approx_kl", "clip_fraction")
+    return loss, means | {name: (terms[name] * in_rollout).mean() for name in of_all}

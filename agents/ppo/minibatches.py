@@ -45,24 +45,34 @@ def _divisor_near(number: int, wanted: float) -> int:
     return min(low + [number // n for n in low], key=lambda n: abs(math.log(n / wanted)))
 
 
-def draw_rows(key: jax.Array, plan: Plan, priority: jax.Array, numbers: jax.Array) -> jax.Array:
-    """int32[minibatches, samples]: rows of a [ticks, games] table, none of them twice.
+def draw_rows(
+    key: jax.Array, plan: Plan, priority: jax.Array, numbers: jax.Array
+) -> tuple[jax.Array, jax.Array]:
+    """Rows of a [ticks, games] table, none of them twice, and how many each stands for.
 
-    A decision of low entropy gives next to no gradient. So of each game, `plan.kept` ticks are
-    drawn, with odds of `priority` + 0.05. It needs no sort longer than one game.
+    Both are [minibatches, samples]. A decision of low entropy gives next to no gradient. So of each
+    game, `plan.kept` ticks are drawn, with odds of `priority` + 0.05. It needs no sort longer than
+    one game. The second result is the share kept over a row's chance of being drawn, so a mean
+    that is weighted by it estimates the mean over all ticks without bias (Kool et al., 2019,
+    "Stochastic Beams and Where to Find Them").
     """
 
-    def ticks_of_game(priority: jax.Array, number: jax.Array) -> jax.Array:
+    def ticks_of_game(priority: jax.Array, number: jax.Array) -> tuple[jax.Array, jax.Array]:
         choice_key, order_key = jax.random.split(jax.random.fold_in(key, number))
         ticks = jnp.arange(len(priority), dtype=jnp.int32)
-        if plan.kept < len(priority):
-            odds = jnp.log(priority + _LEAST_PRIORITY) + jax.random.gumbel(
-                choice_key, priority.shape
-            )
-            ticks = jnp.sort(lax.top_k(odds, plan.kept)[1])
-        return jax.random.permutation(order_key, ticks)
+        if plan.kept == len(priority):
+            return jax.random.permutation(order_key, ticks), jnp.ones(plan.kept, jnp.float32)
+        odds = jnp.log(priority + _LEAST_PRIORITY)
+        noise = jax.random.gumbel(choice_key, priority.shape, jnp.float32)
+        highest, ticks = lax.top_k(odds + noise, plan.kept + 1)
+        ticks = jax.random.permutation(order_key, jnp.sort(ticks[:-1]))
+        chances = -jnp.expm1(-jnp.exp(odds[ticks] - highest[-1]))  # of beating the first left out
+        return ticks, plan.kept / len(priority) / chances
 
-    ticks = jax.vmap(ticks_of_game, in_axes=(1, 0), out_axes=1)(priority, numbers)
-    rows = ticks * len(numbers) + jnp.arange(len(numbers))[None]
-    rows = rows.reshape(plan.kept // plan.ticks, plan.ticks, -1, plan.groups).transpose(0, 3, 1, 2)
-    return rows.reshape(plan.kept // plan.ticks * plan.groups, -1)
+    def by_minibatch(values: jax.Array) -> jax.Array:
+        values = values.reshape(plan.kept // plan.ticks, plan.ticks, -1, plan.groups)
+        return values.transpose(0, 3, 1, 2).reshape(plan.kept // plan.ticks * plan.groups, -1)
+
+    ticks, stands_for = jax.vmap(ticks_of_game, in_axes=(1, 0), out_axes=1)(priority, numbers)
+    rows = ticks * len(numbers) + jnp.arange(len(numbers), dtype=jnp.int32)[None]
+    return by_minibatch(rows), by_minibatch(stands_for)

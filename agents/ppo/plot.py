@@ -12,6 +12,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
+from powergrid_jax.core.entries import printable
+
 from ..arena.charts import COLOURS
 
 _PANELS = {
@@ -48,11 +50,11 @@ def learning_curve(
 
     figure = Figure(figsize=(10, 6.5), layout="constrained")
     spread = f"\nMean and range of {len(seeds)} seeds" if len(seeds) > 1 else ""
-    figure.suptitle(textwrap.fill(title, 100) + spread, parse_math=False)
+    figure.suptitle(textwrap.fill(printable(title), 100) + spread, parse_math=False)
     grid = figure.subplots(2, 2, sharex=True)
     for axes, (name, label) in zip(grid.flat, titles.items(), strict=True):
         for colour, (rival, curves) in zip(itertools.cycle(COLOURS), panels[name].items()):
-            _draw(axes, curves, colour, f"against {rival}")
+            _draw(axes, curves, colour, f"against {printable(rival)}")
         axes.set_title(label, loc="left", fontsize=11, parse_math=False)
         axes.xaxis.set_major_formatter(EngFormatter())
         axes.spines[["top", "right"]].set_visible(False)

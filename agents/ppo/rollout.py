@@ -7,13 +7,14 @@ any number of devices.
 """
 
 import functools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import lax
 
 from powergrid_jax.core.batch import Batch, BatchEnv, scan_with_stock
+from powergrid_jax.core.chance import without_key
 from powergrid_jax.core.game import AnyState
 from powergrid_jax.core.kernels import FEW_GAMES, one_kernel
 from powergrid_jax.core.loops import on_gpu, repeat
@@ -33,6 +34,7 @@ from .loss import categorical
 from .table import Table
 
 _STAGGER_MOVES = 150  # for each player
+_LONGEST_WAIT = 1000  # moves in a tick, when it waits for all games: some may never get there
 _fold_in = jax.vmap(jax.random.fold_in, in_axes=(0, None))
 
 
@@ -45,6 +47,7 @@ class Games(NamedTuple):
     decisions: jax.Array  # int32[B]: by the learner, in the present game
     returns: jax.Array  # float32[B]: paid to the learner's own seat in the present game
     refused: jax.Array  # int32[B]: an illegal action, at which the game stands still, or NO_REFUSAL
+    totals: jax.Array | None  # float32[B, P]: the game's own rewards so far, if they say who wins
 
 
 class Players(NamedTuple):
@@ -102,6 +105,7 @@ class _Moves(NamedTuple):
     number: jax.Array
     states: AnyState
     rewards: jax.Array  # float32[B, P]
+    totals: jax.Array | None  # as in Games
     moves: jax.Array  # int32[B]
     steps: jax.Array  # int32[B]
     refused: jax.Array  # int32[B]
@@ -122,17 +126,23 @@ class Rollout:
         deal_key, length_key, move_key, member_key = jax.random.split(key, 4)
         referee = self._referee
         batch = BatchEnv(referee, size).init(deal_key)
+        nothing = jnp.zeros((size, self._num_players), jnp.float32)
+        totals = nothing if referee.wins_by_returns else None
         if self._config.stagger:
             # Games last hundreds of moves, so without this an update would see only one stage.
             longest = _STAGGER_MOVES * self._num_players
-            lengths = jax.random.randint(length_key, (size,), 0, longest)
+            lengths = jax.random.randint(length_key, (size,), 0, longest, jnp.int32)
 
-            def move(number: jax.Array, states: AnyState) -> AnyState:
+            def move(number: jax.Array, so_far: tuple[AnyState, Any]) -> tuple[AnyState, Any]:
+                states, totals = so_far
                 keys = jax.random.split(jax.random.fold_in(move_key, number), size)
                 actions = jax.vmap(referee.random_action)(keys, states)
-                return jax.vmap(referee.step)(states, jnp.where(number < lengths, actions, WAIT))
+                actions = jnp.where(number < lengths, actions, WAIT)
+                states, rewards, _ = jax.vmap(referee.play)(states, actions)
+                return states, _added(totals, rewards)
 
-            batch = batch.with_states(lax.fori_loop(0, longest, move, batch.states))
+            states, totals = lax.fori_loop(0, longest, move, (batch.states, totals))
+            batch = batch.with_states(states)
         numbers = jnp.arange(size, dtype=jnp.int32)
         return Games(
             batch=batch,
@@ -141,6 +151,7 @@ class Rollout:
             decisions=jnp.zeros_like(numbers),
             returns=jnp.zeros(size, jnp.float32),
             refused=jnp.full_like(numbers, NO_REFUSAL),
+            totals=totals,
         )
 
     def collect(
@@ -156,7 +167,7 @@ class Rollout:
             seen, action = self._decide(keys, players.params, hyper, games, plays)
             return play(keys, players, games, plays, seen, action)
 
-        numbers = jnp.arange(length + 1)
+        numbers = jnp.arange(length + 1, dtype=jnp.int32)
         if on_gpu():
             batch = BatchEnv(self._referee, len(games.number))
             games, stacked = scan_with_stock(batch, tick, games, numbers, self._shortest_game)
@@ -244,6 +255,9 @@ class Rollout:
             batch=BatchEnv(self._referee, len(keys)).restart(games.batch, tick.finished),
             member=jnp.where(tick.finished, newcomers, games.member),
             decisions=jnp.where(tick.finished, 0, games.decisions + tick.decided),
+            totals=jax.tree.map(
+                lambda old: jnp.where(tick.finished[:, None], 0, old), games.totals
+            ),
         )
         played = self._move_on(keys, players, games, jnp.where(tick.decided, action, WAIT), plays)
         paid = self._of_own_seat(played.rewards, games)
@@ -251,6 +265,7 @@ class Rollout:
             batch=games.batch.with_states(played.states),
             returns=jnp.where(tick.finished, 0, games.returns) + paid,
             refused=played.refused,
+            totals=played.totals,
         )
         return games, (tick._replace(rewards=played.rewards), self._tally(last, played))
 
@@ -278,23 +293,28 @@ class Rollout:
             actions = jnp.where(decides, decision, jnp.where(by_itself, replies, WAIT))
             moves = decides | by_itself
             after, rewards, illegal = jax.vmap(self._referee.play)(states, actions)
+            totals = _added(so_far.totals, rewards)
             if reward := self._table.reward:
-                paid = jax.vmap(reward)(states, actions, after).astype(jnp.float32)
+                paid = jax.vmap(reward)(without_key(states), actions, without_key(after))
+                paid = paid.astype(jnp.float32)
                 rewards = jnp.where(moves[:, None], paid, 0)
             return _Moves(
                 number=so_far.number + 1,
                 states=after,
                 rewards=so_far.rewards + rewards,
+                totals=totals,
                 moves=so_far.moves + moves,
                 steps=so_far.steps + (moves & self._learner_moves(status, games)),
                 refused=jnp.where(moves & illegal, actions, so_far.refused),
             )
 
         def unfinished(so_far: _Moves) -> jax.Array:
-            return (so_far.number == 0) | automatic(so_far, self._status(so_far.states)).any()
+            waits = automatic(so_far, self._status(so_far.states)).any()
+            return (so_far.number == 0) | waits & (so_far.number < _LONGEST_WAIT)
 
-        rewards, none = jnp.zeros((len(keys), self._num_players)), jnp.zeros_like(decision)
-        start = _Moves(jnp.int32(0), games.batch.states, rewards, none, none, games.refused)
+        rewards = jnp.zeros((len(keys), self._num_players), jnp.float32)
+        states, none = games.batch.states, jnp.zeros_like(decision)
+        start = _Moves(jnp.int32(0), states, rewards, games.totals, none, none, games.refused)
         if wait := self._max_wait:
             return repeat(1 + wait, move, start, len(keys))
         return lax.while_loop(unfinished, move, start)
@@ -310,7 +330,7 @@ class Rollout:
 
         def by_past_policy(slot: jax.Array, actions: jax.Array) -> jax.Array:
             params = jax.tree.map(lambda leaf: leaf[slot], past)
-            agent = PolicyAgent(params, self._network, self._origin, sample=True)
+            agent = PolicyAgent(params, self._table.kit, self._network, self._origin, sample=True)
             return act_where(
                 agent, keys, states, asked + 1 == self._scheme.first_past + slot, actions
             )
@@ -329,7 +349,7 @@ class Rollout:
             rounds=jax.vmap(self._table.kit.rounds)(states),
             returns=last.returns,
             member=last.member,
-            won=self._of_own_seat(jax.vmap(self._referee.wins)(states), last),
+            won=self._of_own_seat(jax.vmap(self._referee.wins)(states, last.totals), last),
         )
 
     def _count(self, ticks: Tick, tally: _Tally) -> Counts:
@@ -384,6 +404,10 @@ class Rollout:
     def _needs_network(self, status: Status, games: Games) -> jax.Array:
         has_choice = (status.choices > 1) | (not self._config.skip_forced)
         return self._learner_moves(status, games) & has_choice
+
+
+def _added(totals: jax.Array | None, rewards: jax.Array) -> jax.Array | None:
+    return None if totals is None else totals + rewards
 
 
 def _draw_members(keys: jax.Array, chances: jax.Array) -> jax.Array:

@@ -48,10 +48,11 @@ def make_samples(ticks: Tick, hyper: Hyperparameters, all_seats: bool) -> Sample
     return jax.tree.map(lambda array: lax.collapse(array, 0, 2), samples)
 
 
-def take_rows(samples: Samples, rows: jax.Array) -> Samples:
+def take_rows(samples: Samples, rows: jax.Array, stands_for: jax.Array) -> Samples:
     # A CPU copies one long row much faster than several short ones.
     taken = fence(jax.tree.map(lambda array: array.reshape(len(array), -1)[rows], samples))
-    return jax.tree.map(lambda new, old: new.reshape(len(rows), *old.shape[1:]), taken, samples)
+    taken = jax.tree.map(lambda new, old: new.reshape(len(rows), *old.shape[1:]), taken, samples)
+    return taken._replace(stands_for=stands_for)
 
 
 def joined(parts: list[Samples]) -> Samples:

@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 
 from powergrid_jax.core.agent import BaseAgent
+from powergrid_jax.core.chance import key_from_seed, without_key
 from powergrid_jax.core.game import AnyState, check_array
 from powergrid_jax.core.referee import Referee
 from powergrid_jax.core.seating import Seating
@@ -30,8 +31,9 @@ class Table(NamedTuple):
         """Compiles nothing."""
 
         def pay(reward: Reward) -> None:
-            state, action = self.referee.init(jax.random.key(0)), jnp.int32(0)
-            rewards = reward(state, action, self.referee.step(state, action))
+            state, action = self.referee.init(key_from_seed(0)), jnp.int32(0)
+            after = self.referee.step(state, action)
+            rewards = reward(without_key(state), action, without_key(after))
             what = "what `reward` returns, an amount for each seat,"
             check_array(what, rewards, (self.referee.num_players,), "number")
 

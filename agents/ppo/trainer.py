@@ -13,6 +13,8 @@ import optax
 from jax import lax
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from powergrid_jax.core.chance import key_from_seed, key_from_words
+
 from ..core import tensorfiles
 from ..core.compiling import compiler_options
 from ..core.formats import NO_REFUSAL
@@ -32,6 +34,7 @@ from .table import Table
 _AXIS = "games"
 
 Metrics = dict[str, jax.Array]
+Drawn = tuple[jax.Array, jax.Array]  # what `draw_rows` returns
 Played = dict[str, Any]  # a table's rollout, in parts that the devices share in different ways
 
 
@@ -63,6 +66,8 @@ class Trainer:
         self.config, self.tables, self.network = config, tables, tables[0].network
         for table in tables:
             self._check(table)
+        if config.num_seeds > 1 and not config.init_from:
+            self.network.check_seeds()
         self.plan = plan(config, [table.share for table in tables])
         self.devices = list(devices) or choose_devices(config, self.plan, tables)
         if not devices:
@@ -71,7 +76,7 @@ class Trainer:
         self._rollouts = [Rollout(config, table, self.origin) for table in tables]
 
         self._mesh = Mesh(np.array(self.devices), (_AXIS,))
-        self._init = jax.jit(_for_each_seed(self._first_state), compiler_options=compiler_options())
+        self._init = jax.jit(self._first_states, compiler_options=compiler_options())
         # A program for each table, so that those of many compile side by side.
         of_play = (_BY_GAME, _WHOLE, _WHOLE), (_BY_GAME, _PLAYED)
         self.plays = [
@@ -108,7 +113,7 @@ class Trainer:
     def agent(self, params: Params, index: int) -> PolicyAgent:
         """The policy of one seed, at the first table."""
         own = jax.tree.map(lambda leaf: jnp.asarray(np.asarray(leaf)[index]), params)
-        return PolicyAgent(own, self.network, self.origin)
+        return PolicyAgent(own, self.tables[0].kit, self.network, self.origin)
 
     def init(self, params: Params = None) -> TrainState:
         """With `params`, every seed starts from those."""
@@ -182,9 +187,16 @@ class Trainer:
         params = jax.tree.map(lambda leaf: np.stack([leaf] * len(seeds)), params)
         return seeds, self.config.hyperparameters([0] * len(seeds)), params
 
-    def _first_state(self, seed: jax.Array, hyper: Hyperparameters, params: Params) -> TrainState:
-        key, params_key, games_key = jax.random.split(jax.random.key(seed), 3)
-        params = params or self.network.init(params_key)
+    def _first_states(self, seeds: jax.Array, hyper: Hyperparameters, params: Params) -> TrainState:
+        keys = jax.vmap(lambda seed: jax.random.split(key_from_seed(seed), 3))(seeds)
+        # One seed at a time: on a CPU, batched QR decompositions, as the orthogonal initialiser
+        # would need, can each wait for a thread that another holds.
+        params = params or lax.map(self.network.init, keys[:, 1])
+        return _for_each_seed(self._first_state)(keys[:, 0], keys[:, 2], hyper, params)
+
+    def _first_state(
+        self, key: jax.Array, games_key: jax.Array, hyper: Hyperparameters, params: Params
+    ) -> TrainState:
         league = self.scheme.start(params)
         counts, games = [table.referee.num_players for table in self.tables], []
         for i, (rollout, size) in enumerate(zip(self._rollouts, self.plan.games, strict=True)):
@@ -202,7 +214,7 @@ class Trainer:
         self, number: int, games: Games, state: TrainState, hyper: Hyperparameters
     ) -> tuple[Games, Played]:
         """The `games` of one table. The `state` need hold none."""
-        _, key, _ = jax.random.split(jax.random.wrap_key_data(state.key), 3)
+        _, key, _ = jax.random.split(key_from_words(state.key), 3)
         chances = self._chances(number, state.league, hyper)
         players = Players(state.params, state.league.past, chances)
         key = jax.random.fold_in(key, number)
@@ -220,7 +232,7 @@ class Trainer:
     def _learn(
         self, state: TrainState, hyper: Hyperparameters, played: list[Played]
     ) -> tuple[TrainState, Metrics]:
-        following, _, learn_key = jax.random.split(jax.random.wrap_key_data(state.key), 3)
+        following, _, learn_key = jax.random.split(key_from_words(state.key), 3)
         games, ticks = state.games, []
         for table, own in zip(self.tables, played, strict=True):
             seen = jax.tree.unflatten(
@@ -245,16 +257,16 @@ class Trainer:
         metrics["finite"] = jnp.isfinite(optax.tree.norm(params))
         return TrainState(params, optimiser, games, league, jax.random.key_data(following)), metrics
 
-    def _minibatches(self, keys: jax.Array, ticks: Tick, games: Games) -> jax.Array:
-        """The rows of each, for an epoch for each key."""
+    def _minibatches(self, keys: jax.Array, ticks: Tick, games: Games) -> Drawn:
+        """The minibatches of all epochs. Each epoch has its own key."""
         draw = jax.vmap(lambda key: draw_rows(key, self.plan, ticks.priority[:-1], games.number))
-        return draw(keys).reshape(-1, len(games.number) // self.plan.groups * self.plan.ticks)
+        return jax.tree.map(lambda drawn: lax.collapse(drawn, 0, 2), draw(keys))
 
     def _descend(
         self,
         state: TrainState,
         samples: list[Samples],
-        order: list[jax.Array],
+        order: list[Drawn],
         hyper: Hyperparameters,
     ) -> tuple[Params, optax.ScaleByAdamState, Metrics]:
         groups = self._alike(samples)
@@ -268,9 +280,9 @@ class Trainer:
             ]
             return jax.tree.map(lambda *terms: sum(map(operator.mul, shares, terms)), *by_group)
 
-        def step(weights: Weights, rows: list[jax.Array]) -> tuple[Weights, Metrics]:
+        def step(weights: Weights, rows: list[Drawn]) -> tuple[Weights, Metrics]:
             minibatch = [
-                joined([take_rows(samples[i], rows[i]) for i in group]) for group in groups
+                joined([take_rows(samples[i], *rows[i]) for i in group]) for group in groups
             ]
             gradients, losses = jax.grad(loss, has_aux=True)(optimiser.params(weights), minibatch)
             gradient = lax.pmean(as_vector(gradients), _AXIS)

@@ -12,6 +12,7 @@ import numpy as np
 from jax import lax
 
 import powergrid_jax as pg
+from powergrid_jax.core.chance import key_from_seed
 from powergrid_jax.core.fences import fence
 
 from ..powergrid.intentions import ActionTable
@@ -49,7 +50,7 @@ class Search:
     def __init__(self, env: pg.Env, weights: np.ndarray, games: int, seed: int) -> None:
         self.weights = weights.astype(np.float32)
         self._env, self._table, self._games = env, ActionTable(env), games
-        self._random, self._key = np.random.default_rng(seed), jax.random.key(seed)
+        self._random, self._key = np.random.default_rng(seed), key_from_seed(seed)
         self._scales = np.array([knob.scale for knob in KNOBS.values()], np.float32)
         self._mixed = -(-games // _MIXED_SHARE)
         self._deal, self._play = jax.jit(self._replace), jax.jit(self._play_some)

@@ -15,6 +15,7 @@ from powergrid_jax.core.files import as_path, write_atomically
 
 from ..commands import flags as game_flags
 from ..core import cli
+from ..core.compiling import start_quickly
 from ..core.progress import progress_bar
 from . import knobs, weights
 from .search import Search
@@ -76,4 +77,5 @@ def _tune(options: argparse.Namespace) -> int:
 
 
 if __name__ == "__main__":
+    start_quickly()
     sys.exit(main())

@@ -1,5 +1,6 @@
 """Lets a costly agent spend its time only on the games where it has a choice to make."""
 
+import functools
 from typing import Any
 
 import jax
@@ -7,6 +8,7 @@ from jax import lax
 from jax.custom_batching import custom_vmap
 
 from powergrid_jax.core.agent import BaseAgent, Traits
+from powergrid_jax.core.chance import with_our_generator
 from powergrid_jax.core.game import AnyState
 from powergrid_jax.core.loops import on_gpu
 from powergrid_jax.core.referee import Referee
@@ -29,9 +31,10 @@ class Searcher(BaseAgent):
         self, referee: Referee, search: BatchAct, block: int, bytes_per_game: int, traits: Traits
     ) -> None:
         self._traits = traits._replace(searches=True)
-        self._referee, self._search, self._bytes_per_game = referee, search, bytes_per_game
+        self._referee, self._bytes_per_game = referee, bytes_per_game
         self._block = _GAMES_ON_A_GPU if on_gpu() else block
-        flat = custom_vmap(self._act_in_batch)
+        # JAX keeps a trace while its function lives, so the trace must not lead back to this agent.
+        flat = custom_vmap(functools.partial(_act_in_batch, referee, search, self._block))
 
         @flat.def_vmap
         def merge_axes(size: int, batched: Any, *arguments: Any) -> tuple[jax.Array, bool]:
@@ -48,12 +51,15 @@ class Searcher(BaseAgent):
 
     def act(self, key: jax.Array, state: AnyState, to_move: Any) -> jax.Array:
         """Where `to_move` is false, it returns some legal action without a search."""
-        return self._act(key, state, to_move)
+        return self._act(with_our_generator(key), self._referee.with_key(key, state), to_move)
 
     def bytes_needed(self, games: int) -> int:
         return min(games, self._block) * self._bytes_per_game
 
-    def _act_in_batch(self, keys: jax.Array, states: AnyState, to_move: jax.Array) -> jax.Array:
-        wanted = to_move & (jax.vmap(self._referee.status)(states).choices > 1)
-        first_legal = jax.vmap(self._referee.nth_legal_action, in_axes=(0, None))(states, 0)
-        return act_in_blocks(self._search, self._block, keys, states, wanted, first_legal)
+
+def _act_in_batch(
+    referee: Referee, search: BatchAct, block: int, keys: jax.Array, states: AnyState, to_move: Any
+) -> jax.Array:
+    wanted = to_move & (jax.vmap(referee.status)(states).choices > 1)
+    first_legal = jax.vmap(referee.nth_legal_action, in_axes=(0, None))(states, 0)
+    return act_in_blocks(search, block, keys, states, wanted, first_legal)

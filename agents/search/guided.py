@@ -7,16 +7,18 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import mctx
+import numpy as np
 from jax import lax
 
 from powergrid_jax.core.agent import Traits
 from powergrid_jax.core.game import AnyState
-from powergrid_jax.core.referee import WAIT
+from powergrid_jax.core.referee import NOT_A_NUMBER, WAIT
 
 from ..core.kit import Kit
-from ..core.network import NOT_ALLOWED
+from ..core.network import NOT_ALLOWED, are_numbers
 from ..networks.agent import PolicyAgent
 from .batched import Searcher
+from .values import Values
 
 MOST_SIMULATIONS = 1024
 _GAMES_AT_ONCE = 64
@@ -32,8 +34,13 @@ class Node(NamedTuple):
     state: AnyState
     mover: jax.Array
     actions: jax.Array  # int32[K]
-    values: jax.Array  # float32[P]
+    paid: jax.Array  # float32[P]: the discounted rewards on the way from the root
+    discount: jax.Array  # float32[P]
+    values: jax.Array  # float32[P]: those rewards, and what is still to come
     searcher: jax.Array  # its seat
+
+
+Evaluation = tuple[Node, jax.Array, jax.Array]  # also the logits, and the mover's value
 
 
 class _Sums(NamedTuple):
@@ -50,21 +57,31 @@ def guided_search(kit: Kit, policy: PolicyAgent, simulations: int) -> Searcher:
     # A policy that learned against others rates the observer above or below them. So the same seat
     # observes throughout, or keeping the turn would seem better or worse than it is.
     referee, weigh = kit.referee, jax.vmap(policy.weigh, in_axes=(None, 0))
+    worth, seats = Values(kit, policy), np.arange(referee.num_players)
 
-    def evaluate(state: AnyState, searcher: jax.Array) -> tuple[Node, jax.Array, jax.Array]:
-        status = referee.status(state)
-        observers = [status.mover] if policy.origin.self_play else [status.mover, searcher]
+    def evaluate(state: AnyState, searcher: jax.Array, paid: Any, discount: Any) -> Evaluation:
+        mover = referee.status(state).mover
+        observers = [mover] if policy.origin.self_play else [mover, searcher]
         (actions, *_), (logits, *_), (*_, values) = weigh(state, jnp.stack(observers))
-        values = jnp.where(status.terminated, referee.outcome(state), values)
-        return Node(state, status.mover, actions, values, searcher), logits, values[status.mover]
+        values = paid + discount * worth.to_come(state, values)
+        return Node(state, mover, actions, paid, discount, values, searcher), logits, values[mover]
 
-    def follow(choice: jax.Array, node: Node) -> tuple[Node, jax.Array, jax.Array]:
-        def move(number: jax.Array, state: AnyState) -> AnyState:
+    def at_root(state: AnyState) -> Evaluation:
+        nothing = jnp.zeros(len(seats), jnp.float32)
+        return evaluate(state, referee.status(state).mover, nothing, nothing + 1)
+
+    def follow(choice: jax.Array, node: Node) -> Evaluation:
+        def move(number: jax.Array, so_far: tuple[AnyState, jax.Array]) -> tuple[Any, jax.Array]:
+            state, paid = so_far
             is_forced = referee.status(state).choices == 1
             forced = jnp.where(is_forced, referee.nth_legal_action(state, 0), WAIT)
-            return referee.step(state, jnp.where(number == 0, node.actions[choice], forced))
+            action = jnp.where(number == 0, node.actions[choice], forced)
+            state, rewards, _ = referee.play(state, action)
+            return state, paid + node.discount * rewards * worth.counts_rewards
 
-        return evaluate(lax.fori_loop(0, 1 + _FORCED_MOVES, move, node.state), node.searcher)
+        state, paid = lax.fori_loop(0, 1 + _FORCED_MOVES, move, (node.state, node.paid))
+        discount = jnp.where(seats == node.mover, worth.gamma * node.discount, node.discount)
+        return evaluate(state, node.searcher, paid, discount)
 
     def expand(_params: Any, _key: Any, choices: jax.Array, nodes: Node) -> tuple[Any, Node]:
         nodes, logits, values = jax.vmap(follow)(choices, nodes)
@@ -76,7 +93,7 @@ def guided_search(kit: Kit, policy: PolicyAgent, simulations: int) -> Searcher:
 
     def search(keys: jax.Array, states: AnyState, _wanted: jax.Array) -> jax.Array:
         states = jax.vmap(referee.resample_hidden)(keys, states)
-        nodes, logits, values = jax.vmap(evaluate)(states, jax.vmap(referee.status)(states).mover)
+        nodes, logits, values = jax.vmap(at_root)(states)
         found = mctx.gumbel_muzero_policy(
             (),
             keys[0],
@@ -89,7 +106,8 @@ def guided_search(kit: Kit, policy: PolicyAgent, simulations: int) -> Searcher:
             max_num_considered_actions=_CONSIDERED,
             gumbel_scale=0.0,
         )
-        return jnp.take_along_axis(nodes.actions, found.action[:, None], axis=1)[:, 0]
+        best = jnp.take_along_axis(nodes.actions, found.action[:, None], axis=1)[:, 0]
+        return jnp.where(are_numbers(logits) & jnp.isfinite(values), best, NOT_A_NUMBER)
 
     tree_bytes = 4 * (simulations + 1) * (1024 + 8 * referee.num_actions + simulations)
     return Searcher(referee, search, _GAMES_AT_ONCE, tree_bytes, Traits(away=policy.away))

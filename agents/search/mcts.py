@@ -55,6 +55,7 @@ class Walk(NamedTuple):
     depth: jax.Array
     in_tree: jax.Array
     length: jax.Array  # moves played, in the tree and after it
+    returns: jax.Array | None  # float32[P]: from the root on, in a game that is won by them
 
 
 class Backup(NamedTuple):
@@ -77,7 +78,7 @@ class Search(NamedTuple):
 
 
 class Mcts:
-    def __init__(self, kit: Kit, budget: int = 4000, peek: bool = True, rollouts: bool = True):
+    def __init__(self, kit: Kit, budget: int = 4000, peek: bool = False, rollouts: bool = True):
         if not 1 <= budget <= MAX_BUDGET:
             raise ValueError(
                 f"the budget of mcts is from 1 to {MAX_BUDGET:,} moves, not {budget:,}"
@@ -129,10 +130,15 @@ class Mcts:
         values = jnp.zeros(self._referee.num_players, jnp.float32)
         backup = Backup(jnp.zeros(_MAX_DEPTH, jnp.int32), values, zero, zero)
         goes_on = wanted & ~self._referee.status(state).finished
-        return Search(tree, _at_root(state), backup, jnp.bool_(False), goes_on, zero, zero)
+        return Search(tree, self._at_root(state), backup, jnp.bool_(False), goes_on, zero, zero)
+
+    def _at_root(self, state: AnyState) -> Walk:
+        referee, zero = self._referee, jnp.int32(0)
+        returns = jnp.zeros(referee.num_players, jnp.float32) if referee.wins_by_returns else None
+        return Walk(state, zero, zero, jnp.bool_(True), zero, returns)
 
     def _move(self, search: Search, root: AnyState, seed: jax.Array) -> Search:
-        walk = call_if(search.restarts, search.walk, _at_root, root)
+        walk = call_if(search.restarts, search.walk, self._at_root, root)
         tree, backup = _back_up_one(search.tree, search.backup)
         moves = search.goes_on & ~self._at_end(walk)
         mover, count, *_ = self._referee.status(walk.state)
@@ -153,12 +159,14 @@ class Mcts:
 
         depth = walk.depth + descends
         has_room = (depth < _MAX_DEPTH) & (tree.size + self._width <= len(tree.visits))
+        after, rewards, _ = self._referee.play(walk.state, jnp.where(moves, action, WAIT))
         walk = Walk(
-            state=self._referee.step(walk.state, jnp.where(moves, action, WAIT)),
+            state=after,
             node=jnp.where(descends, first + child, walk.node),
             depth=depth,
             in_tree=descends & ~untried & has_room,
             length=walk.length + moves,
+            returns=None if walk.returns is None else walk.returns + rewards,
         )
         return search._replace(
             tree=tree, walk=walk, backup=backup._replace(path=path), moves=search.moves + moves
@@ -187,9 +195,11 @@ class Mcts:
     def _finish_iteration(self, search: Search) -> Search:
         tree, walk, backup = search[:3]
         ends = search.goes_on & self._at_end(walk) & (backup.done == backup.depth)
-        # Rollouts nearly always reach the end, which spares the heuristic.
-        cut_off = ends & ~self._referee.status(walk.state).terminated
-        values = call_if(cut_off, self._kit.result(walk.state), self._kit.heuristic, walk.state)
+        if walk.returns is not None:
+            values = self._referee.lead(walk.returns)
+        else:  # rollouts nearly always reach the end, which spares the heuristic
+            cut_off = ends & ~self._referee.status(walk.state).terminated
+            values = call_if(cut_off, self._kit.result(walk.state), self._kit.heuristic, walk.state)
 
         def choose(new: Any, old: jax.Array) -> jax.Array:
             return jnp.where(ends, new, old)
@@ -206,14 +216,10 @@ class Mcts:
         )
 
 
-def mcts(kit: Kit, budget: int = 4000, peek: bool = True, rollouts: bool = True) -> Searcher:
+def mcts(kit: Kit, budget: int = 4000, peek: bool = False, rollouts: bool = True) -> Searcher:
     tree_bytes = 3 * 4 * _NODES_PER_MOVE * budget
     search = Mcts(kit, budget, peek, rollouts).actions
     return Searcher(kit.referee, search, GAMES_AT_ONCE, 2 * tree_bytes, Traits(peeks=peek))
-
-
-def _at_root(state: AnyState) -> Walk:
-    return Walk(state, jnp.int32(0), jnp.int32(0), jnp.bool_(True), jnp.int32(0))
 
 
 def _back_up_one(tree: Tree, backup: Backup) -> tuple[Tree, Backup]:

@@ -22,8 +22,9 @@ def osla(kit: Kit) -> Agent:
         status = referee.status(state)
 
         def value(n: jax.Array) -> jax.Array:
-            after = referee.step(state, referee.nth_legal_action(state, n))
-            return kit.heuristic(after)[status.mover]
+            after, rewards, _ = referee.play(state, referee.nth_legal_action(state, n))
+            values = referee.lead(rewards) if referee.wins_by_returns else kit.heuristic(after)
+            return values[status.mover]
 
         values = jax.vmap(value)(jnp.arange(kit.most_choices))
         return referee.nth_legal_action(state, noisy_best(tie_key, values, status.choices))

@@ -11,7 +11,7 @@ from powergrid_jax.core.loops import on_gpu, repeat
 from powergrid_jax.core.referee import WAIT
 
 from ..core.kit import Kit
-from ..core.policy import Objective
+from .values import Values
 
 if TYPE_CHECKING:  # flax takes a second or two, and the scripts do without it
     from ..networks.agent import PolicyAgent
@@ -43,18 +43,13 @@ class Playouts:
     """
 
     def __init__(self, kit: Kit, policy: "PolicyAgent", horizon: int) -> None:
-        self._kit, self._referee, self._policy = kit, kit.referee, policy
-        origin = policy.origin
-        # Values in the units of another reward cannot be added to this game's.
-        self._has_values = "reward" not in origin.custom and any(
-            home.get("reward") == kit.settings.get("reward") for home in origin.settings
-        )
-        self._objective = origin.objective if self._has_values else Objective()
-        self.horizon = horizon if self._has_values else max(horizon, _TO_THE_END)
+        self._referee, self._policy, self._values = kit.referee, policy, Values(kit, policy)
+        self.horizon = horizon if self._values.are_learned else max(horizon, _TO_THE_END)
 
     def returns(self, states: AnyState, actions: jax.Array, wanted: jax.Array) -> jax.Array:
         """float32[B], for a batch of states and the action to begin with in each."""
-        seats, zeros = jax.vmap(self._referee.status)(states).mover, jnp.zeros(len(actions))
+        seats = jax.vmap(self._referee.status)(states).mover
+        zeros = jnp.zeros(len(actions), jnp.float32)
 
         def tick(games: _Games) -> _Games:
             return self._tick(games, seats, actions)
@@ -79,7 +74,7 @@ class Playouts:
         done = games.done | ends
         decides = ~done & (status.mover == seats)
         estimate = games.paid + games.discount * jax.vmap(self._value)(states, seats, values[:, 0])
-        counts = decides & (2 * games.tick >= self.horizon) & self._has_values
+        counts = decides & (2 * games.tick >= self.horizon) & self._values.are_learned
         alone = ends & (status.terminated | (games.estimates == 0))
 
         actions = jnp.where(done, WAIT, jnp.where(games.tick == 0, first_actions, likeliest))
@@ -88,19 +83,15 @@ class Playouts:
             states=states,
             tick=games.tick + 1,
             done=done,
-            paid=games.paid + games.discount * rewards * self._has_values,
-            discount=games.discount * jnp.where(decides, self._objective.gamma, 1.0),
+            paid=games.paid + games.discount * rewards * self._values.counts_rewards,
+            discount=games.discount * jnp.where(decides, self._values.gamma, 1.0),
             total=jnp.where(alone, estimate, games.total + jnp.where(counts, estimate, 0)),
             estimates=jnp.where(alone, 1, games.estimates + counts),
         )
 
     def _value(self, state: AnyState, seat: jax.Array, learned: jax.Array) -> jax.Array:
         """What is still to come. `learned` is the network's value, with `seat` as the observer."""
-        kit, objective = self._kit, self._objective
-        if not self._has_values:
-            return jnp.where(state.terminated, self._referee.outcome(state)[seat], 0.0)
-        shaped = learned + objective.shaping * kit.potential(state)[seat]
-        return jnp.where(state.terminated, objective.margin * kit.margin(state)[seat], shaped)
+        return self._values.to_come(state, self._policy.full_values(state, learned))[seat]
 
     def _play(
         self, states: AnyState, actions: jax.Array, seats: jax.Array
@@ -113,7 +104,7 @@ class Playouts:
             forced = jnp.where(is_forced, self._referee.nth_legal_action(after, 0), WAIT)
             return after, forced, paid + rewards[seat]
 
-        start = states, actions, jnp.zeros(len(actions))
+        start = states, actions, jnp.zeros(len(actions), jnp.float32)
         states, _, paid = repeat(
             1 + _FORCED_MOVES, lambda so_far: jax.vmap(move)(*so_far, seats), start, len(actions)
         )

@@ -15,10 +15,11 @@ from jax import lax
 from powergrid_jax.core.agent import Traits
 from powergrid_jax.core.game import AnyState
 from powergrid_jax.core.loops import on_gpu
+from powergrid_jax.core.referee import NOT_A_NUMBER
 from powergrid_jax.core.seating import act_in_blocks
 
 from ..core.kit import Kit
-from ..core.network import NOT_ALLOWED
+from ..core.network import NOT_ALLOWED, are_numbers
 from .batched import Searcher
 from .playouts import Playouts
 
@@ -78,14 +79,16 @@ class RolloutSearch:
 
     def actions(self, keys: jax.Array, states: AnyState, wanted: jax.Array) -> jax.Array:
         candidates = self.candidates(states)
-        best = self.race(keys, states, candidates, wanted).best
-        return jnp.take_along_axis(candidates.actions, best[:, None], axis=1)[:, 0]
+        race = self.race(keys, states, candidates, wanted)
+        best = jnp.take_along_axis(candidates.actions, race.best[:, None], axis=1)[:, 0]
+        return jnp.where(jnp.isfinite(race.returns).all(axis=(1, 2)), best, NOT_A_NUMBER)
 
     def candidates(self, states: AnyState) -> Candidates:
         network, movers = self._policy.network, jax.vmap(self._referee.status)(states).mover
         observation, actions = jax.vmap(network.observe_all)(states, movers)
         logits, _ = network.run(self._policy.params, observation)
         width = min(self.width, logits.shape[1])
+        actions = jnp.where(are_numbers(logits)[:, None], actions, NOT_A_NUMBER)
         logits, places = lax.top_k(logits, width)
         likeliest = jnp.take_along_axis(actions, places, axis=1)
         priors = logits - logits[:, :1]

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import jax
 
 import powergrid_jax as pg
+from powergrid_jax.core.chance import key_from_seed
 
 from ..arena.schedule import Schedule
 from ..arena.series import Series
@@ -142,7 +143,8 @@ class Plan(NamedTuple):
     def source(self, entrant: Entrant) -> str:
         if isinstance(entrant, Training):
             return str(self.path(entrant))
-        return f"mcts:budget={self.settings['mcts_budget']}" if entrant == "mcts" else entrant
+        as_in_the_paper = f"mcts:budget={self.settings['mcts_budget']},peek=true"
+        return as_in_the_paper if entrant == "mcts" else entrant
 
     def series(self, match: Match) -> Series:
         """Agent 0 is the first entrant, and the last is `random`.
@@ -161,5 +163,5 @@ class Plan(NamedTuple):
 
     def key(self, match: Match) -> jax.Array:
         """The same deals for all matches at a table size, and none of those in training."""
-        key = jax.random.key(self.settings["seed"])
+        key = key_from_seed(self.settings["seed"])
         return jax.random.fold_in(key, 1000 + match.players)

@@ -17,7 +17,9 @@ from typing import Any, NamedTuple
 
 from ..core import cli
 from ..core.compiling import start_quickly
+from ..ppo.devices import use_gpus
 from ..ppo.folder import RunFolder
+from ..ppo.hardware import gpu_share
 
 _POLL_SECONDS = 0.5
 
@@ -71,6 +73,7 @@ def serve(do: Callable[..., int]) -> int:
     if hasattr(os, "sched_setaffinity"):  # before XLA starts its threads
         cores = sorted(os.sched_getaffinity(0))
         os.sched_setaffinity(0, cores[slot % len(cores) :: workers])
+    use_gpus(gpu_share(slot, workers)[:1])  # one device, so that a seed gives the same run anywhere
     start_quickly()
     return cli.run(lambda: do(*arguments))
 

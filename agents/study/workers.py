@@ -54,9 +54,9 @@ def _job(plan: Plan, task: Training | int) -> Job:
 def _train(plan: Plan, run: Training) -> int:
     from ..commands.ppo import main
 
-    # On one device, so that the weights do not depend on how many jobs share the cores.
-    resume = ["--resume"] if RunFolder(plan.path(run)).checkpoint.exists() else []
-    return main([*plan.flags(run), "--out", str(plan.path(run)), *resume])
+    resume = ["--resume", "--total-steps", str(plan.steps_wanted(run))]
+    has_begun = RunFolder(plan.path(run)).checkpoint.exists()
+    return main([*(resume if has_begun else plan.flags(run)), "--out", str(plan.path(run))])
 
 
 def _play(plan: Plan, players: int) -> int:

@@ -36,6 +36,7 @@ class TicketToRide(Kit):
     game: ticket_to_ride.Env
 
     game_name, usual_rival = ticket_to_ride.GAME, "base"
+    eval_opponents = ("random", "base")
     make = staticmethod(ticket_to_ride.make)
     agents: ClassVar = {name: BuiltIn(_ABOUT[name], make) for name, make in HEURISTICS.items()}
     networks = ("flat", "scoring")

@@ -5,7 +5,7 @@ C: cities. R: routes. K: colours, without wild. S: tickets in view, open ones an
 """
 
 import functools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -17,7 +17,6 @@ from powergrid_jax.core.fences import fence
 
 MOST_OPEN = 5  # tickets in view; of more, those with the most points
 OPEN, OFFERED = slice(None, MOST_OPEN), slice(MOST_OPEN, None)
-FAR = 127  # a distance that stands for no way at all; two of them fit a byte
 _ROW = 32  # rows of bytes are padded to a multiple of this, which a CPU's vectors like
 
 
@@ -32,6 +31,7 @@ class Tables(NamedTuple):
     tickets: np.ndarray  # int32[T, 3]: two cities, and points
     between: np.ndarray  # int32[most, C, C padded]: the routes between two cities, or else R
     claims: np.ndarray  # int32[R, K, wilds]: the action that pays so; 0 if there is none
+    far: np.unsignedinteger[Any]  # a distance that stands for no way at all; its type holds two
 
 
 @functools.lru_cache(maxsize=32)
@@ -54,6 +54,8 @@ def tables_of(env: ticket_to_ride.Env) -> Tables:
         if meaning.kind == "claim":
             colours = slice(None) if meaning.color is None else meaning.color
             claims[meaning.route, colours, meaning.wilds] = action
+    # Bytes are quicker, and serve where no way that a player's cars can pay for is too long.
+    longest_way = 2 * board.cars + min(board.cars, cities - 1)
     return Tables(
         ends=ends,
         touches=np.eye(cities, dtype=np.float32)[ends].sum(axis=0),
@@ -63,13 +65,14 @@ def tables_of(env: ticket_to_ride.Env) -> Tables:
         tickets=np.array(board.tickets, np.int32),
         between=between,
         claims=claims,
+        far=np.uint8(127) if longest_way < 127 else np.uint16(32_767),
     )
 
 
 class Survey:
     def __init__(self, env: ticket_to_ride.Env, state: ticket_to_ride.State, seat: jax.Array):
         self.env, self.state, self.seat, self.tables = env, state, seat, tables_of(env)
-        tables = self.tables
+        tables, far = self.tables, int(self.tables.far)
         hand, cars, owners = fence((state.hands[seat], state.cars[seat], state.owners))
         self.hand, self.wilds = jnp.float32(hand[:-1]), jnp.float32(hand[-1])
         self.cars, self.rival = jnp.float32(cars), (seat + 1) % env.num_players
@@ -77,15 +80,15 @@ class Survey:
         self.free = fence(state.free_routes[seat] & (tables.lengths <= self.cars))
 
         # A route costs two for each car, and one for its turn.
-        self.costs = np.minimum(2 * tables.lengths + 1, FAR)
-        costs = jnp.where(self.own, 0, jnp.where(self.free, self.costs, FAR))
+        self.costs = 2 * tables.lengths + 1
+        costs = jnp.where(self.own, 0, jnp.where(self.free, self.costs, far))
         tickets, self.in_view = self._tickets_in_view()
         self.ticket_points = jnp.float32(tickets[:, 2]) * self.in_view  # [S]
         self.distance, detour = _ways(tables, _distances(tables, costs), tickets)
-        self.reachable = self.in_view & (self.distance < FAR)  # [S]
+        self.reachable = self.in_view & (self.distance < far)  # [S]
         # [S, R]: how much longer a ticket's way gets if it takes the route.
         usable = self.reachable[:, None] & self.free[None]
-        self.detour = fence(jnp.where(usable, detour + self.costs - self.distance[:, None], FAR))
+        self.detour = fence(jnp.where(usable, detour + self.costs - self.distance[:, None], far))
         self.ways = jnp.float32(self.detour == 0)
 
         self.plan = fence(self.ways[OPEN].max(axis=0))  # [R]: on a way of an open ticket
@@ -103,11 +106,11 @@ class Survey:
 
 
 def _distances(tables: Tables, costs: jax.Array) -> jax.Array:
-    """uint8[C, C padded], by Floyd and Warshall."""
-    cities = tables.between.shape[1]
-    costs = fence(jnp.append(costs, FAR).astype(jnp.uint8))
+    """[C, C padded], by Floyd and Warshall."""
+    cities, far = tables.between.shape[1], tables.far
+    costs = fence(jnp.append(costs, far).astype(far.dtype))
     direct = functools.reduce(jnp.minimum, (costs[routes] for routes in tables.between))
-    direct = jnp.where(np.eye(cities, direct.shape[1], dtype=np.bool_), jnp.uint8(0), direct)
+    direct = jnp.where(np.eye(cities, direct.shape[1], dtype=np.bool_), far.dtype.type(0), direct)
 
     def by_way_of(city: jax.Array, known: jax.Array) -> jax.Array:
         row = fence(lax.dynamic_index_in_dim(known, city, keepdims=False))

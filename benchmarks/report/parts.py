@@ -57,8 +57,8 @@ def rules_tests(found: Found, sizes: Sizes, folder: Path) -> None:
     ended = child.run(
         *("-m", "pytest", "--tb=short", f"--junit-xml={results}"),
         *(tests / name for name in sizes.tests.split()),
-        # Unless this is set, the tests compile with flags of their own.
-        environment={"XLA_FLAGS": os.environ.get("XLA_FLAGS", "")},
+        # Unless these are set, the tests compile with flags of their own, and for the CPU.
+        environment={name: os.environ.get(name, "") for name in ("XLA_FLAGS", "JAX_PLATFORMS")},
     )
     if device := re.search(r"^device: (.*)", ended.printed, re.MULTILINE):
         found["device"] = device[1]

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 
+from powergrid_jax.core.chance import without_key
 from powergrid_jax.core.game import AnyState, check_array
-from powergrid_jax.core.referee import Referee
+from powergrid_jax.core.referee import NAN_IN_NETWORK, NOT_A_NUMBER, Referee
 
 Agent = Callable[[jax.Array, AnyState], jax.Array]
 
@@ -29,9 +30,17 @@ class BaseAgent:
     def traits(self) -> Traits:
         return Traits()
 
+    @property
+    def is_built_in(self) -> bool:
+        """Whether it runs none of the user's code, so that equal agents always play alike."""
+        return False
+
     def __call__(self, key: jax.Array, state: AnyState, to_move: Any = True) -> jax.Array:
         check_one_game(state)
-        return self.act(key, state, to_move)
+        action = self.act(key, state, to_move)
+        if not isinstance(action, jax.core.Tracer) and action == NOT_A_NUMBER:
+            raise ValueError(f"{name_of(self)} cannot choose: {NAN_IN_NETWORK}")
+        return action
 
     def act(self, key: jax.Array, state: AnyState, to_move: Any) -> jax.Array:
         raise NotImplementedError
@@ -78,7 +87,7 @@ class FunctionAgent(BaseAgent):
         return self._traits
 
     def act(self, key: jax.Array, state: AnyState, to_move: Any) -> jax.Array:
-        action = self._function(key, state, **self._told(to_move))
+        action = self._function(key, without_key(state), **self._told(to_move))
         check_array(f"the action of {name_of(self._function)}", action, (), "whole number")
         return jnp.asarray(action).astype(jnp.int32)
 

@@ -10,6 +10,7 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
+from powergrid_jax.core.chance import key_from_words
 from powergrid_jax.core.entries import Entry
 from powergrid_jax.core.fences import fence
 from powergrid_jax.core.game import AnyState, Game
@@ -189,7 +190,7 @@ class BatchEnv:
         }
 
     def _deal(self, seeds: jax.Array, dealt: jax.Array) -> AnyState:
-        keys = jax.random.wrap_key_data(seeds, impl="threefry2x32")
+        keys = key_from_words(seeds)
         return jax.vmap(self._referee.init)(jax.vmap(jax.random.fold_in)(keys, dealt))
 
 

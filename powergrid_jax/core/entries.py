@@ -18,8 +18,17 @@ MAX_NAME_LENGTH = 80
 _PLAIN_LETTERS = str.maketrans({"ł": "l", "ø": "o", "đ": "d", "æ": "ae", "œ": "oe", "\u2019": "'"})
 _MARKS = re.compile(r"[\u0300-\u036f]+")
 _LATIN_ACCENTS = re.compile(r"(?<![\u0300-\U0010ffff])[\u0300-\u036f]+")
-# They would steer a terminal, turn the text after them round, or fail to print.
-_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# They would steer a terminal, turn the text after them round, or fail to print or to be XML.
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: str, instead: str = "\ufffd") -> str:
+    """A user's text as it may go to a terminal, a report or a picture."""
+    return _CONTROLS.sub(instead, text)
+
+
+def printable_lines(text: str) -> str:
+    return "\n".join(map(printable, text.split("\n")))
 
 
 def fold(name: str) -> str:

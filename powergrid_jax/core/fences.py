@@ -39,6 +39,11 @@ def with_attributes(tree: T, **attributes: str) -> T:
     return set_xla_metadata(tree, **attributes)
 
 
+def open_jaxpr(program: Any) -> Any:
+    """Of what `jax.make_jaxpr` returns: older JAX wraps the jaxpr, and newer JAX does not."""
+    return program if isinstance(program, core.Jaxpr) else program.jaxpr
+
+
 def _stop_fusion(*values: jax.Array) -> list[jax.Array]:
     # A barrier is removed before fusion. A call that is not inlined stays, and copies nothing.
     called = jax.jit(lax.optimization_barrier)(list(values))
@@ -118,7 +123,7 @@ class _Operation:
 
 def _read(program: Any, arguments: Sequence[Any]) -> tuple[list[_Operation], list[_Value]]:
     """The operations that the results need, each once, and the results."""
-    jaxpr = program.jaxpr
+    jaxpr = open_jaxpr(program)
     values: dict[Hashable, _Value] = {}
     for variable, constant in zip(jaxpr.constvars, program.consts, strict=True):
         values[variable] = _Value(scalar=False, varies=False, content=constant)

@@ -2,11 +2,12 @@
 
 import numbers
 from collections.abc import Callable
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias, cast
 
 import jax
 import jax.numpy as jnp
 
+from powergrid_jax.core.chance import KeyedState, key_from_seed, step_needs_key
 from powergrid_jax.core.entries import listing, shown
 
 # Any pytree with the attributes in `_state_fields`. Each game has a type of its own for it.
@@ -33,7 +34,10 @@ class Game(Protocol):
     def init(self, key: jax.Array, /) -> AnyState: ...
 
     def step(self, state: AnyState, action: jax.Array, /) -> AnyState:
-        """It gets only legal actions, and its result for a finished game is dropped."""
+        """It gets only legal actions, and its result for a finished game is dropped.
+
+        For chance it may take a third parameter, `key`.
+        """
 
     def observe(self, state: AnyState, seat: jax.Array, /) -> Any: ...
 
@@ -57,12 +61,14 @@ def state_shapes(game: Game, start: Start | None = None) -> AnyState:
     source = "start" if start else "init"
 
     def both() -> tuple[AnyState, AnyState]:
-        first = (start or game.init)(jax.random.key(0))
+        key = key_from_seed(0)
+        first = (start or game.init)(key)
         _check_state(game, first, source)
         first = jax.tree.map(jnp.asarray, first)
-        later = game.step(first, jnp.int32(0))
+        keyed, step = step_needs_key(game, first), cast(Any, game.step)
+        later = step(first, jnp.int32(0), key=key) if keyed else step(first, jnp.int32(0))
         _check_state(game, later, "step")
-        return first, later
+        return (KeyedState(first, key), KeyedState(later, key)) if keyed else (first, later)
 
     first, later = jax.eval_shape(both)
     if len(set(map(jax.tree.structure, (first, later)))) > 1:

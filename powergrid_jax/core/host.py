@@ -12,6 +12,7 @@ import numpy as np
 from powergrid_jax.core.agent import BaseAgent, Traits, name_of
 from powergrid_jax.core.entries import shown
 from powergrid_jax.core.game import AnyState
+from powergrid_jax.core.programs import program
 from powergrid_jax.core.referee import WAIT, Referee
 
 Choose = Callable[[Any, int, list[str]], str]
@@ -43,6 +44,10 @@ class HostAgent(BaseAgent):
         self._choose, self._referee, self.__name__ = choose, referee, name_of(choose)
         self._failure: BaseException | None = None
 
+    @functools.cached_property
+    def _describe(self) -> Callable[..., Any]:
+        return program(_describe, self._referee)
+
     @property
     def traits(self) -> Traits:
         return Traits(on_host=True)
@@ -64,7 +69,7 @@ class HostAgent(BaseAgent):
 
     def act_where(self, states: AnyState, wanted: Any, others: Any) -> Any:
         """Its actions in the `wanted` games of a batch. The rest get theirs from `others`."""
-        batch = states, _describe(self._referee, states), wanted, others
+        batch = states, self._describe(states), wanted, others
         if not isinstance(wanted, jax.core.Tracer):
             return self._answer(*batch)
         like = jax.ShapeDtypeStruct(wanted.shape, jnp.int32)
@@ -101,13 +106,12 @@ class HostAgent(BaseAgent):
         return actions
 
 
-@jax.jit(static_argnums=0)
 def _describe(referee: Referee, states: AnyState) -> tuple[jax.Array, jax.Array, dict[str, Any]]:
     """Movers and masks. In a game without `position`, the mover's observation stands for it."""
 
     def of_one(state: AnyState) -> tuple[jax.Array, jax.Array, dict[str, Any]]:
         seat, game = referee.status(state).mover, referee.game
-        seen = {} if hasattr(game, "position") else {"observation": game.observe(state, seat)}
+        seen = {} if hasattr(game, "position") else {"observation": referee.observe(state, seat)}
         return seat, state.legal_action_mask, seen
 
     return jax.vmap(of_one)(states)

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import jax
 from jax import lax
 
-from powergrid_jax.core.fences import HINTS_ARE_ON, with_attributes
+from powergrid_jax.core.fences import HINTS_ARE_ON, open_jaxpr, with_attributes
 
 T = TypeVar("T")
 
@@ -30,7 +30,7 @@ def one_kernel(function: Callable[..., T]) -> Callable[..., T]:
 
         def run(inputs: dict[int, Any]) -> list[jax.Array]:
             known = [inputs.get(i, constant) for i, constant in enumerate(program.consts)]
-            return jax.core.eval_jaxpr(program.jaxpr, known)
+            return jax.core.eval_jaxpr(open_jaxpr(program), known)
 
         def marked(inputs: dict[int, Any]) -> list[jax.Array]:
             # XLA aborts on such a kernel if it has an unused input, so all are handed back.

@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from powergrid_jax.core.agent import BaseAgent, FunctionAgent, Traits
+from powergrid_jax.core.chance import key_from_seed
 from powergrid_jax.core.entries import shown
 from powergrid_jax.core.game import AnyState
 from powergrid_jax.core.host import HostAgent
@@ -111,7 +112,7 @@ class Seating:
         """Traces each agent, so that a mistake shows before anything compiles."""
         for agent in self._numbers:
             if isinstance(agent, FunctionAgent) and not agent.traits.random:
-                key = jax.eval_shape(jax.random.key, 0)
+                key = jax.eval_shape(key_from_seed, 0)
                 jax.eval_shape(agent, key, jax.eval_shape(referee.init, key))
 
     def raise_failure(self) -> None:

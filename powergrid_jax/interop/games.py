@@ -10,14 +10,23 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
+from powergrid_jax.core.chance import without_key
 from powergrid_jax.core.entries import Entry, listing, shown
 from powergrid_jax.core.game import AnyState
+from powergrid_jax.core.gpu import share_the_gpu
 from powergrid_jax.core.referee import WAIT
 from powergrid_jax.core.seating import NOBODY
 from powergrid_jax.interop.choosing import observation_shape
 from powergrid_jax.interop.forks import check_not_forked
 from powergrid_jax.interop.opponents import Opponents
-from powergrid_jax.interop.program import DEAL, EVERY_SEAT, ORDER_SIZE, Program, Report
+from powergrid_jax.interop.program import (
+    DEAL,
+    EVERY_SEAT,
+    MOST_REFUSALS,
+    ORDER_SIZE,
+    Program,
+    Report,
+)
 
 RENDER_MODES = ["ansi", "human", "rgb_array", "svg"]
 RENDER_FPS = 2  # only advice to players of recorded frames: nothing here waits
@@ -36,6 +45,7 @@ class Games:
             )
         if render_mode and not hasattr(opponents.game, "render"):
             raise ValueError("render_mode needs a game that has `render`")
+        share_the_gpu()  # with the learner's own library, and with other workers
         self._env, self._seat, self._size = opponents.game, seat, size
         self.render_mode = render_mode
         self._opponents = opponents
@@ -46,7 +56,7 @@ class Games:
 
     @functools.cached_property
     def _program(self) -> Program:
-        return _shared_program(self._opponents)
+        return (_shared_program if self._opponents.is_built_in else Program)(self._opponents)
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy gets rows of its own, since a move uses them up, and finds its program anew."""
@@ -105,7 +115,7 @@ class Games:
     def state(self, index: int) -> AnyState:
         check_not_forked()
         _ = self.report
-        return self._program.states(np.array(np.asarray(self._rows)[index]))
+        return without_key(self._program.states(np.array(np.asarray(self._rows)[index])))
 
     def render(self, index: int) -> Any:
         """It shows what the learner may see, or else the mover."""
@@ -156,6 +166,7 @@ class Games:
             name = self._opponents.referee.action_names[report.actions[report.illegal][0]]
             warnings.warn(
                 f"{name} is not legal now, and changed nothing: choose from the action mask. "
-                'info["illegal"] marks each such step',
+                'info["illegal"] marks each such step, '
+                f"and {MOST_REFUSALS:,} in a row truncate the game",
                 stacklevel=5,
             )

@@ -1,6 +1,6 @@
 """The agents that play inside an adapter."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from powergrid_jax.core.agent import BaseAgent, FunctionAgent, Traits, name_of
@@ -19,11 +19,14 @@ class Opponents:
         self.game, self.referee, self._agents = game, Referee(game), agents
         self.given = agents is not None
         listed = _one_for_each(game, agents if self.given else self.referee.random_action)
-        known = tuple(map(_identity, listed))
+        known = tuple(map(id, listed))
         seated = {key: self._seated(agent) for key, agent in zip(known, listed, strict=True)}
         self.seating = Seating([seated[key] for key in known], list(map(name_of, listed)))
         self.seating.check(self.referee)
-        self._identity = self.referee, self.given and known
+        built_in = (not self.given) or all(agent.is_built_in for agent in self.seating.agents)
+        # A user's agent or game may change, so what was traced for it serves no other environment.
+        self.is_built_in = built_in and self.referee.is_built_in
+        self._identity = (self.referee, self.given and tuple(self.seating.agents))
 
     def _seated(self, agent: Callable[..., Any]) -> BaseAgent:
         if self.given:
@@ -38,14 +41,6 @@ class Opponents:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Opponents, (self.game, self._agents)
-
-
-def _identity(agent: Callable[..., Any]) -> Hashable:
-    try:
-        hash(agent)
-    except TypeError:  # users' agents need not be hashable
-        return id(agent)
-    return agent
 
 
 def _one_for_each(game: Game, agents: Any) -> list[Callable[..., Any]]:

@@ -9,10 +9,12 @@ import numpy as np
 from jax import lax
 
 from powergrid_jax.core.agent import BaseAgent
+from powergrid_jax.core.chance import key_from_words
 from powergrid_jax.core.game import AnyState
 from powergrid_jax.core.kernels import FEW_GAMES, one_kernel
 from powergrid_jax.core.loops import on_gpu
-from powergrid_jax.core.referee import WAIT
+from powergrid_jax.core.programs import program
+from powergrid_jax.core.referee import MAX_MOVES, WAIT
 from powergrid_jax.core.seating import NOBODY, act_where
 from powergrid_jax.interop.opponents import Opponents
 from powergrid_jax.interop.words import from_words, to_words
@@ -23,6 +25,7 @@ T = TypeVar("T")
 ORDER_SIZE = 4
 DEAL = -2  # beside WAIT, the command that is not an action
 EVERY_SEAT = -1  # the learner is whoever moves
+MOST_REFUSALS = 1000  # masked actions in a row, after which a game is truncated
 
 # On a CPU. Fewer games at once waste time on starting kernels; more waste it on idle games.
 DEALS_AT_ONCE = 32
@@ -50,6 +53,10 @@ class Report(NamedTuple):
 class _Game(NamedTuple):
     state: AnyState
     chance: jax.Array  # uint32[2]: the key of the deal, counted on by one for each move
+    refusals: jax.Array  # int32: illegal actions since the last move
+    # A built-in game does without these two.
+    moves: jax.Array | None  # int32
+    returns: jax.Array | None  # float32[P]
 
 
 class _Progress(NamedTuple):
@@ -67,6 +74,7 @@ class _Left(NamedTuple):
     wanted: jax.Array  # bool[B]: those that still need work
 
 
+@jax.tree_util.register_static
 class Program:
     """Works on int32[B, words]: a row for each game, which stays on the device."""
 
@@ -75,7 +83,12 @@ class Program:
         self._referee = opponents.referee
         self._like = jax.eval_shape(self._deal_one, jax.ShapeDtypeStruct((ORDER_SIZE,), np.int32))
         self.num_words: int = jax.eval_shape(to_words, self._like).size
-        self._compiled = jax.jit(self._in_few_kernels, donate_argnums=0)
+        self.is_built_in = opponents.is_built_in
+        self._compiled: Callable[..., Any] = (
+            jax.jit(self._in_few_kernels, donate_argnums=0)
+            if self.is_built_in
+            else program(Program._in_few_kernels, self)
+        )
 
     def play(self, rows: jax.Array, orders: np.ndarray) -> tuple[jax.Array, Report]:
         """Uses `rows` up. Afterwards each game is finished, or waits for a move from outside."""
@@ -108,11 +121,13 @@ class Program:
             illegal=jnp.zeros(len(rows), bool),
         )
         rows, progress = _in_parts(self._move_on, (rows, progress), commands != WAIT, GAMES_AT_ONCE)
-        return rows, jax.vmap(self._results)(from_words(rows, self._like).state, progress)
+        return rows, jax.vmap(self._results)(from_words(rows, self._like), progress)
 
     def _deal_one(self, order: jax.Array) -> _Game:
         chance = lax.bitcast_convert_type(order[2:], jnp.uint32)
-        return _Game(self._referee.init(_key(chance)), chance)
+        none, nothing = jnp.int32(0), jnp.zeros(self._referee.num_players, jnp.float32)
+        totals = (None, None) if self._referee.is_built_in else (none, nothing)
+        return _Game(self._referee.init(key_from_words(chance)), chance, none, *totals)
 
     def _deal(self, part: Any, wanted: jax.Array, _: Any) -> tuple[Any, jax.Array]:
         rows, orders = part
@@ -132,15 +147,23 @@ class Program:
         ordered, asked = progress.actions != WAIT, self._asked(games.state, progress)
         moves = self._seating.moves_now(asked, self._busy(games, progress))
         chance = games.chance + moves[:, None] * np.array([[0, 1]], np.uint32)
-        at_random = jax.vmap(self._referee.random_action)(_key(chance), games.state)
+        at_random = jax.vmap(self._referee.random_action)(key_from_words(chance), games.state)
         asked = jnp.where(moves & ~ordered, asked, NOBODY)
-        replies = self._seating.act(_key(chance), games.state, asked, at_random, _on_device)
+        replies = self._seating.act(
+            key_from_words(chance), games.state, asked, at_random, _on_device
+        )
         actions = jnp.where(ordered | ~moves, progress.actions, replies)
         states, rewards, refused = jax.vmap(self._referee.play)(games.state, actions)
         illegal = moves & refused
         # An illegal action changes nothing, not even the opponents' later choices.
         chance = jnp.where(illegal[:, None], games.chance, chance)
-        return _Game(states, chance), progress._replace(
+        refusals = jnp.where(moves & ~illegal, 0, games.refusals + illegal)
+        games = games._replace(state=states, chance=chance, refusals=refusals)
+        if games.moves is not None and games.returns is not None:
+            games = games._replace(
+                moves=games.moves + (moves & ~illegal), returns=games.returns + rewards
+            )
+        return games, progress._replace(
             actions=jnp.full_like(actions, WAIT),
             tried=jnp.where(moves, actions, progress.tried),
             rewards=progress.rewards + rewards,
@@ -155,18 +178,27 @@ class Program:
         states = games.state
         # An opponent that plays an illegal move would otherwise be asked for ever.
         stopped = jax.vmap(self._referee.status)(states).finished | progress.illegal
+        stopped |= _is_cut_off(games)
         stopped |= self._seating.on_host(self._asked(states, progress))
         replies = (states.current_player != _learner(states, progress)) & ~stopped
         return (progress.actions != WAIT) | replies
 
-    def _results(self, state: AnyState, progress: _Progress) -> tuple[jax.Array, ...]:
+    def _results(self, game: _Game, progress: _Progress) -> tuple[jax.Array, ...]:
         """The small results share an array, because each array costs a transfer."""
+        state = game.state
+        truncated = state.truncated | _is_cut_off(game) & ~state.terminated
         numbers = jnp.stack([state.current_player, progress.tried])
-        flags = jnp.stack([state.terminated, state.truncated, progress.illegal])
-        rest = [progress.rewards, self._referee.wins(state), numbers, flags]
-        observation = self._referee.game.observe(state, _learner(state, progress))
+        flags = jnp.stack([state.terminated, truncated, progress.illegal])
+        rest = [progress.rewards, self._referee.wins(state, game.returns), numbers, flags]
+        observation = self._referee.observe(state, _learner(state, progress))
         observation = jnp.asarray(observation, jnp.float32)
         return observation, state.legal_action_mask, jnp.concatenate(rest, dtype=jnp.float32)
+
+
+def _is_cut_off(game: _Game) -> jax.Array:
+    """Whether the adapter ends a game that might otherwise go on for ever."""
+    too_long = game.moves is not None and game.moves >= MAX_MOVES
+    return (game.refusals >= MOST_REFUSALS) | too_long
 
 
 def _learner(state: AnyState, progress: _Progress) -> jax.Array:
@@ -178,10 +210,6 @@ def _on_device(
 ) -> Any:
     """Host agents answer between calls, where they can raise, wait for a person and use JAX."""
     return others if agent.traits.on_host else act_where(agent, keys, states, wanted, others)
-
-
-def _key(chance: jax.Array) -> jax.Array:
-    return jax.random.wrap_key_data(chance, impl="threefry2x32")
 
 
 def _in_parts(

@@ -10,6 +10,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
+from powergrid_jax.core.chance import is_key
+
 T = TypeVar("T")
 
 
@@ -17,7 +19,7 @@ def to_words(tree: Any) -> jax.Array:
     """int32[words]. Flags take a word each, and so do small numbers that fill no whole words."""
 
     def words(leaf: jax.Array) -> jax.Array:
-        if _is_key(leaf):
+        if is_key(leaf):
             leaf = jax.random.key_data(leaf)
         if _takes_a_word_each(leaf):
             leaf = leaf.astype(_wide(leaf))
@@ -36,19 +38,15 @@ def from_words(words: Any, like: T) -> T:
     shapes, structure = jax.tree.flatten(like)
     leaves, start = [], 0
     for shape in shapes:
-        stored = jax.eval_shape(jax.random.key_data, shape) if _is_key(shape) else shape
+        stored = jax.eval_shape(jax.random.key_data, shape) if is_key(shape) else shape
         dtype = _wide(stored) if _takes_a_word_each(stored) else stored.dtype
         end = start + stored.size * dtype.itemsize // 4
         leaf = words[..., start:end].view(dtype).astype(stored.dtype)
         leaf = leaf.reshape(words.shape[:-1] + stored.shape)
-        leaves.append(jax.random.wrap_key_data(leaf, dtype=shape.dtype) if _is_key(shape) else leaf)
+        leaves.append(jax.random.wrap_key_data(leaf, dtype=shape.dtype) if is_key(shape) else leaf)
         start = end
     tree: T = jax.tree.unflatten(structure, leaves)
     return tree
-
-
-def _is_key(leaf: Any) -> bool:
-    return jnp.issubdtype(leaf.dtype, jax.dtypes.prng_key)
 
 
 def _takes_a_word_each(leaf: Any) -> bool:

@@ -119,8 +119,6 @@ def _read(
     step = fields.get("step", 1).integer(1, 3)
     order = fields.seats("turn_order", list(rules.seats), least=players)
     holdings = read_holdings(rules, fields, regions, networks)
-    if phase == "over" and max(map(len, networks)) < (needed := rules.end_cities_in(regions)):
-        fields.get("phase").fail(f"a game is over only once a seat has {needed} cities")
 
     owned = [plant.number for holding in holdings for plant in holding.plants]
     owned += [plant for holding in holdings for plant in holding.aside]
@@ -190,8 +188,33 @@ def _read(
     )
     for rule in special_rules(rules):
         table = rule.read_position(rules, table, fields.given)
+    _check_networks(rules, fields, phase, table, regions, max(map(len, networks)))
     knows_money = tuple(holding.money is not None for holding in holdings)
     return table, Known(knows_money, pile.knows_order, pile.knows_back, pile.knows_reshuffle)
+
+
+def _check_networks(
+    rules: Rules, fields: Fields, phase: str, table: Table, regions: RegionSet, most_cities: int
+) -> None:
+    """The Step and the phase must be those that the end of the last build phase brought."""
+    needed = rules.end_cities_in(regions)
+    if phase == "over" and most_cities < needed:
+        fields.get("phase").fail(f"a game is over only once a seat has {needed} cities")
+    if phase in ("build", "draft", "over"):
+        return
+    # The paper's engine still plays the last bureaucracy.
+    if most_cities >= needed and (rules.printed or phase != "bureaucracy"):
+        fields.get("cities").fail(
+            f"a seat has {most_cities} cities, and {needed} end the game before the phase {phase!r}"
+        )
+    step2_was_due: Bool = most_cities >= rules.figures.step2_cities
+    for special in rules.special:
+        step2_was_due = special.step2_is_due(rules, table, step2_was_due)
+    if table.step == 1 and step2_was_due:
+        fields.get("step").fail(
+            f"these houses began Step 2 when the build phase ended (a seat has {most_cities} "
+            f"cities), so the phase {phase!r} cannot be in Step 1"
+        )
 
 
 def _read_market_plants(

@@ -9,11 +9,11 @@ import powergrid_jax as pg
 from agents.loading import built_in, champions
 from agents.powergrid.kit import PowerGrid
 from tests.helpers import LATER_BOARDS, PRINTED_BOARDS, random_states
-from tests.rotation import in_turn, on_turn
+from tests.variants import only
 
 HONEST = [
     name for name in built_in(PowerGrid) if name not in ("mcts", "search", *champions(PowerGrid))
-] + ["mcts:budget=30,peek=false,rollouts=false"]
+] + ["mcts:budget=30,rollouts=false"]
 TOURNAMENT = {"hidden_money": True, "regions": "draft", "bids": "any"}
 
 
@@ -33,7 +33,6 @@ def games():
 
 
 @pytest.mark.parametrize("options", list(games()))
-@on_turn(0, among=2)
 def test_moves_are_legal_and_never_depend_on_what_is_hidden(options):
     env, states = random_states(**options)
     keys = jax.random.split(jax.random.key(0), len(states.illegal))
@@ -49,9 +48,8 @@ def test_moves_are_legal_and_never_depend_on_what_is_hidden(options):
         assert len(set(actions)) > 10, name
 
 
-@pytest.mark.parametrize("board", in_turn(["north-america", *LATER_BOARDS]))
+@pytest.mark.parametrize("board", only(["korea"], ["north-america", *LATER_BOARDS]))
 @pytest.mark.slow
-@on_turn(1, among=2)
 def test_every_agent_traces_without_rank_promotion(board):
     env = pg.make() if board == "north-america" else pg.make("classic", board, **TOURNAMENT)
     key = jax.random.key(0)

@@ -82,7 +82,7 @@ def test_the_list_describes_every_agent(capsys):
         f"{name} " in listed and agent.about in listed
         for name, agent in built_in(PowerGrid).items()
     )
-    assert "mcts:budget=4000,peek=true,rollouts=true" in listed
+    assert "mcts:budget=4000,peek=false,rollouts=true" in listed
 
 
 @pytest.mark.parametrize(

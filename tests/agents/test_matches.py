@@ -15,7 +15,6 @@ from tests import bots
 from tests.games import Nim, perfect
 from tests.helpers import deal
 from tests.paths import FIXTURES
-from tests.rotation import on_turn
 
 
 def test_a_match_follows_the_line_up_and_works_in_a_thread_without_changing_the_process():
@@ -39,7 +38,7 @@ def test_the_searches_play_any_game_and_a_round_robin_ranks_by_name():
     )
 
 
-@on_turn(3, among=4)
+@pytest.mark.slow
 def test_a_host_agent_is_called_once_for_each_decision_and_sees_only_its_own_money(tmp_path):
     env, calls = pg.make(num_players=3, hidden_money=True, max_rounds=3), []
 

@@ -21,7 +21,6 @@ from agents.training import prepare
 from tests import bots
 from tests.games import Nim
 from tests.paths import FIXTURES
-from tests.rotation import on_turn
 
 QUICK = {"num_envs": 32, "total_steps": 2000, "evaluations": 0, "stagger": False, "progress": False}
 
@@ -161,7 +160,6 @@ def modern():
 
 
 @pytest.mark.slow
-@on_turn(1, among=2)
 def test_one_policy_learns_a_list_of_games_against_a_host_agent_and_can_search():
     asked = []
 
@@ -241,15 +239,16 @@ def test_ctrl_c_saves_the_run_and_hands_it_over(tmp_path, monkeypatch):
     jax.tree.map(np.testing.assert_array_equal, resumed.policy.params, whole.policy.params)
 
 
-@pytest.mark.parametrize("version", [2, 3, 4])
-def test_a_policy_of_format_2_and_a_checkpoint_of_format_2_to_4_open(version, tmp_path):
+@pytest.mark.parametrize("version", [2, 3, 4, 5])
+def test_a_policy_of_format_2_and_a_checkpoint_of_format_2_to_5_open(version, tmp_path):
     run = shutil.copytree(FIXTURES / "run-v2", tmp_path / "run")
     shutil.copy(FIXTURES / f"run-v{version}" / "checkpoint.safetensors", run)
     expected = json.loads((run / "expected.json").read_text())
     policy = agents.load(run, Nim(), network=bots.Small)
     np.testing.assert_allclose(policy.judge(Nim().at(6))[0], expected, atol=1e-5)
     with prepare(Nim(), out=run, resume=True, network=bots.Small) as loop:
-        assert loop._checkpoint.file.restore(loop.trainer.shapes()).games[0].returns.shape == (1, 4)
+        (games,) = loop._checkpoint.restore(loop.trainer.shapes()).games
+        assert (games.returns.shape, games.totals.shape) == ((1, 4), (1, 4, 2))
         assert loop.trainer.config.names_version == version - 1
 
 

@@ -9,7 +9,6 @@ import pytest
 
 import powergrid_jax as pg
 from benchmarks import breakdown, cases, compare, device, measure, search, steps_per_second
-from tests.rotation import on_turn
 
 
 def timed_once(case, rate):
@@ -17,7 +16,7 @@ def timed_once(case, rate):
     return {"case": case, "moves_per_second": rate, "each_run": [rate]} | timed
 
 
-@on_turn(0, among=4)
+@pytest.mark.slow
 def test_only_moves_in_unfinished_games_count():
     first, play, count, _ = cases.plain({"num_players": 3, "max_rounds": 1}, 4)
     last, moves = play(first)

@@ -16,7 +16,6 @@ from benchmarks.report.__main__ import main
 from benchmarks.report.privacy import without_paths
 from tests.agents.core.test_surroundings import install_gpu
 from tests.paths import ROOT
-from tests.rotation import on_turn
 
 DESCRIBE = device.describe.__wrapped__  # without its cache
 
@@ -168,7 +167,6 @@ def test_make_installs_cuda_first(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
-@on_turn(0, among=3)
 def test_the_small_form_passes_with_the_flags_that_users_get_and_two_devices(tmp_path):
     file = tmp_path / "report.json"
     command = [sys.executable, "-m", "benchmarks.report", "--quick", "--out", file]

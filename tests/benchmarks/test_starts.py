@@ -9,7 +9,7 @@ import pytest
 
 from benchmarks import h100, starts
 from tests.paths import ROOT
-from tests.rotation import in_turn
+from tests.variants import only
 
 PLUGIN = ROOT / ".venv" / "cuda-plugin"
 PROGRAM = """
@@ -41,7 +41,7 @@ def test_loops_count_by_their_length_and_tests_on_data_as_waits(monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("case", ["update", *in_turn(c for c in starts.CASES if c != "update")])
+@pytest.mark.parametrize("case", only(["update", "classic", "arena"], starts.CASES))
 def test_the_budget_holds(case):
     if not PLUGIN.exists() and not os.environ.get("POWERGRID_NEEDS_PLUGIN"):
         pytest.skip("counting needs JAX's CUDA plugin; `make plugin` installs it")

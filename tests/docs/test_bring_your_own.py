@@ -7,7 +7,7 @@ import nbformat
 import pytest
 
 from tests.paths import ROOT
-from tests.rotation import in_turn
+from tests.variants import only
 
 PAGE = (ROOT / "docs" / "bring-your-own.md").read_text(encoding="utf-8")
 EXAMPLES = dict(re.findall(r"^## (.*?)\n.*?```python\n(.*?)```", PAGE, re.DOTALL | re.MULTILINE))
@@ -41,7 +41,9 @@ def test_an_example_is_short_and_uses_public_names_alone(title):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("title", [NIM, *in_turn([title for title in CHECKS if title != NIM])])
+@pytest.mark.parametrize(
+    "title", only([NIM, "A graph network", "A curriculum from positions"], CHECKS)
+)
 def test_an_example_runs_from_the_wheel(title, installed):
     alone = "assert not [name for name in sys.modules if '.agents.powergrid' in name]"
     code = f"{EXAMPLES[title]}\nassert {CHECKS[title]}\nimport sys\n{alone if title == NIM else ''}"

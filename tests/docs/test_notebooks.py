@@ -7,7 +7,7 @@ import pytest
 from nbclient import NotebookClient
 
 from tests.paths import ROOT
-from tests.rotation import in_turn, on_turn
+from tests.variants import only
 
 FOLDER = ROOT / "notebooks"
 # What each must print: its text relies on these.
@@ -30,16 +30,7 @@ def test_all_are_listed_here_and_stored_without_outputs():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "name",
-    [
-        *in_turn(["1-tour", "2-speed-and-agents", "3-training"]),
-        pytest.param(
-            "4-bring-your-own", marks=pytest.mark.exhaustive
-        ),  # its cells have a test each
-    ],
-)
-@on_turn(2, among=3)
+@pytest.mark.parametrize("name", only(sorted(EXPECTED)[:3], EXPECTED))  # the fourth is the examples
 def test_a_notebook_runs(name, tmp_path, monkeypatch):
     for variable in ("XDG_CACHE_HOME", "IPYTHONDIR"):
         monkeypatch.setenv(variable, str(tmp_path))

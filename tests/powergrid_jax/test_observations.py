@@ -51,11 +51,14 @@ def rich_positions(env):
     regions = max(env._rules.region_sets, key=lambda s: len(env._rules.board.cities_in(s)))
     cities = env._rules.board.cities_in(regions)[: figures.max_cities]
     late = {"round": 200, "step": 3, "money": [figures.money_cap or 10**6] * env.num_players}
-    late |= {"cities": [cities, *[[]] * others], "fuel_market": dict.fromkeys(env.fuels, 1)}
+    late |= {"fuel_market": dict.fromkeys(env.fuels, 1)}
+    late |= {"cities": [cities[: env._rules.end_cities_in(regions) - 1], *[[]] * others]}
+    last = {"phase": "build", "cities": [cities, *[[]] * others]}
     coal = {"coal": min(sum(plant.room for plant in hungry if 0 in plant.fuels), 23)}
     return [
         late | {"plants": [[plant.number for plant in strong], *[[]] * others]},
         late
+        | last
         | {"plants": [[p.number for p in hungry], *[[]] * others], "fuel": [coal, *[{}] * others]},
         late | {"market": [50], "auction": {"plant": 50, "bid": 200, "bidder": 0}},
     ]

@@ -182,6 +182,27 @@ def test_an_empty_position_is_one_that_a_deal_can_give(board):
     )
 
 
+@pytest.mark.parametrize(
+    ("rules", "cities", "step", "possible", "message"),
+    [
+        ("paper", 10, 1, ["build"], "began Step 2"),
+        ("classic", 7, 1, ["build"], "began Step 2"),
+        ("classic", 6, 1, ["auction", "fuel", "build", "bureaucracy"], ""),
+        ("paper", 19, 2, ["build", "bureaucracy"], "17 end the game"),
+        ("classic", 17, 2, ["build"], "17 end the game"),
+    ],
+)
+def test_step_2_and_the_end_come_with_the_build_phase(rules, cities, step, possible, message):
+    game = Game(rules)
+    position = {"round": 9, "step": step, "cities": [game.in_play[:cities], [], []]}
+    for phase in ("auction", "fuel", "build", "bureaucracy"):
+        if phase in possible:
+            assert read(game.env, position | {"phase": phase})["step"] == step
+        else:
+            with pytest.raises(ValueError, match=message):
+                read(game.env, position | {"phase": phase})
+
+
 def test_a_sale_without_a_bid_was_opened_by_the_first_seat_that_can_pay():
     env = pg.make("classic", num_players=3, bids="any")
     assert read(env, {"round": 2, "money": [4, 5, 6], "auction": {"plant": 5}})["mover"] == 1

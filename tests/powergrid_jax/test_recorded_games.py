@@ -8,11 +8,10 @@ import powergrid_jax as pg
 from agents.powergrid.heuristic import leader_heuristic
 from tests.helpers import LATER_BOARDS, PRINTED_BOARDS
 from tests.recorded import check_games, facts, games_in, needs_records
-from tests.rotation import in_turn, is_due
 
 pytestmark = needs_records
 BOARDS = PRINTED_BOARDS + LATER_BOARDS
-PAPER_PLAYERS = [4, *in_turn([3, 5, 6], marks=[pytest.mark.slow])]
+PAPER_PLAYERS = [4, *(pytest.param(n, marks=pytest.mark.slow) for n in (3, 5, 6))]
 
 
 @pytest.mark.parametrize("players", PAPER_PLAYERS)
@@ -38,12 +37,12 @@ def test_the_papers_observations_and_heuristic_agree(players):
 
 
 def printed_cases():
-    """Each case compiles a game of its own, so CI replays one for each board, in turn."""
+    """Each case compiles a game of its own, so CI replays one for each board. They vary."""
     for i, board in enumerate(BOARDS):
         for rules in ("classic", "recharged"):
             for players in range(2, 7):
                 marks = pytest.mark.exhaustive
-                if is_due(5 * (rules == "classic") + players + 3 * i, among=10):
+                if (5 * (rules == "classic") + players + 3 * i) % 10 == 0:
                     marks = () if board in ("usa", "germany", "china") else pytest.mark.slow
                 yield pytest.param(board, rules, players, marks=marks)
 

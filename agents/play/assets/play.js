@@ -244,7 +244,7 @@ function showHint(hint) {
 }
 
 function showSaved({ saved, instead_of }) {
-  notify(`Saved as ${saved}` + (instead_of ? `, since ${instead_of} is taken or cannot be written` : ""));
+  notify(`Saved as ${saved}` + (instead_of ? `; ${instead_of} is left as it was` : ""));
   $("save").title = `Last saved as ${saved}`;
   return MILLISECONDS.toRead; // the next move takes the notice away
 }

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 
 from powergrid_jax.core.fences import fence
 
-from ...powergrid.survey import Survey
+from ...powergrid.survey import Survey, how_many
 from ..knobs import Weights
 
 
@@ -32,7 +32,7 @@ def best_rival(survey: Survey, w: Weights) -> jax.Array:
     money = survey.everyones_money
     prices = _house_prices(survey, w["rival_ending_house"])
     useful = jnp.maximum(survey.everyones_fuelled_capacity - survey.everyones_cities, 0)
-    houses = jnp.where(survey.waiting, jnp.minimum(jnp.floor(money / prices), useful), 0)
+    houses = jnp.where(survey.waiting, jnp.minimum(how_many(money, prices), useful), 0)
     powered = jnp.minimum(survey.everyones_cities + houses, survey.everyones_fuelled_capacity)
     return survey.rivals_most(standing(powered, money - houses * prices))
 

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from powergrid_jax.core.chance import key_from_seed
+
 from ...arena.schedule import Schedule
 from ...arena.series import Series
 from ...games import TICKET_TO_RIDE, kit_for, kit_named
@@ -124,4 +126,4 @@ class Plan(NamedTuple):
 
     def key(self, match: Match) -> jax.Array:
         """Its deals are none of those in training."""
-        return jax.random.fold_in(jax.random.key(match.seed), 1000)
+        return jax.random.fold_in(key_from_seed(match.seed), 1000)

@@ -8,7 +8,7 @@ import numpy as np
 
 from powergrid_jax.core.drawing import svg
 from powergrid_jax.core.drawing.colours import INK, PAPER
-from powergrid_jax.core.entries import Entry
+from powergrid_jax.core.entries import Entry, printable
 
 
 class Panel(NamedTuple):
@@ -65,6 +65,6 @@ def seat_names(num_players: int, players: Sequence[str] | None) -> tuple[str, ..
     if players is None:
         return tuple(f"Seat {seat}" for seat in range(num_players))
     given = (item.value for item in Entry(players, "players").items(num_players, num_players))
-    shown = [svg.printable(" ".join(n.split()), "?") if isinstance(n, str) else n for n in given]
+    shown = [printable(" ".join(n.split()), "?") if isinstance(n, str) else n for n in given]
     names = Entry(shown, "players").texts(num_players)
     return tuple(f"{n} {seat}" if names.count(n) > 1 else n for seat, n in enumerate(names))

@@ -5,18 +5,14 @@ import html
 import re
 import unicodedata
 
+from powergrid_jax.core.entries import printable
+
 FONT = "Helvetica, Arial, 'Liberation Sans', sans-serif"
-# What XML cannot hold, a terminal would obey, or would turn the rest of a line around.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 # Of the font size. Other capitals take 0.7, and other characters 0.56.
 _WIDTHS = {"ijl'|": 0.23, "ftI .,:;/!": 0.28, "r-()": 0.34, "cksvxyzJ": 0.5, "w": 0.72, "mMW": 0.86}
 _BOLDER = 1.07
 
 Value = str | float | None
-
-
-def printable(words: str, instead: str = "\ufffd") -> str:
-    return _UNPRINTABLE.sub(instead, words)
 
 
 def escape(words: str) -> str:

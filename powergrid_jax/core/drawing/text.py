@@ -5,7 +5,7 @@ import textwrap
 import unicodedata
 from collections.abc import Iterable
 
-from powergrid_jax.core.drawing.svg import printable
+from powergrid_jax.core.entries import printable
 
 _COLUMNS, _INDENT = 100, 12
 _TIE = "\u00a0"  # keeps an item on one line

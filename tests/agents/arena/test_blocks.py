@@ -15,6 +15,7 @@ from agents.core.kit import Kit
 from agents.loading import seat
 from agents.powergrid.kit import PowerGrid
 from tests.games import Nim, perfect
+from tests.helpers import compilations
 from tests.paths import FIXTURES
 
 
@@ -31,7 +32,7 @@ class Counting(Kit):
         return self
 
     def watch(self, before, after):
-        return blocks.compiled(taken, static=False)(before, after)
+        return blocks.compiled(taken)(before, after)
 
     def note(self, actions, watched):
         self.notes.append([watched[: len(actions)], actions + 1])
@@ -94,21 +95,22 @@ class Remote:
 @pytest.fixture
 def events(monkeypatch):
     """The names of the programs that are started, and "read" for each array that is read."""
-    events, compiled = [], blocks.compiled
+    events = []
 
-    def remote(function, static=True):
-        def run(*arguments):
-            events.append(function.__name__)
-            arguments = jax.tree.map(lambda leaf: getattr(leaf, "array", leaf), arguments)
-            results = compiled(function, static)(*arguments)
-            return jax.tree.map(lambda array: Remote(array, events), results)
+    def remote(compiled):
+        def make(function, *subject, **options):
+            def run(*arguments):
+                events.append(function.__name__)
+                arguments = jax.tree.map(lambda leaf: getattr(leaf, "array", leaf), arguments)
+                return jax.tree.map(lambda array: Remote(array, events), made(*arguments))
 
-        return run
+            made = compiled(function, *subject, **options)
+            return made if function is match._deal else run
 
-    monkeypatch.setattr(blocks, "compiled", remote)
-    monkeypatch.setattr(
-        match, "compiled", lambda f: remote(f) if f is match._ending else compiled(f)
-    )
+        return make
+
+    monkeypatch.setattr(blocks, "compiled", remote(blocks.compiled))
+    monkeypatch.setattr(blocks, "program", remote(blocks.program))
     return events
 
 
@@ -162,19 +164,10 @@ def test_an_illegal_move_within_a_block_is_named_with_its_position(action):
 
 
 def test_another_line_up_compiles_no_agent_again():
-    traces = []
-
-    def counted(key, state):
-        traces.append(state)
-        return 0
-
-    agent = agents.load(counted, KIT.game)
-    lineups = [agent, *LINEUP[1:]], [LINEUP[0], agent, agent]
-    play(lineups[0], False)
-    before = len(traces)
-    for lineup in lineups:
-        play(lineup, True)
-    assert len(traces) == before
+    play(LINEUP, True)
+    with compilations() as compiled:
+        play([LINEUP[1], LINEUP[0], LINEUP[0]], True)
+    assert compiled == []
 
 
 @pytest.mark.slow

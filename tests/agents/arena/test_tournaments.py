@@ -19,7 +19,6 @@ from agents.arena.schedule import Results
 from agents.core import folders
 from tests.bots import TIMID
 from tests.paths import FIXTURES
-from tests.rotation import on_turn
 
 ROUND_ROBIN_V1 = FIXTURES / "round-robin-v1"
 
@@ -122,7 +121,7 @@ def test_short_names_keep_the_kind_of_agent_and_no_home_folder():
     ]
 
 
-@on_turn(1, among=4)
+@pytest.mark.slow
 def test_a_round_robin_that_is_stopped_and_resumed_ends_the_same(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(schedule, "GAMES_AT_ONCE", 40)
     monkeypatch.setattr(schedule, "_SIZES", (64,))

@@ -91,6 +91,9 @@ def test_drawn_choices_bring_several_maps_into_play_and_follow_the_seed():
         "Maps, 2019\n\n Heat 3 ; ENTRANT ; heat_1 ; Heat2 ; Notes\r\n;;;\n"
         "Spain & Portugal; Expert ;ITALY;;owns it\n;expert#2;;USA\n\n"
         ";mcts:budget=9,peek=false;Baden-Württemberg; China ;\n",
+        CLEAN.replace("heat 1,heat 2,heat 3", "1st heat,Second heat,Heat III"),
+        "seed," + CLEAN.replace("\n", "\n#1,").removesuffix("#1,") + "# The end, at last\n",
+        CLEAN + "#random,usa\n",
         CLEAN.replace(",", "\t").replace("9\t", "9,").replace("spain-", "Spain and "),
     ],
 )
@@ -117,6 +120,10 @@ def test_one_map_may_serve_all_heats(file):
     [
         ("expert,italy", "found no header"),
         ("entrant,heat 1,heat 4\nexpert,usa,usa", "line 1: unknown column 'heat 4'"),
+        ("entrant,heat 1,last heat\nexpert,usa,usa", "unknown column 'last heat'"),
+        ("entrant,map,2nd round\nexpert,usa,italy", "unknown column '2nd round'"),
+        ("entrant,heat 1,then\nexpert,usa,italy", "line 2: the map 'italy' is in a column that"),
+        ("entrant,map\n#1,italy", "line 2: unknown entrant '#1'"),
         ("entrant,heat 1,Heat 1\nexpert,usa,usa", "'heat 1' is there twice"),
         ("entrant,map\n\nexpert,itlay", "line 3: unknown map 'itlay' .did you mean 'italy'"),
         ("entrant,map\nexpert,north-america", "unknown map 'north-america'"),

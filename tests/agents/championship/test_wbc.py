@@ -16,7 +16,6 @@ from agents.championship.rules import Finish
 from powergrid_jax.core.agent import FunctionAgent, Traits
 from tests.agents.arena.test_tournaments import table
 from tests.paths import FIXTURES
-from tests.rotation import on_turn
 
 
 def win(margin=1.1, cash=1.0, players=5):
@@ -168,7 +167,6 @@ def spy(env):
 
 
 @pytest.mark.slow
-@on_turn(1, among=2)
 def test_a_whole_tournament_is_played_on_its_boards_and_adjudicates_at_the_round_limit(
     tmp_path, capsys
 ):

@@ -3,6 +3,7 @@
 import errno
 import fcntl
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -13,7 +14,11 @@ from jax._src.compilation_cache import compress_executable
 from jax._src.lru_cache import LRUCache
 
 from agents.core import compiling, folders, machine
-from agents.ppo import hardware
+from agents.ppo import cluster, hardware
+from agents.recipe import Recipe
+from powergrid_jax.console import COMMANDS
+from powergrid_jax.core.loops import gpu_forms
+from tests.games import Nim
 
 ROOT = Path(__file__).parents[3]
 MB = 1 << 20
@@ -105,6 +110,81 @@ def test_nothing_is_said_of_a_gpu_that_is_in_use_unwanted_or_absent(tmp_path, mo
         with monkeypatch.context() as patch:
             patch.setenv(name, value)
             assert hardware.unused_gpu_note("cpu") == ""
+
+
+def test_windows_is_sent_to_wsl2(tmp_path, monkeypatch):
+    install_gpu(tmp_path, monkeypatch, "9.0", "580.1")
+    monkeypatch.setattr(hardware.sys, "platform", "win32")
+    assert (hardware.cuda_extra(), hardware.unused_gpu_note("cpu")[-12:]) == ("", "inside WSL2.")
+
+
+def test_the_tests_run_on_the_cpu_unless_they_are_told_otherwise():
+    assert jax.config.values["jax_platforms"] == os.environ["JAX_PLATFORMS"]
+
+
+@pytest.mark.slow
+def test_no_command_takes_most_of_a_gpus_memory(tmp_path):
+    code = """if True:
+        import contextlib, os, runpy, sys
+        for module in sys.argv[1:]:
+            os.environ.pop("XLA_PYTHON_CLIENT_PREALLOCATE", None)
+            sys.modules.pop("benchmarks", None)
+            sys.argv = [module, "--help"]
+            with contextlib.suppress(SystemExit):
+                runpy.run_module(module, run_name="__main__")
+            assert os.environ.get("XLA_PYTHON_CLIENT_PREALLOCATE") == "false", module
+    """
+    modules = {module for module, *_ in COMMANDS.values()}
+    subprocess.run([sys.executable, "-c", code, *modules], cwd=ROOT, check=True)
+
+
+@pytest.mark.parametrize(("games", "gpus"), [(8, 1), (512, 2)])
+def test_few_games_stay_on_one_gpu(games, gpus):
+    with gpu_forms(True):
+        trainer = Recipe(Nim(), {"num_envs": games, "minibatch_size": 1024}, None).trainer()
+    assert len(trainer.devices) == gpus
+
+
+@pytest.mark.parametrize(
+    ("hosts", "gpus"), [("aa", "0,2"), ("aba", "0,2"), ("aaaaa", "0"), ("ab", None)]
+)
+def test_processes_on_one_machine_share_out_its_gpus_and_all_compile(hosts, gpus, monkeypatch):
+    class Store(dict):
+        key_value_set = dict.__setitem__
+
+        def blocking_key_value_get(self, key, _):
+            return self.get(key, repr((hosts[int(key[-1])], "4,5,6,7")))
+
+    settings = {}
+    values = {"jax_cuda_visible_devices": "all"}
+    values["jax_compilation_cache_dir"] = str(compiling._cache_folder())
+    with monkeypatch.context() as patch:
+        patch.setenv("CUDA_VISIBLE_DEVICES", "4,5,6,7")
+        patch.setattr(cluster.socket, "gethostname", lambda: "a")
+        patch.setattr(cluster.distributed.global_state, "client", Store())
+        patch.setattr(jax.distributed, "initialize", lambda *_, **__: None)
+        patch.setattr(type(jax.config), "values", values)
+        patch.setattr(jax.config, "update", settings.__setitem__)
+        options = {"coordinator": "127.0.0.1:1", "num_processes": len(hosts), "process_id": 0}
+        cluster.join(options, "out")
+    assert settings.get("jax_cuda_visible_devices") == gpus
+    assert settings["jax_compilation_cache_dir"] is None
+
+
+@pytest.mark.parametrize(("status", "requeued"), [(0, False), (130, True), (1, False)])
+def test_the_script_for_slurm_fails_only_if_the_run_does(status, requeued, tmp_path):
+    page = (ROOT / "docs" / "training.md").read_text(encoding="utf-8")
+    script = re.search(r"```sh\n(#!/bin/bash.*?)```", page, re.DOTALL)[1]
+    stand_ins = f"srun() {{ return {status}; }}; scontrol() {{ echo requeued; }}\n"
+    done = subprocess.run(["bash", "-c", stand_ins + script], cwd=tmp_path, capture_output=True)
+    assert (done.returncode, bool(done.stdout)) == (0 if requeued else status, requeued)
+
+
+def test_runs_that_start_in_the_same_second_get_folders_of_their_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(folders.time, "strftime", lambda _: "ppo-now")
+    names = [folders.new_folder("ppo").name for _ in range(3)]
+    assert names == ["ppo-now", "ppo-now-2", "ppo-now-3"]
 
 
 def refuse_locks(monkeypatch, code):

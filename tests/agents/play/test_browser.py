@@ -17,7 +17,6 @@ from agents.play.server import HOST, Server
 from tests import watching
 from tests.browser import LAPTOP, PHONE, check_it_fits, check_names_are_text
 from tests.helpers import Game
-from tests.rotation import on_turn
 from tests.watching import POLICY, marked_up_game, paper_game
 
 
@@ -35,10 +34,11 @@ def open_play_page(page, address):
 
 @contextlib.contextmanager
 def serving(page, game, file):
-    http = make_server(HOST, 0, Server(game, file, "adviser").app, threaded=True)
+    server = Server(game, file, "adviser")
+    http = make_server(HOST, 0, server.app, threaded=True)
     threading.Thread(target=http.serve_forever, daemon=True).start()
     try:
-        open_play_page(page, f"http://{HOST}:{http.port}/")
+        open_play_page(page, f"http://{HOST}:{http.port}/{server.token}/")
         yield
         page.goto("about:blank")  # or its next request would find no server, and log an error
     finally:
@@ -231,7 +231,6 @@ def test_in_a_draft_a_click_on_a_city_picks_its_region(page, tmp_path):
 
 
 @pytest.mark.slow
-@on_turn(1, among=3)
 def test_a_whole_game_is_played_by_clicking_on_a_small_screen(page, tmp_path):
     page.set_viewport_size(PHONE)
     (tmp_path / "board.toml").write_text(watching.BOARD_FILE, encoding="utf-8")

@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import json
 import os
+import queue
 import signal
 import socket
 import sys
@@ -27,6 +28,13 @@ from tests.helpers import Game
 from tests.watching import PAPER_GAME, POLICY, game_against, marked_up_game, paper_game
 
 
+def client_of(app):
+    """One that knows the token, as a browser does once it has the page's address."""
+    client, (home,) = app.test_client(), app.url_map.iter_rules("page")
+    client.open = lambda path, send=client.open, **more: send(home.rule + path[1:], **more)
+    return client
+
+
 class Page:
     """Sends what the page would. The person is first to move."""
 
@@ -36,7 +44,7 @@ class Page:
         seat, agent = int(first_state.current_player), env.random_action
         self.game = game_against(env, first_state, agent, adviser or agent, seat)
         self.file, self.server = file, Server(self.game, file, "adviser")
-        self.client = self.server.app.test_client()
+        self.client = client_of(self.server.app)
 
     @property
     def view(self):
@@ -146,6 +154,27 @@ def test_requests_from_other_origins_are_refused(page, headers):
     assert page.post("move", own, action="auction_plant_3").status_code == 200
 
 
+@pytest.mark.parametrize("start", ["", "/guess", "/gäss", "/"])
+def test_without_the_token_nothing_is_shown_or_played(page, start):
+    stranger, before = page.server.app.test_client(), page.view
+    move = {"version": before["version"], "action": "auction_plant_3"}
+    answers = [stranger.get(f"{start}/{path}") for path in ("", "game", "review", "mistakes")]
+    for answer in [*answers, stranger.post(f"{start}/move", json=move)]:
+        assert (answer.status_code, page.server.token in answer.text) == (403, False)
+    assert page.view == before
+    assert page.server.token != Server(page.game, page.file, "adviser").token
+
+
+def test_the_browser_gets_the_token_from_a_private_file(tmp_path, monkeypatch):
+    opened = queue.Queue()
+    monkeypatch.setattr(command.webbrowser, "open", opened.put)
+    with command._opened("http://127.0.0.1:1/secret/", tmp_path):
+        (file,) = tmp_path.iterdir()
+        assert opened.get(timeout=60) == file.as_uri()
+        assert (file.stat().st_mode & 0o777, "1/secret/" in file.read_text()) == (0o600, True)
+    assert not file.exists()
+
+
 def test_undo_goes_back_to_each_choice_and_the_agents_then_reply_as_before(page):
     views = []
     for _ in range(6):
@@ -217,7 +246,7 @@ def test_the_review_finds_the_move_that_threw_the_game_away_whatever_the_pile_he
 
 def test_a_reload_loses_nothing(page):
     page.play(3)
-    another = page.server.app.test_client()
+    another = client_of(page.server.app)
     assert another.get("/").headers["Cache-Control"] == "no-store"
     assert another.get("/game").json == page.view
 
@@ -272,6 +301,22 @@ def test_saving_replaces_only_its_own_file_and_otherwise_takes_another_name(page
     assert (page.file.read_text(), second.read_text()) == ("precious", "precious too")
 
 
+@pytest.mark.parametrize("replayed", [0, 3])
+def test_moves_that_were_saved_outlast_an_undo(page, replayed):
+    page.play(3)
+    page.post("save")
+    saved = moves_in(page.file)
+    for _ in range(2):
+        page.post("undo")
+    if replayed:
+        page.post("move", action=page.view["turn"]["choices"][0]["action"])
+        while not page.view["turn"]:
+            page.post("skip")
+        page.play(replayed)
+    assert moves_in(page.server.keep()) == [move["action"] for move in page.view["log"]] != saved
+    assert moves_in(page.file) == saved
+
+
 def test_a_game_whose_folder_has_gone_is_saved_in_the_current_one(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     page = Page(tmp_path / "gone" / "game.json")
@@ -284,7 +329,7 @@ def play_until_ctrl_c(page, monkeypatch, meanwhile):
     """Runs the command on the page's game. `meanwhile` comes after one move."""
 
     def serve(http):
-        page.client = http.app.test_client()
+        page.client = client_of(http.app)
         page.play()
         meanwhile()
         signal.raise_signal(signal.SIGINT)

@@ -13,12 +13,13 @@ import pytest
 import agents
 import powergrid_jax as pg
 from agents.core.network import Design, Layers, Observation
+from agents.powergrid import features
 from agents.powergrid.kit import PowerGrid
+from agents.powergrid.survey import Survey
 from agents.search.guided import by_seat
 from tests.agents.ppo.test_training_runs import RUN_V1
 from tests.agents.test_agents import games
 from tests.helpers import random_states
-from tests.rotation import on_turn
 
 SCORING_V1 = RUN_V1.parent / "scoring-v1"
 
@@ -59,6 +60,21 @@ def test_the_shortlist_offers_the_boards_own_moves_beside_the_usual_ones(board, 
     assert only_own.any()
     assert offers[own][only_own].all()
     assert (offers[own] & offers[usual]).any()
+
+
+def test_whole_houses_are_counted_rightly_where_division_falls_short(monkeypatch):
+    """A GPU's may be two units in the last place off."""
+    env, states = random_states(num_players=3)
+
+    def reach():
+        seats = jax.vmap(lambda state: features.seats(Survey(env, state, jnp.int32(0)))["reach"])
+        return jax.jit(seats)(states)
+
+    exact = reach()
+    monkeypatch.setattr(
+        jax.core.Tracer, "__truediv__", lambda a, b: jnp.divide(a, b) * (1 - 2**-22)
+    )
+    np.testing.assert_allclose(reach(), exact, atol=1e-4)
 
 
 def test_the_scoring_network_treats_all_rivals_and_moves_alike_and_ignores_empty_seats():
@@ -114,7 +130,6 @@ def test_a_champion_fits_any_board_and_figures_and_says_when_it_is_away():
 
 
 @pytest.mark.slow
-@on_turn(1, among=2)
 def test_search_plays_legally_and_is_blind_to_what_is_hidden():
     env, states = random_states(num_players=3)
     keys = jax.random.split(jax.random.key(0), len(states.illegal))

@@ -69,6 +69,7 @@ def loss(logits, weight=1.0, teacher_choice=NO_CHOICE, steps=0, **settings):
         weight=jnp.array([weight]),
         targets=jnp.array([[1.0, 0.0]]),
         target_weights=jnp.array([[1.0, 0.0]]),
+        stands_for=jnp.ones(1),
     )
     config = Config(**{"value_coef": 0.5, "entropy_coef": 0.01, "imitate": ""} | settings)
     hyper = jax.tree.map(lambda x: x[0], config.hyperparameters([steps]))
@@ -122,7 +123,7 @@ def test_an_epoch_visits_every_sample_once_in_the_same_minibatches_on_any_device
 
     def samples(numbers):
         priority = np.zeros((6, len(numbers)))
-        rows = np.array(minibatches.draw_rows(jax.random.key(0), plan, priority, numbers))
+        rows = np.array(minibatches.draw_rows(jax.random.key(0), plan, priority, numbers)[0])
         return rows // len(numbers) * 12 + numbers[rows % len(numbers)]
 
     whole = samples(np.arange(12))
@@ -135,9 +136,20 @@ def test_an_epoch_visits_every_sample_once_in_the_same_minibatches_on_any_device
 def test_the_decisions_of_most_entropy_are_kept_most_often():
     plan = minibatches.plan(Config(num_envs=512, rollout_length=4, keep=0.5), [1])
     priority = np.tile([[0.0], [1.0], [0.0], [1.0]], 512)
-    rows = np.ravel(minibatches.draw_rows(jax.random.key(0), plan, priority, np.arange(512)))
+    rows = np.ravel(minibatches.draw_rows(jax.random.key(0), plan, priority, np.arange(512))[0])
     assert len(set(rows)) == len(rows) == 1024
     assert 0.85 < (rows // 512 % 2).mean() < 0.97
+
+
+def test_a_mean_over_the_kept_decisions_is_that_of_all_once_it_is_weighted():
+    plan = minibatches.plan(Config(), [1])
+    entropy = np.random.default_rng(0).exponential(0.3, (32, 4096)).astype(np.float32)
+    draw = jax.jit(lambda key: minibatches.draw_rows(key, plan, entropy, np.arange(4096)))
+    rows, stands_for = jax.device_get(draw(jax.random.key(0)))
+    kept = entropy.ravel()[rows]
+    assert kept.mean() > 1.4 * entropy.mean()
+    assert (kept * stands_for).mean() == pytest.approx(entropy.mean(), rel=0.01)
+    assert stands_for.mean() == pytest.approx(1, rel=0.02)
 
 
 def test_the_numbers_of_players_share_the_games():

@@ -18,7 +18,7 @@ from agents.core.policy import Policy
 from agents.ppo.__main__ import main
 from agents.ppo.folder import RunFolder
 from tests.agents.ppo.test_training_runs import RUN_V1, rows
-from tests.rotation import in_turn, on_turn
+from tests.variants import only
 
 pytestmark = [
     pytest.mark.slow,
@@ -59,8 +59,7 @@ def arrays(run):
     return tensorfiles.read(run / "checkpoint.safetensors", CHECKPOINT).arrays
 
 
-@pytest.mark.parametrize("stop", in_turn([("SIGINT", 1), ("SIGTERM", 2)]), ids=str)
-@on_turn(1, among=3)
+@pytest.mark.parametrize("stop", only([("SIGINT", 2)], [("SIGINT", 2), ("SIGTERM", 1)]), ids=str)
 def test_a_run_saves_at_ctrl_c_behind_tee_and_ends_the_same_after_that_and_a_kill(tmp_path, stop):
     (sign, devices), flags = stop, f"{LEAGUE} --total-steps 1.2e5"
     whole, broken = tmp_path / "whole", tmp_path / "broken"
@@ -107,7 +106,6 @@ def test_a_league_learns_to_beat_random_players(tmp_path):
     assert sum(r["wins"] for r in results) > 0.5 * sum(r["games"] for r in results)
 
 
-@pytest.mark.exhaustive
 def test_one_device_two_devices_and_two_processes_make_the_same_update(tmp_path):
     flags = f"{LEAGUE} --total-steps 1 --precision float32"
     joined = f"{coordinator()} --num-processes 2"

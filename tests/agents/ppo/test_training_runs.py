@@ -139,6 +139,10 @@ def test_a_run_keeps_its_own_copy_of_its_opponents(old_run, tmp_path):
         (PowerGrid, 2, "search:budget=8", "search:policy=champion-v2,budget=8"),
         (PowerGrid, 2, "search:policy=champion-v1", "search:policy=champion-v1"),
         (TicketToRide, 2, "champion", "champion"),
+        (PowerGrid, 3, "champion", "champion-v3"),
+        (PowerGrid, 3, "mcts", "mcts:peek=true"),
+        (TicketToRide, 1, "mcts:budget=9", "mcts:budget=9,peek=true"),
+        (PowerGrid, 3, "mcts:peek=false", "mcts:peek=false"),
     ],
 )
 def test_an_old_folder_keeps_the_players_that_its_names_meant(kit, version, name, meant, tmp_path):
@@ -151,7 +155,7 @@ def test_an_old_folder_keeps_the_players_that_its_names_meant(kit, version, name
 
 def test_every_earlier_version_of_the_names_has_its_champion():
     assert list(PowerGrid.former_champions) == list(range(1, NAMES_VERSION))
-    assert PowerGrid(pg.make()).champion().stem == f"v{NAMES_VERSION}"
+    assert set(PowerGrid.former_champions.values()) <= set(PowerGrid.other_champions)
 
 
 def test_a_kept_agent_is_found_in_a_folder_named_after_its_settings(tmp_path):

@@ -9,7 +9,7 @@ import pytest
 import agents
 import powergrid_jax as pg
 from tests.helpers import LATER_BOARDS, deal
-from tests.rotation import in_turn
+from tests.variants import only
 
 GAMES = 64
 pytestmark = pytest.mark.slow
@@ -139,12 +139,12 @@ HABITS = {
 }
 
 
-@pytest.mark.parametrize("board", in_turn(LATER_BOARDS))
+@pytest.mark.parametrize("board", only(["korea", "japan"], LATER_BOARDS))
 def test_the_expert_uses_the_boards_own_moves(board):
     HABITS[board](expert_on(board))
 
 
-@pytest.mark.parametrize("board", in_turn(LATER_BOARDS))
+@pytest.mark.parametrize("board", only(["korea", "japan"], LATER_BOARDS))
 def test_experts_finish_in_good_time_and_beat_random_players(board):
     """In the first half of the games every seat is an expert, and in the rest only one."""
     expert, games = expert_on(board), np.arange(GAMES)

@@ -16,7 +16,6 @@ from agents.powergrid.intentions import ActionTable
 from agents.powergrid.survey import Survey
 from agents.scripted import characters, knobs, search, strategy, tune, weights
 from tests.paths import FIXTURES
-from tests.rotation import on_turn
 
 FIXTURE = FIXTURES / "expert-v1.json"
 NAMES = ("expert", "combined", "evaluator", "blocker", "follower", "noisy", "vote")
@@ -78,7 +77,6 @@ def wishes(name, task=None):
 
 
 @pytest.mark.slow
-@on_turn(0, among=2)
 def test_every_wish_is_legal_also_in_positions_that_others_led_to():
     assert played().legal.all()
 

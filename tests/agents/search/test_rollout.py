@@ -13,6 +13,7 @@ from agents.core.kit import Kit
 from agents.core.network import Design, Network
 from agents.core.policy import Objective, Origin, Policy
 from agents.networks.agent import PolicyAgent
+from agents.search.guided import guided_search
 from agents.search.playouts import Playouts
 from agents.search.rollout import RolloutSearch, rollout_search
 from powergrid_jax.core.loops import gpu_forms
@@ -30,11 +31,14 @@ def policy(kit, think, custom=(), home="{}", **objective):
 
     class ByHand(Network):
         def apply(self, params, observation):
-            logits, value = jax.vmap(think)(observation.inputs)
-            return logits.astype(jnp.float32), value.astype(jnp.float32)[:, None]
+            batched = observation.allowed.ndim > 1
+            logits, value = (jax.vmap(think) if batched else think)(observation.inputs)
+            return logits.astype(jnp.float32), value.astype(jnp.float32)[..., None]
+
+        values_rivals = False
 
     origin = Origin("", (home,), (), (), True, custom, Objective(**objective))
-    return PolicyAgent({}, ByHand(kit.referee, Design("by hand")), origin)
+    return PolicyAgent({}, kit, ByHand(kit.referee, Design("by hand")), origin)
 
 
 class State(NamedTuple):
@@ -124,8 +128,8 @@ class Shaped(Kit):
         (1, {}, 3 + 10),  # no decision of its own, so the last state counts
         (3, {"gamma": 0.5}, 3 + 0.5 * (1 + 20)),
         (16, {"shaping": 0.5, "margin": 0.5}, 3 + 9 + 500),
-        (8, {"custom": ("reward",)}, 1),  # only who wins
-        (8, {"home": '{"reward": "another"}', "margin": 1}, 1),
+        (8, {"custom": ("reward",)}, 3 + 9),  # only the game's own rewards, to the end
+        (8, {"home": '{"reward": "another"}', "margin": 1}, 3 + 9),
     ],
 )
 def test_a_playout_is_worth_the_return_that_the_policy_learned(horizon, trained, expected):
@@ -139,6 +143,54 @@ def test_a_playout_is_worth_the_return_that_the_policy_learned(horizon, trained,
     states = jax.vmap(kit.game.holding)(np.zeros((1, 2), np.int32))
     found = jax.jit(playouts.returns)(states, np.array([2]), np.array([True]))
     assert found.tolist() == pytest.approx([expected])
+
+
+class Collecting(Kit):
+    """The potential of seat 0 is its own card, as if that were its cities."""
+
+    def potential(self, state):
+        return state.cards[0] * jnp.array([1.0, -1.0])
+
+
+class Building(Cards):
+    def step(self, state, action):
+        """The first action becomes the card of seat 0, which pays it in the end."""
+        cards = jnp.where(state.moves == 0, action, state.cards)
+        return super().step(state, action)._replace(cards=cards)
+
+    def resample_hidden(self, key, state):
+        return state
+
+
+def test_a_policy_judges_with_the_potential_that_its_network_leaves_out():
+    kit = Collecting(Cards(lambda state, action: (0, False)))
+    shaped = policy(kit, lambda _: (jnp.zeros(3), jnp.float32(0.25)), shaping=0.5)
+    assert shaped.judge(kit.game.holding(jnp.array([2, 0])))[1].tolist() == [1.25, -0.75]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("pay", "shaping"),
+    [
+        (lambda state, _: (state.cards[0] * (state.moves == 50), state.moves == 50), 1),
+        (lambda state, action: (action * (state.moves == 0), state.moves == 50), 0),
+    ],
+    ids=["in the potential", "paid on the way"],
+)
+def test_the_tree_search_counts_what_a_move_gains(pay, shaping):
+    kit = Collecting(Building(pay))
+    idle = policy(kit, lambda _: (jnp.array([0.1, 0, 0]), jnp.zeros(())), shaping=shaping)
+    assert guided_search(kit, idle, 8)(keys(1)[0], kit.game.holding(jnp.zeros(2, int))) == 2
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("search", [None, guided_search, rollout_search])
+def test_a_policy_whose_logits_are_nan_does_not_play_on(search):
+    kit = Kit(Nim())
+    broken = policy(kit, lambda seen: (jnp.array([0, 1, 0]) / seen[0] * seen[0], jnp.zeros(())))
+    agent = search(kit, broken, *[8, 8][: 1 + (search is rollout_search)]) if search else broken
+    with pytest.raises(ValueError, match="cannot choose: its network gave NaN"):
+        agent(keys(1)[0], kit.referee.init(keys(1)[0]))
 
 
 @pytest.mark.slow
@@ -178,7 +230,7 @@ def test_noise_seldom_overrules_a_policy_that_is_sure():
 
 def test_a_policy_file_keeps_what_its_values_mean(tmp_path):
     old = Policy.read(POLICY / "policy.safetensors")
-    assert old.origin.objective == (1, 1, 1)
+    assert old.origin.objective == (1, 1, 1, True)
     changed = old.origin._replace(objective=Objective(0.9, 0.25, 0.5))
     old._replace(origin=changed).write(tmp_path / "policy", {})
     assert Policy.read(tmp_path / "policy").origin == changed
@@ -209,7 +261,7 @@ def test_it_teaches_a_policy_what_beats_that_policy():
     assert learned == [0, 1, 0, 1, 0, 1]
 
 
-@pytest.mark.exhaustive
+@pytest.mark.slow
 def test_in_power_grid_it_plays_legally_and_is_blind_to_the_pile_and_to_hidden_money():
     tournament = {"hidden_money": True, "regions": "draft", "bids": "any"}
     env, states = random_states(

@@ -23,7 +23,6 @@ from agents.study.paper import PRINTED
 from agents.study.plan import Match, Plan, Training
 from tests.agents.arena.test_tournaments import table
 from tests.bots import TIMID
-from tests.rotation import on_turn
 
 ENVS = [pg.make(num_players=players) for players in (3, 4, 5, 6)]
 SETTINGS = {"steps": 99, "mcts_steps": 9, "games": 40, "mcts_games": 40, "mcts_budget": 7}
@@ -146,7 +145,7 @@ def test_a_jump_counts_as_a_house_and_a_mine_as_no_plant_that_runs():
     assert strategy.deck.sum() == len(strategy.plants) - 5
 
 
-@on_turn(3, among=4)
+@pytest.mark.slow
 def test_analyze_reports_on_each_agent(tmp_path, capsys):
     flags = [TIMID, "random", "--num-players", "3", "--games", "30", "--out", str(tmp_path)]
     assert analyze.main(flags) == 0
@@ -196,7 +195,7 @@ def test_the_runs_use_the_papers_preset(tmp_path):
     assert (
         config(Training("full", 5)) == Recipe(None, preset | {"observation": "full"}, None).config
     )
-    assert config(Training("mcts", 4)).opponents == ("mcts:budget=7", "random", "random")
+    assert config(Training("mcts", 4)).opponents == ("mcts:budget=7,peek=true", "random", "random")
 
 
 def test_the_sweep_tries_the_papers_twelve_settings_for_a_million_steps(tmp_path):

@@ -17,7 +17,6 @@ from agents.ticket_to_ride.heuristics import HEURISTICS
 from powergrid_jax import ticket_to_ride
 from tests.agents.arena.test_tournaments import table
 from tests.paths import FIXTURES
-from tests.rotation import in_turn, on_turn
 
 SMALL = ticket_to_ride.make()
 CHAMPION, POWER_GRID_RUN = kit_for(SMALL).champion(), FIXTURES / "run-v1"
@@ -144,10 +143,8 @@ def test_evaluate_saves_games_that_replay(tmp_path, capsys):
     assert pg.load_game(tmp_path / "game-0.json").env == SMALL
 
 
-@on_turn(0, 3)
-@pytest.mark.parametrize(
-    "searcher", in_turn(["osla", "mcts:budget=500,peek=false", "search"], marks=pytest.mark.slow)
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("searcher", ["osla", "mcts:budget=500", "search"])
 def test_the_searches_beat_a_random_player(searcher):
     assert agents.match(SMALL, [searcher, "random"], games=60).win_rates[0] > 0.65
 

@@ -15,7 +15,6 @@ from agents.ticket_to_ride.heuristics import HEURISTICS
 from agents.ticket_to_ride.paths import atlas
 from powergrid_jax import ticket_to_ride
 from tests.powergrid_jax.ticket_to_ride.tables import Game
-from tests.rotation import in_turn, on_turn
 
 ENV = ticket_to_ride.make()
 USA = ticket_to_ride.make("printed", "usa")
@@ -178,9 +177,8 @@ def against_random(env, name, games):
     return states, seats
 
 
-@on_turn(1, 3)
 @pytest.mark.slow
-@pytest.mark.parametrize("name", in_turn(WIN_RATES))
+@pytest.mark.parametrize("name", WIN_RATES)
 def test_the_win_rate_against_random_is_that_of_the_papers_engine(name):
     states, seats = against_random(ENV, name, 400)
     wins = np.asarray(states.winners) == np.eye(2, dtype=bool)[seats]

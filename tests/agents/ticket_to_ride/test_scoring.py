@@ -10,9 +10,9 @@ from scipy.sparse.csgraph import floyd_warshall
 import agents
 from agents.games import kit_for
 from agents.networks.flat import _one_hot
-from agents.ticket_to_ride.survey import FAR
+from agents.ticket_to_ride.survey import Survey
 from powergrid_jax import ticket_to_ride
-from tests.rotation import in_turn
+from tests.variants import only
 
 SMALL = ticket_to_ride.make()
 GAMES = {
@@ -107,8 +107,8 @@ def test_the_distances_of_open_tickets_agree_with_scipys():
         distances = floyd_warshall(costs, directed=False)
         tickets = [board.tickets[number] for number in position["open_tickets"][mover]]
         ways = [(distances[ticket[:2]], ticket.points) for ticket in tickets]
-        total = sum(distance for distance, _ in ways if distance < FAR)
-        unreachable = sum(points for distance, points in ways if distance >= FAR)
+        total = sum(distance for distance, _ in ways if distance < np.inf)
+        unreachable = sum(points for distance, points in ways if distance == np.inf)
         if len(tickets) <= 5:
             assert 30 * features["table.plan_distance"] == pytest.approx(total, abs=0.1)
             assert 10 * features["table.lost_points"] == pytest.approx(unreachable, abs=0.1)
@@ -120,6 +120,21 @@ def test_a_code_beyond_its_choices_counts_as_the_last():
     assert _one_hot(np.float32([1, 0, 9]), (3, 2, 2)).tolist() == [0, 1, 0, 1, 0, 0, 1]
 
 
+@pytest.mark.parametrize(("routes", "length"), [(10, 6), (19, 10)])
+def test_a_ticket_over_many_long_routes_is_reachable(routes, length):
+    board = {"name": "line", "colors": ["red"], "cards_per_color": 60, "wild_cards": 9, "cars": 200}
+    board |= {"route_points": [1] * length, "cities": [f"c{n}" for n in range(routes + 1)]}
+    board |= {"routes": [[n, n + 1, length, "red"] for n in range(routes)]}
+    env = ticket_to_ride.make("printed", board | {"tickets": [[0, routes, 20]] * 8})
+
+    def offered(key):
+        state = env.init(key)
+        survey = Survey(env, state, state.current_player)
+        return survey.reachable[-1], survey.distance[-1], survey.ways[-1].sum()
+
+    assert jax.jit(offered)(jax.random.key(0)) == (True, routes * (2 * length + 1), routes)
+
+
 def test_each_board_has_its_champion_at_home():
     for env in (SMALL, ticket_to_ride.make("printed", "usa")):
         assert agents.load("champion", env).traits.away == ""
@@ -127,7 +142,7 @@ def test_each_board_has_its_champion_at_home():
 
 
 @pytest.mark.parametrize(
-    "rival", in_turn(["base", "cf_random", "adversarial"], marks=pytest.mark.slow)
+    "rival", only(["base"], ["base", "cf_random", "adversarial"], marks=pytest.mark.slow)
 )
 def test_the_champion_of_small_beats_the_heuristics(rival):
     assert agents.match(SMALL, ["champion", rival], games=64).win_rates[0] > 0.6

@@ -18,7 +18,6 @@ from agents.study.ticket_to_ride.write_up import write_up
 from agents.ticket_to_ride import heuristics
 from powergrid_jax import ticket_to_ride
 from tests.agents.arena.test_tournaments import table
-from tests.rotation import on_turn
 
 SETTINGS = {"steps": 10**6, "games": 4, "num_seeds": 2, "seed": 5, "quick": True}
 SETTINGS |= {"learners": list(LEARNERS)}
@@ -130,7 +129,6 @@ def test_the_report_has_our_figures_beside_the_papers(tmp_path, monkeypatch):
         pytest.param(LEARNERS, marks=pytest.mark.exhaustive, id="all"),
     ],
 )
-@on_turn(2, among=3)
 def test_a_quick_study_runs_and_a_resume_repeats_nothing(learners, tmp_path, monkeypatch):
     out, quick = ["--out", str(tmp_path)], "--game ticket-to-ride --quick --games 10 --jobs 1"
     assert reproduce.main([*out, *quick.split(), "--learners", *learners]) == 0

@@ -57,22 +57,22 @@ def test_the_game_gets_only_legal_actions_and_a_finished_one_stays_as_it_is():
         state, rewards, illegal = play(first, action)
         assert (state.stones, rewards.tolist(), illegal) == (2, [0, 0], True)
     won, rewards, illegal = play(first, 1)
-    assert (rewards.tolist(), illegal, referee.wins(won).tolist()) == ([0.5, -0.5], False, [1, 0])
+    assert (rewards.tolist(), illegal, referee.wins(won, rewards).tolist()) == (
+        [0.5, -0.5],
+        False,
+        [1, 0],
+    )
     again, rewards, _ = play(won, 0)
-    assert (again.stones, rewards.tolist(), referee.wins(again).tolist()) == (0, [0, 0], [1, 0])
+    assert (again.stones, rewards.tolist(), again.terminated) == (0, [0, 0], True)
     assert set(asked) == {0, 1}
 
 
-def test_those_with_the_highest_last_reward_share_the_win_unless_the_state_names_winners():
-    referee = Referee(Nim(3))
-    last = Nim(3).at(0)._replace(rewards=jnp.array([2.0, -1, 2]), terminated=True)
-    assert (referee.places(last).tolist(), referee.wins(last).tolist()) == (
-        [0, 2, 0],
-        [0.5, 0, 0.5],
-    )
-    assert not referee.wins(last._replace(terminated=False)).any()
-    named = type("Named", (type(last),), {"winners": np.array([False, True, False])})(*last)
-    assert referee.wins(named).tolist() == [0, 1, 0]
+def test_those_with_the_highest_return_share_the_win():
+    referee, last = Referee(Nim(3)), Nim(3).at(0)._replace(terminated=True)
+    returns = jnp.array([0.1, 0, 0]) + jnp.array([0.6, -1, 0.7])  # equal but for rounding
+    assert referee.places(last, returns).tolist() == [0, 2, 0]
+    assert referee.wins(last, returns).tolist() == [0.5, 0, 0.5]
+    assert not referee.wins(last._replace(terminated=False), returns).any()
 
 
 def test_a_batch_of_any_game_hands_back_each_result_and_deals_anew():

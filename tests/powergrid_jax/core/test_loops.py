@@ -14,7 +14,7 @@ from powergrid_jax.core.loops import gpu_forms, repeat, smallest
 from powergrid_jax.core.referee import Referee
 from tests.games import Nim
 from tests.helpers import LATER_BOARDS, PRINTED_BOARDS
-from tests.rotation import in_turn, on_turn
+from tests.variants import only
 
 MOST_DRAWS = [("classic", "china"), ("recharged", "benelux"), ("classic", "spain-portugal")]
 OTHER_GAMES = [
@@ -62,7 +62,6 @@ def test_a_users_games_are_the_same_though_a_slot_ends_many_in_a_block(start, mo
 
 
 @pytest.mark.slow
-@on_turn(0, among=2)
 def test_so_are_the_shortest_games_of_power_grid():
     games = pg.BatchEnv(pg.make(num_players=3, max_rounds=1), 8)
     records = play_twice(games, lambda key, state: jnp.int32(0), 40)
@@ -70,7 +69,7 @@ def test_so_are_the_shortest_games_of_power_grid():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("game", [*in_turn(MOST_DRAWS), *OTHER_GAMES], ids=" ".join)
+@pytest.mark.parametrize("game", [*only(MOST_DRAWS[:1], MOST_DRAWS), *OTHER_GAMES], ids=" ".join)
 def test_and_whole_games_on_each_board(game):
     env = pg.make(*game, 3)
 

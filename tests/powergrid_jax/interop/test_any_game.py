@@ -12,7 +12,7 @@ import powergrid_jax as pg
 from powergrid_jax import ticket_to_ride
 from powergrid_jax.interop import pettingzoo
 from powergrid_jax.interop.frames import frame
-from tests.games import Nim, perfect
+from tests.games import Nim, Points, Waiting, always, perfect
 from tests.powergrid_jax.interop.adapters import ID, choose, play
 
 
@@ -82,6 +82,44 @@ def test_a_users_game_passes_gymnasiums_checks_and_is_paid_for_the_opponents_las
         assert (terminated, np.flatnonzero(observation).tolist()) == (True, [0])
         endings.add((reward, info["win"]))
     assert endings == {(0.5, 1), (-0.5, 0)}
+
+
+def test_each_environment_plays_its_opponent_as_that_is_by_then():
+    class Bot:
+        action = 0
+
+        def __call__(self, key, state):
+            return self.action
+
+    bot, wins = Bot(), []
+    for bot.action in (0, 1):
+        env = gymnasium.make(ID, game=Points(), opponents=bot)
+        env.reset(seed=0)
+        wins.append([env.step(action)[-1]["win"] for action in (1, 1, 0, 0)][-1])
+    assert wins == [1, 0]  # 7 points against 3, and against 9
+
+
+def test_an_agent_that_keeps_choosing_masked_actions_is_truncated():
+    class Masked(Nim):
+        def init(self, key):
+            return self.at(2, key=key)
+
+    env = gymnasium.make(ID, game=Masked())
+    for _ in range(2):
+        env.reset(seed=0)
+        with warnings.catch_warnings(action="ignore"):
+            truncations = [env.step(2)[3] for _ in range(1000)]
+        assert truncations == [False] * 999 + [True]
+
+
+def test_so_is_a_game_in_which_an_opponent_keeps_the_turn():
+    class Handing(Waiting):
+        def step(self, state, action):
+            return super().step(state, action)._replace(current_player=1)
+
+    env = gymnasium.make(ID, game=Handing(), opponents=always(1))
+    env.reset(seed=0)
+    assert env.step(1)[1:4] == (1, False, True)
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,6 @@ from scipy import stats
 import powergrid_jax as pg
 from powergrid_jax import ticket_to_ride
 from tests.powergrid_jax.ticket_to_ride.tables import YARD, Game, cards, random_game
-from tests.rotation import in_turn, on_turn
 
 ENV = ticket_to_ride.make()
 PAPER = ticket_to_ride.make(observation="paper")
@@ -134,7 +133,6 @@ def test_random_actions_are_uniform_over_the_legal_ones():
     assert [ENV.nth_legal_action(state, n) for n in (0, 7, 999)] == legal[[0, 7, -1]].tolist()
 
 
-@on_turn(0, 3)
 @pytest.mark.slow
 def test_draws_are_uniform_and_independent():
     states = jax.vmap(ENV.init)(jax.random.split(KEY, 20_000))
@@ -212,14 +210,12 @@ def test_the_full_observation_counts_seats_from_the_observer():
     assert first["seat_0/cars"] == second["seat_1/cars"] == pytest.approx(0.8)
 
 
-@on_turn(1, 3)
 @pytest.mark.slow
 def test_the_full_observation_has_one_size_on_a_board():
     two, five = (ticket_to_ride.make("paper", YARD, seats) for seats in (2, 5))
     assert two.observation_names == five.observation_names
 
 
-@on_turn(1, 3)
 @pytest.mark.slow
 def test_the_papers_rewards_are_the_movers_changes_of_score_without_the_bonus():
     env = ticket_to_ride.make(reward="paper", longest_bonus=10)
@@ -280,9 +276,8 @@ def check_redealing(env):
     assert env.position(redeal(KEY, states[-1])) == env.position(states[-1])
 
 
-@on_turn(2, 3)
 @pytest.mark.slow
-@pytest.mark.parametrize("table", in_turn(["paper", "printed", "both"]))
+@pytest.mark.parametrize("table", ["paper", "printed", "both"])
 def test_redealing_keeps_all_that_the_mover_sees_and_every_card(table):
     check_redealing(
         {

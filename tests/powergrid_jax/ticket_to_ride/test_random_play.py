@@ -13,7 +13,7 @@ from powergrid_jax.core.packed import Bits, PerSeat
 from powergrid_jax.ticket_to_ride import lines
 from tests.powergrid_jax.ticket_to_ride.model import Model, longest_line
 from tests.powergrid_jax.ticket_to_ride.tables import BARE, YARD, random_game
-from tests.rotation import in_turn, on_turn
+from tests.variants import only
 
 # Players who hoard cards or tickets empty the piles.
 STYLES = [None, {"claim": 1e-4}, {"claim": 0.02, "draw_tickets": 20}, {"draw_tickets": 0.01}]
@@ -44,9 +44,8 @@ def check_against_the_model(env, games):
         assert len(actions) >= env._shortest_game
 
 
-@on_turn(0, 3)
 @pytest.mark.slow
-@pytest.mark.parametrize("table", in_turn(TABLES))
+@pytest.mark.parametrize("table", only(["usa for five", "endless", "wide offers"], TABLES))
 def test_random_games_agree_with_a_plain_model(table):
     rules, board, seats, options = TABLES[table]
     env = ticket_to_ride.make(rules, board, seats, **options)
@@ -85,7 +84,6 @@ def test_the_longest_line_agrees_with_brute_force_and_only_wanted_games_get_one(
     np.testing.assert_array_equal(found, expected.reshape(5, 6, 2) * wanted[..., None])
 
 
-@on_turn(2, 3)
 @pytest.mark.slow
 def test_a_batch_plays_the_same_games_in_the_forms_for_a_gpu():
     env = ticket_to_ride.make("printed", YARD | {"cards_per_color": 4, "wild_cards": 7})

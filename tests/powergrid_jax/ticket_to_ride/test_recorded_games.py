@@ -7,7 +7,6 @@ import pytest
 
 from powergrid_jax import ticket_to_ride
 from tests import recorded
-from tests.rotation import in_turn
 
 pytestmark = recorded.needs_records
 
@@ -30,7 +29,7 @@ def test_the_lists_of_tables_leave_out_no_recorded_game():
     assert sorted(games_by_table()) == sorted(SMALL + USA)
 
 
-@pytest.mark.parametrize("table", [*SMALL[:2], *in_turn([SMALL[2], *USA], marks=pytest.mark.slow)])
+@pytest.mark.parametrize("table", [*SMALL, *(pytest.param(t, marks=pytest.mark.slow) for t in USA)])
 def test_recorded_games_replay_exactly(table):
     games = games_by_table()[table]
     arguments = [games[0][key] for key in ("rules", "board", "num_players")]

@@ -13,7 +13,7 @@ import powergrid_jax as pg
 from powergrid_jax import render
 from tests.helpers import LATER_BOARDS, deal, one
 from tests.powergrid_jax.rules.later_boards.combined import ON_ISLANDS, PLANNED
-from tests.rotation import in_turn
+from tests.variants import only
 
 GAMES, MOVES = 24, 2000
 TABLE_OPTIONS = {"bids": "any", "regions": "draft", "hidden_money": True}
@@ -178,7 +178,9 @@ CONFIGURATIONS = [
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("configuration", in_turn(CONFIGURATIONS, at_once=2))
+@pytest.mark.parametrize(
+    "configuration", only(["india classic 5", "korea recharged 3"], CONFIGURATIONS)
+)
 def test_fuel_and_plants_are_conserved_and_nothing_overflows(configuration):
     board, rules, players = configuration.split()
     check_games(pg.make(rules, board, int(players)))
@@ -204,7 +206,7 @@ def test_so_it_is_with_the_table_options_and_such_a_game_can_be_saved_and_watche
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("board", in_turn(LATER_BOARDS))
+@pytest.mark.parametrize("board", only(["australia"], LATER_BOARDS))
 def test_a_move_makes_a_gpu_wait_no_more_than_on_usa(board):
     def waits(env):
         states = jax.eval_shape(lambda: deal(env, 8))
