@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check $(PIP_FLAGS) -e
 PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 8
 # The extra that suits this machine's NVIDIA GPU, if it has one. To install none: make train CUDA=
-CUDA = $(shell $(or $(wildcard $(BIN)/python),$(PYTHON)) -I agents/ppo/hardware.py)
+CUDA = $(shell $(or $(wildcard $(BIN)/python),$(PYTHON)) -I agents/runs/hardware.py)
 
 .PHONY: train benchmark gpu-report starts plugin test test-slow test-all test-newest lint browser
 

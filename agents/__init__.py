@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from .core.progress import Interrupted
     from .loading import load
     from .matches import match, round_robin
-    from .ppo.loop import Run
+    from .runs.loop import Run
     from .training import train
 
 __all__ = [
@@ -42,14 +42,15 @@ _HOMES = {
     "Interrupted": ".core.progress",
     "MatchResult": ".arena.summary",
     "Ranking": ".arena.round_robin",
-    "Run": ".ppo.loop",
+    "Run": ".runs.loop",
     "load": ".loading",
     "match": ".matches",
     "round_robin": ".matches",
     "train": ".training",
     "wbc": ".championship.event",
-    # Public folders, which were there after `import agents` alone.
+    # Public folders, which `import agents` alone reaches.
     "planning": None,
+    "rl": None,
     "scripted": None,
 }
 

@@ -47,6 +47,11 @@ def _search(
 ) -> BaseAgent:
     """The rollout search, or with `simulations` the tree search."""
     agent = policy_agent(read_policy(policy, kit), kit, network=network, observe=observe)
+    if agent.traits.remembers:
+        raise ValueError(
+            "search cannot run on a policy with a memory: it would have to guess what the other "
+            "seats remember"
+        )
     if simulations == "":
         return rollout_search(kit, agent, budget, horizon)
     if (budget, horizon) != (BUDGET, HORIZON):

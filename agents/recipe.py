@@ -13,21 +13,28 @@ from powergrid_jax.core.referee import Referee
 from powergrid_jax.core.seating import Seating
 
 from . import copies
+from .baselines.mmd import MMD
+from .baselines.pqn import PQN
 from .core.imports import imported, qualified_name
 from .core.kit import Kit
-from .core.network import Design, Layers, Params, is_users, read_observe
+from .core.network import Design, Layers, Params, is_users, read_network, read_observe
 from .core.policy import Policy
 from .games import GAMES, POWER_GRID, check_same_game, kit_for, kit_named
 from .loading import AgentLike, label, read_policy, seat
 from .networks import make_network
 from .networks.agent import fitted_params
-from .ppo.config import SETTINGS, Config
-from .ppo.folder import Checkpoint
-from .ppo.table import Table
-from .ppo.trainer import Trainer
+from .rl import PPO, RecurrentPPO
+from .rl.config import SETTINGS, Config
+from .rl.games import TrainingGame, one_for_each_seat
+from .runs.folder import Checkpoint
+from .runs.learner import Learner
+from .runs.trainer import Trainer
+from .runs.update import Update
 
 _AGENT_SETTINGS = ("opponents", "eval_opponents", "imitate")
 _LAYER_SETTINGS = Layers._fields
+_OPTIMIZER_SETTINGS = ("optimiser", "learning_rate", "anneal", "max_grad_norm")
+ALGORITHMS = {"ppo": PPO, "recurrent-ppo": RecurrentPPO, "mmd": MMD, "pqn": PQN}
 
 
 class Recipe:
@@ -37,7 +44,8 @@ class Recipe:
         self._checkpoint, self._saved = checkpoint, checkpoint.config if checkpoint else None
         self._given = dict(given)
         self._reward = self._given.pop("reward") if callable(given.get("reward")) else None
-        self._start = self._given.pop("start", None)
+        self._start, self._record = self._given.pop("start", None), self._given.pop("record", None)
+        self._optimizer = self._given.pop("optimizer", None)
         self._functions: dict[str, AgentLike] = {}  # agents, by the name that stands for each
 
         kits = _kits_of(env, self._given.pop("game", None), self._saved)
@@ -48,6 +56,7 @@ class Recipe:
         if self._initial and "observation" not in given:
             self._kits = [kit.observed_as(self._initial.origin.settings[0]) for kit in self._kits]
         self._design = self._read_design()
+        self._algorithm = self._read_algorithm()
         self.config = self._read_config()
         if not is_users(self._design.kind):
             layers = Layers(*(getattr(self.config, name) for name in _LAYER_SETTINGS))
@@ -58,21 +67,27 @@ class Recipe:
         """That of the first game."""
         return self._kits[0]
 
-    def trainer(self) -> Trainer:
-        return Trainer(self.config, self._tables)
+    def trainer(self, devices: Sequence[Any] = ()) -> Trainer:
+        """`devices` are for compiling alone."""
+        trainer = Trainer(
+            self.config, self._games, Learner(self._algorithm, self._optimizer), devices
+        )
+        if is_users(self.config.algorithm) or self._optimizer:
+            list(Update(trainer).traces())  # which names a mistake before anything compiles
+        return trainer
 
-    def examiners(self) -> dict[str, Seating]:
+    def eval_opponents(self) -> dict[str, Seating]:
         """Those who take the other seats when the run is evaluated, by name."""
         config, seats = self.config, self.kit.referee.num_players - 1
         if config.scheme == "fixed" and not config.eval_opponents:
-            return {config.lineup_name: self._tables[0].opponents}
+            return {config.lineup_name: self._games[0].opponents}
         names = config.eval_opponents or config.opponents or ("random",)
         return {name.removesuffix(":"): self._seat(self.kit, [name] * seats) for name in names}
 
     def first_params(self) -> Params:
         if not self._initial:
             return None
-        return fitted_params(self._initial, self.kit, self._tables[0].network)
+        return fitted_params(self._initial, self.kit, self._games[0].network)
 
     def _with_options(self, kits: list[Kit], chosen: bool) -> list[Kit]:
         """Applies any preset, and those of the keywords that are options of the game."""
@@ -116,12 +131,7 @@ class Recipe:
 
     def _read_design(self) -> Design:
         """The network and its observation: as given, or else as the run or its first policy has."""
-        network, observe = self._given.pop("network", ""), self._observe
-        kind, module = network, None
-        if not isinstance(network, str):
-            kind, module = qualified_name(network), network
-        elif is_users(network):
-            module = imported(network)
+        (kind, module), observe = read_network(self._given.pop("network", "")), self._observe
 
         if self._saved:
             source, before = "this run", Design(self._saved.network, observe=self._saved.observe)
@@ -144,12 +154,47 @@ class Recipe:
                 raise ValueError(f"{source} has `{part}` {old or 'unset'}, which cannot change")
         return design
 
+    def _read_algorithm(self) -> Any:
+        """Its class. The settings get its name, which on a resume must be the one that they had."""
+        given, before = (
+            self._given.get("algorithm", ""),
+            self._saved.algorithm if self._saved else "",
+        )
+        if given == "" and is_users(before):
+            raise ValueError(
+                f"this run has your own algorithm, and opening a file imports no code; "
+                f"give {before} as `algorithm`"
+            )
+        if given == "":
+            design, has_memory = self._design, False
+            if is_users(design.kind):
+                has_memory = make_network(self.kit, design).has_memory
+            given = before or ("recurrent-ppo" if has_memory else "ppo")
+        if isinstance(given, str) and is_users(given):
+            given = imported(given)
+        elif isinstance(given, str):
+            given = ALGORITHMS[Entry(given).choice("algorithm", list(ALGORITHMS))]
+        own_name = qualified_name(getattr(given, "func", given))
+        name = next((name for name, kind in ALGORITHMS.items() if kind is given), own_name)
+        # A user's code may have moved since, so it need only be the user's again.
+        self._given["algorithm"] = before if is_users(before) and is_users(name) else name
+        return given
+
     def _read_config(self) -> Config:
         given, design = self._given, self._design
         for setting in _AGENT_SETTINGS:
             if setting in given:
                 given[setting] = self._names_of(setting, given[setting])
         parts = {"reward": self._reward, "start": self._start}
+        parts |= {"optimizer": self._optimizer, "record": self._record}
+        if self._optimizer and (named := [name for name in _OPTIMIZER_SETTINGS if name in given]):
+            raise ValueError(
+                f"`{named[0]}` is for the built-in optimiser; put it in your `optimizer`"
+            )
+        if getattr(self._algorithm, "needs_sequences", False) and given.setdefault("keep", 1) != 1:
+            raise ValueError(
+                "`keep` must be 1 for a network with a memory, which needs whole rollouts"
+            )
         given |= {
             **design.names,
             "custom": tuple(part for part, function in parts.items() if function is not None),
@@ -230,14 +275,14 @@ class Recipe:
         return seat(kit, list(map(source, names)), names)
 
     @functools.cached_property
-    def _tables(self) -> list[Table]:
+    def _games(self) -> list[TrainingGame]:
         starts = self._start
         if not isinstance(starts, list | tuple):
             starts = [starts for _ in self._kits]
         if len(starts) != len(self._kits) or not all(s is None or callable(s) for s in starts):
             wanted = "a function of a key, or one for each game"
             raise ValueError(f"`start` must be {wanted}, not {shown(self._start)}")
-        tables: list[Table] = []
+        games: list[TrainingGame] = []
         # A game that is listed again gets another share.
         for (kit, start), times in collections.Counter(
             zip(self._kits, starts, strict=True)
@@ -245,28 +290,24 @@ class Recipe:
             own = kit.referee.num_players
             for players, share in collections.Counter([own, *self.config.also_players]).items():
                 sized = kit if players == own else kit_for(kit.variant(num_players=players))
-                tables.append(self._table(sized, start, share * times, len(tables)))
-        return tables
+                games.append(self._game(sized, start, share * times, len(games)))
+        return games
 
-    def _table(self, kit: Kit, start: Any, share: int, number: int) -> Table:
-        config, names, seats = self.config, self.config.opponents, kit.referee.num_players - 1
+    def _game(self, kit: Kit, start: Any, share: int, number: int) -> TrainingGame:
+        config, names = self.config, list(self.config.opponents)
         if config.scheme == "fixed":
-            if len(names) not in (1, seats):
-                raise ValueError(
-                    f"`opponents` takes one agent or {seats} in a game of {seats + 1} players, "
-                    f"not {len(names)}"
-                )
-            names *= seats // len(names)
+            names = one_for_each_seat(names, kit)
         if 0 < config.league_games <= number:
             names = names[:1]
         taught = config.imitate and not 0 < config.imitation_games <= number
-        return Table(
+        return TrainingGame(
             kit=kit,
             referee=Referee(kit.game, start) if start else kit.referee,
             network=make_network(kit, self._design),
             opponents=self._seat(kit, names),
             teacher=self._seat(kit, [config.imitate]).agents[0] if taught else None,
             reward=self._reward,
+            record=self._record,
             share=share,
         )
 

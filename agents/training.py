@@ -14,11 +14,11 @@ from .copies import keep_agents
 from .core import folders
 from .core.network import Observe
 from .loading import AgentLike
-from .ppo import cluster, tensorboard
-from .ppo.folder import Row, RunFolder
-from .ppo.loop import Loop, Run
-from .ppo.table import Reward
 from .recipe import Recipe
+from .rl.games import Record, Reward
+from .runs import cluster, tensorboard
+from .runs.folder import Row, RunFolder
+from .runs.loop import Loop, Run
 
 
 def train(
@@ -29,12 +29,15 @@ def train(
     reward: Reward | str | None = None,
     start: Start | Sequence[Start] | None = None,
     opponents: AgentLike | Sequence[AgentLike] | None = None,
+    algorithm: Any = None,
+    optimizer: Any = None,
+    record: Record | None = None,
     on_update: Callable[[Row], Any] | None = None,
     out: str | os.PathLike[str] | None = None,
     progress: bool = True,
     **settings: Any,
 ) -> Run:
-    """Trains a policy with masked PPO. A mistake raises a ValueError before anything compiles.
+    """Trains a policy, by default with masked PPO. A mistake raises a ValueError at once.
 
     Args:
         env: any game, or a list of games for one policy over all. By default, Power Grid.
@@ -44,6 +47,9 @@ def train(
         reward: `(state, action, after)` to float32[seats]. By default `after.rewards`.
         start: from a key to a first state, or one such for each game. By default `env.init`.
         opponents: names or functions. By default the policy plays itself.
+        algorithm: a class with `init` and `update`, such as a subclass of `rl.PPO`, or a name.
+        optimizer: any Optax transformation, in the place of the built-in one.
+        record: `(state, seat)` to any arrays, which the loss gets as `batch.recorded`.
         on_update: gets each row of the metrics.
         out: the run's folder. With None, nothing is written.
         progress: whether to show a bar.
@@ -54,6 +60,7 @@ def train(
     if on_update is not None and not callable(on_update):
         raise ValueError(f"`on_update` must be a function of one row, not {shown(on_update)}")
     own = {"network": network, "observe": observe, "reward": reward, "start": start}
+    own |= {"algorithm": algorithm, "optimizer": optimizer, "record": record}
     with prepare(env, opponents=opponents, out=out, **own, **settings) as loop:
         loop.compile(progress=progress)
         return loop.run(threading.Event(), on_update or (lambda _: None), progress)
@@ -85,11 +92,15 @@ def prepare(
             elif folder:
                 folder.check_unused()
             recipe = Recipe(env, given, checkpoint)
-            trainer, examiners, params = recipe.trainer(), recipe.examiners(), recipe.first_params()
+            trainer, eval_opponents, params = (
+                recipe.trainer(),
+                recipe.eval_opponents(),
+                recipe.first_params(),
+            )
             tensorboard.check_possible(recipe.config, folder is not None)
             if folder and not resume:
                 lock(folder)
                 folder.check_unused()
                 if cluster.is_first():
                     keep_agents(recipe.kit, folder.path, recipe.config.agents)
-        yield Loop(trainer, examiners, folder, checkpoint, params)
+        yield Loop(trainer, eval_opponents, folder, checkpoint, params)

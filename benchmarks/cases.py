@@ -2,12 +2,13 @@
 
 import functools
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import lax
-from powergrid_jax.agents.core.compiling import UNSHARED_KERNELS, compiler_options
+from powergrid_jax.agents.core.compiling import UNSHARED_KERNELS
 from powergrid_jax.agents.loading import load
 from powergrid_jax.agents.powergrid.kit import PowerGrid
 from powergrid_jax.agents.search.mcts import Mcts
@@ -116,13 +117,25 @@ def training(game: dict[str, Any], size: int) -> Workload:
 
     network = "scoring" if game.get("observation", "full") == "full" else "flat"
     trainer = Recipe(pg.make(**game), {"num_envs": size, "network": network}, None).trainer()
-    hyper = trainer.config.hyperparameters([trainer.config.imitation_steps])
-    play = jax.jit(
-        lambda state: trainer.update(state, hyper),
-        donate_argnums=0,
-        compiler_options=compiler_options(),
-    )
-    return Workload(trainer.init(), play, lambda metrics: int(metrics["moves"][0]))
+    return Workload(trainer.init(), _Updates(trainer), lambda metrics: int(metrics["moves"][0]))
+
+
+class _Updates:
+    """A run's own programs, behind the two methods by which a jitted function is measured."""
+
+    def __init__(self, trainer: Any) -> None:
+        from powergrid_jax.agents.runs.update import Update
+
+        self._update, self._hyper = Update(trainer), trainer.config.hyperparameters([0])
+
+    def lower(self, _state: Any) -> "_Updates":
+        return self
+
+    def compile(self) -> Callable[[Any], Any]:
+        with ThreadPoolExecutor() as pool:
+            self._update.compile(pool)
+        self._update.wait()
+        return lambda state: self._update(state, self._hyper)
 
 
 def experts(game: dict[str, Any], size: int) -> Workload:

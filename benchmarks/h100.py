@@ -6,7 +6,7 @@ It needs JAX's CUDA plugin, but no GPU and no CUDA library. A count is not a spe
 import collections
 import functools
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import jax
@@ -82,9 +82,19 @@ def compiled_text(function: Callable[..., Any], *arguments: Any) -> str:
 
 
 def count(function: Callable[..., Any], *arguments: Any) -> Starts:
+    return _count([compiled_text(function, *arguments)])
+
+
+def count_traced(programs: Iterable[jax.stages.Traced]) -> Starts:
+    """Of programs that were traced for `device()`, together."""
+    return _count(str(program.lower().compile(_OPTIONS).as_text()) for program in programs)
+
+
+def _count(texts: Iterable[str]) -> Starts:
     counts = collections.Counter[str]()
-    for kind, times, _ in started(compiled_text(function, *arguments)):
-        counts[kind] += times
+    for text in texts:
+        for kind, times, _ in started(text):
+            counts[kind] += times
     return Starts(*(counts[kind] for kind in Starts._fields))
 
 

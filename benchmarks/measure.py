@@ -10,7 +10,7 @@ import jax
 import psutil
 from powergrid_jax.agents.core import cli
 from powergrid_jax.agents.core.machine import num_cores
-from powergrid_jax.agents.ppo.devices import use_all_cores
+from powergrid_jax.agents.runs.devices import use_all_cores
 
 from benchmarks import cases, device
 

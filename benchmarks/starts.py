@@ -17,8 +17,8 @@ from powergrid_jax.agents.arena import blocks
 from powergrid_jax.agents.core import cli
 from powergrid_jax.agents.loading import load, policy_agent, read_policy
 from powergrid_jax.agents.powergrid.kit import PowerGrid
-from powergrid_jax.agents.ppo.trainer import Trainer
 from powergrid_jax.agents.recipe import Recipe
+from powergrid_jax.agents.runs.update import Update
 from powergrid_jax.agents.search.mcts import MOVES_PER_TEST, Mcts
 from powergrid_jax.agents.search.playouts import TICKS_PER_TEST, Playouts
 from powergrid_jax.agents.search.rollout import HORIZON, PLAYOUTS_ON_A_GPU
@@ -51,9 +51,8 @@ def rollout(make: Callable[[], Any] = pg.make, observe: bool = False) -> Starts:
 
 def update() -> Starts:
     with gpu_forms(True):
-        here = Recipe(None, {"num_envs": GAMES}, None).trainer()
-        trainer = Trainer(here.config, here.tables, [h100.device()])
-        return h100.count(trainer.update, trainer.shapes(), trainer.config.hyperparameters([0]))
+        trainer = Recipe(None, {"num_envs": GAMES}, None).trainer([h100.device()])
+        return h100.count_traced(Update(trainer).traces())
 
 
 def arena() -> Starts:

@@ -9,6 +9,7 @@ import powergrid_jax as pg
 from agents.games import kit_for
 from agents.loading import built_in
 from agents.recipe import Recipe
+from agents.runs.update import Update
 from powergrid_jax import ticket_to_ride
 from tests.games import Nim, Points
 
@@ -50,8 +51,8 @@ def test_a_run_goes_on_with_64_bits_and_another_generator_and_checks_for_nan(tmp
 def test_an_update_keeps_its_types_with_64_bits(game, settings):
     with jax.enable_x64():
         trainer = Recipe(game, settings | {"num_envs": 64}, None).trainer()
-        state, seeds = trainer.shapes(), [0] * trainer.config.num_seeds
-        after, _ = trainer.update.eval_shape(state, trainer.config.hyperparameters(seeds))
+        *_, learn = Update(trainer).traces()
+        state, (after, _) = trainer.shapes(), learn.out_info
     types = [[leaf.dtype for leaf in jax.tree.leaves(tree)] for tree in (state, after)]
     assert types[0] == types[1]
     assert isinstance(game, Nim) or max(dtype.itemsize for dtype in types[0]) == 4

@@ -5,7 +5,7 @@ is compiled once, whatever its line-ups, and policies with the same network shar
 """
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import jax
@@ -17,7 +17,7 @@ from powergrid_jax.core.game import AnyState
 from powergrid_jax.core.loops import on_gpu
 from powergrid_jax.core.programs import program
 from powergrid_jax.core.referee import WAIT
-from powergrid_jax.core.seating import NOBODY, Seating, act_where
+from powergrid_jax.core.seating import NOBODY, Seating
 
 from ..core.compiling import compiler_options
 from ..core.kit import Kit, Scribe
@@ -82,13 +82,16 @@ class Games:
     ) -> None:
         self.states, self.course, self._programs, keys = states, course, programs, course.keys
         self._kit, self._agents, self._seating, self._scribe = kit, agents, seating, scribe
+        self._memories = agents.initial_memories(len(keys), kit.referee.num_players)
         # On a CPU a read costs nothing, and tells which agents need not run. A host agent has to
         # read each of its states anyway.
         self._queues = on_gpu() and not agents.on_host(seating).any()
         if self._queues:
             seats = padded(seating, len(keys), NOBODY)
-            quick = [(a, own) for a, own in agents.runs(seats) if not a.traits.searches]
-            self._quick = [agent for agent, _ in quick]
+            quick = [
+                (n, own) for n, own in agents.runs(seats) if not agents.agents[n].traits.searches
+            ]
+            self._quick = [number for number, _ in quick]
             self._seats = jax.device_put((agents.searches(seats), [own for _, own in quick]))
         self._log: list[Any] = []
         self._play(np.zeros(len(keys), np.int32), np.zeros(len(keys), bool))
@@ -108,24 +111,25 @@ class Games:
         return self._seating[np.arange(len(self._seating)), self.last.mover]
 
     def _choose_on_host(self) -> tuple[Any, Any]:
-        keys = self.course.keys
-        size, asked = len(keys), np.where(self.last.choices > 1, self.movers, NOBODY)
+        size, asked = len(self.course.keys), np.where(self.last.choices > 1, self.movers, NOBODY)
         moves = self._agents.moves_now(asked, self.last.finished == 0)
         asked = padded(np.where(moves, asked, NOBODY), size, NOBODY)
         at_random = padded(self.last.at_random, size, 0)
-        chosen = self._agents.act(keys, self.states, asked, at_random, self._act_where)
-        return chosen, padded(moves, size, False)
+        return self._act(self._agents.runs(asked), at_random), padded(moves, size, False)
 
     def _choose_on_device(self, seen: jax.Array) -> tuple[Any, Any]:
         chosen, moves, wanted = compiled(ask)(seen, *self._seats)
-        for agent, where in zip(self._quick, wanted, strict=True):
-            chosen = self._act_where(agent, self.course.keys, self.states, where, chosen)
-        return chosen, moves
+        return self._act(zip(self._quick, wanted, strict=True), chosen), moves
 
-    def _act_where(self, agent: BaseAgent, *batch: Any) -> Any:
-        if agent.traits.on_host:
-            return act_where(agent, *batch)
-        return self._programs.run(act_where, agent, *batch)
+    def _act(self, runs: Iterable[tuple[int, Any]], at_random: Any) -> Any:
+        def run(function: Callable[..., Any], agent: BaseAgent, *batch: Any) -> Any:
+            if agent.traits.on_host:
+                return function(agent, *batch)
+            return self._programs.run(function, agent, *batch)
+
+        batch = self.course.keys, self.states, runs, at_random, self._memories
+        actions, self._memories = self._agents.act(*batch, run)
+        return actions
 
     def _play(self, chosen: Any, moves: Any) -> jax.Array:
         before = self.states

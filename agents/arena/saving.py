@@ -7,7 +7,9 @@ from typing import Any
 import jax
 
 from powergrid_jax.core.agent import BaseAgent
+from powergrid_jax.core.chance import key_from_seed
 from powergrid_jax.core.game import AnyState
+from powergrid_jax.core.programs import jitted
 from powergrid_jax.core.seating import Seating
 
 from ..core.kit import Kit
@@ -45,9 +47,13 @@ def save_games(
     """`games` are those that a match kept, of these agents."""
     for file, game in zip(files, games, strict=True):
         state, judgements = game.first_state, {}
+        seated = [agents.agents[agent] for agent in game.seating]
+        memories = [agent.initial_memory() for agent in seated]
         for index, action in enumerate(game.actions):
-            if judgement := judge(agents.agents[game.seating[state.current_player]], state):
+            seat = int(state.current_player)
+            if judgement := judge(seated[seat], state, memories[seat]):
                 judgements[index] = judgement
+                memories[seat] = remember(seated[seat], state, memories[seat])
             state = kit.game.step(state, action)
         players = [player_name(agents.names[agent]) for agent in game.seating]
         kit.save_game(
@@ -56,13 +62,13 @@ def save_games(
         )  # fmt: skip
 
 
-def judge(agent: BaseAgent, state: AnyState) -> Opinion | None:
+def judge(agent: BaseAgent, state: AnyState, memory: Any) -> Opinion | None:
     """What a trained policy thinks here. None for other agents, and for a forced move."""
     if not agent.traits.judges or state.legal_action_mask.sum() == 1:
         return None
-    return jax.device_get(_judge(agent, state))
+    return jax.device_get(jitted(type(agent).judge, agent)(state, memory))
 
 
-@jax.jit
-def _judge(agent: BaseAgent, state: AnyState) -> Opinion:
-    return agent.judge(state)
+def remember(agent: BaseAgent, state: AnyState, memory: Any) -> Any:
+    """The mover's memory after a decision. It does not depend on what was chosen."""
+    return agent.step(key_from_seed(0), state, memory)[1] if agent.traits.remembers else None

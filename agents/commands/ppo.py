@@ -15,11 +15,11 @@ from ..core import cli, folders
 from ..core.network import is_users
 from ..games import GAMES
 from ..loading import built_in
-from ..ppo import cluster
-from ..ppo.config import SETTINGS
-from ..ppo.folder import RunFolder
-from ..ppo.hardware import unused_gpu_note
-from ..ppo.loop import Loop
+from ..rl.config import SETTINGS
+from ..runs import cluster
+from ..runs.folder import RunFolder
+from ..runs.hardware import unused_gpu_note
+from ..runs.loop import Loop
 from ..training import prepare
 from . import flags
 from .choosing import name_of_game
@@ -33,9 +33,9 @@ def main(arguments: list[str] | None = None) -> int:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog=cli.command("ppo"),
-        description="Trains a policy with masked PPO, on a GPU if there is one, and otherwise on "
-        "the CPU's cores. Ctrl-C saves the run and stops. The defaults below are Power Grid's; "
-        "docs/ticket-to-ride.md has those that differ there.",
+        description="Trains a policy, by default with masked PPO, on a GPU if there is one, "
+        "and otherwise on the CPU's cores. Ctrl-C saves the run and stops. The defaults below are "
+        "Power Grid's; docs/ticket-to-ride.md has those that differ there.",
     )
     add = parser.add_argument
     about = "the run's folder (default: runs/ppo-DATE-TIME)"
@@ -91,16 +91,16 @@ def _train(options: argparse.Namespace) -> int:
         keywords["out"] = folders.new_folder("ppo")
     with prepare(None, **keywords) as loop:
         trainer, path = loop.trainer, shlex.quote(str(keywords["out"]))
-        path = f"./{path}" if path in built_in(trainer.tables[0].kit) else path
+        path = f"./{path}" if path in built_in(trainer.games[0].kit) else path
         devices = trainer.devices
         if note := unused_gpu_note(devices[0].platform):
             cli.say(note, sys.stderr)
-        others = len(trainer.tables) - 1
-        games = trainer.tables[0].kit.describe() + (
+        others = len(trainer.games) - 1
+        games = trainer.games[0].kit.describe() + (
             f" ({others + 1} kinds in all)" if others else ""
         )
         cli.say(
-            f"Training on {sum(trainer.plan.games):,} games of {games}, "
+            f"Training on {sum(trainer.layout.games):,} games of {games}, "
             f"on {len(devices)} x {devices[0].device_kind}, into {path}\n"
             f"Compiling, which takes up to a minute {'a kind ' if others else ''}the first time..."
         )
@@ -119,12 +119,13 @@ def _say_what_next(loop: Loop, path: str, options: argparse.Namespace) -> None:
     if loop.complete:
         parts = ",".join(f"{part}={name}" for part, name in code.items())
         agent = f"{path}:{parts}" if parts else path
-        others = [loop.trainer.tables[0].kit.usual_rival] * (config.game["num_players"] - 1)
+        others = [loop.trainer.games[0].kit.usual_rival] * (config.game["num_players"] - 1)
         assert loop.folder
         cli.say(f"Saved the policy and {loop.folder.plot}. To evaluate it:")
         cli.say(f"  {cli.command('evaluate', python)} {agent} {' '.join(others)}")
         return
     again = [f"--{part} {name}" for part, name in code.items()]
+    again += [f"--algorithm {options.algorithm}"] if is_users(config.algorithm) else []
     for setting in ("opponents", "eval_opponents", "imitate"):
         given = getattr(options, setting) or []
         names = [given] if isinstance(given, str) else given

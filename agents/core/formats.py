@@ -3,6 +3,8 @@
 To change a format, add a step, and a file of the new version to tests/fixtures.
 """
 
+import re
+
 import numpy as np
 
 from .tensorfiles import Format, TensorFile
@@ -63,11 +65,15 @@ def _checkpoint_4(file: TensorFile) -> TensorFile:
 def _checkpoint_5(file: TensorFile) -> TensorFile:
     """Format 5 holds any metrics that are yet to be logged, and a key of two words.
 
+    The optimiser's state is part of the algorithm's, and the settings name the algorithm.
     In a game that is won by returns it also has each seat's so far: see `Checkpoint.restore`.
     """
     key = file.arrays["key"]
     key = key if key.shape[1] == 2 else key[:, :2] ^ key[:, 2:]  # from another generator
-    return file._replace(arrays=file.arrays | {"key": key}, about=file.about | {"rows": []})
+    arrays = {re.sub("^optimiser/", "algorithm/optimizer/", n): x for n, x in file.arrays.items()}
+    config = file.about["config"] | {"algorithm": "ppo"}
+    about = file.about | {"rows": list[dict[str, float]](), "config": config}
+    return file._replace(arrays=arrays | {"key": key}, about=about)
 
 
 POLICY = Format("policy", (_policy_2,))

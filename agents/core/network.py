@@ -26,6 +26,24 @@ class Observation(NamedTuple):
 
     inputs: Any  # a tree of arrays
     allowed: jax.Array  # bool[K]
+    memory: Any = None  # the observer's, for a network that has one
+    game: Any = None  # in a run of several games, which one; it holds no array
+
+
+class Output(NamedTuple):
+    """What a network makes of observations."""
+
+    logits: jax.Array  # float32[..., K]
+    values: jax.Array  # float32[..., 1 or at least the seats]: from the observer on
+    features: Any = None  # float32[..., width]: a built-in network's last hidden layer
+    memory: Any = None  # the observer's next, for a network that has one
+
+    @property
+    def policy(self) -> Any:
+        """A `distrax.Categorical` over the choices."""
+        import distrax  # late, since it takes seconds, and playing does without it
+
+        return distrax.Categorical(self.logits)
 
 
 class Layers(NamedTuple):
@@ -72,6 +90,13 @@ def is_users(name: str) -> bool:
     return ":" in name
 
 
+def read_network(network: Any) -> tuple[str, Any]:
+    """A network's name as files hold it, and the user's module or None."""
+    if not isinstance(network, str):
+        return qualified_name(network), network
+    return network, imported(network) if is_users(network) else None
+
+
 def read_observe(observe: Any, referees: Sequence[Referee]) -> Observe | str:
     """A method of a game is kept by name, so that it serves other games, and a file can hold it."""
     if isinstance(observe, str):
@@ -87,6 +112,7 @@ class Network:
     """A design, in one game. Its methods are pure."""
 
     fits_one_kernel = False  # whether `observe` does
+    has_memory = False
 
     def __init__(self, referee: Referee, design: Design) -> None:
         self.referee, self.design = referee, design
@@ -118,26 +144,35 @@ class Network:
     def init(self, key: jax.Array) -> Params:
         raise NotImplementedError
 
-    def apply(self, params: Params, observation: Observation) -> tuple[jax.Array, jax.Array]:
-        """Logits [..., K], and values [..., 1 or at least the seats], from the observer on."""
+    def initial_memory(self) -> Any:
+        """A seat's at the start of a game. None for a network without memory."""
+        return None
+
+    def apply(self, params: Params, observation: Observation) -> Output:
+        """Its logits are not masked yet."""
         raise NotImplementedError
 
     def for_learning(self, factors: Any) -> "Network":
         """For the trainer on a CPU: the same weights, multiplied as numbers of this type."""
         return self
 
-    def run(self, params: Params, observation: Observation) -> tuple[jax.Array, jax.Array]:
-        """The same, with the logits masked."""
-        logits, values = self.apply(params, observation)
-        return jnp.where(observation.allowed, logits, NOT_ALLOWED), values
+    def run(self, params: Params, observation: Observation) -> Output:
+        """What `apply` gives, with the logits masked."""
+        output = self.apply(params, observation)
+        return output._replace(logits=jnp.where(observation.allowed, output.logits, NOT_ALLOWED))
 
-    def own_values(self, params: Params, state: AnyState) -> jax.Array:
-        """float32[seats]: the value of one game to each seat, as that seat sees it."""
+    def own_values(self, params: Params, state: AnyState, memories: Any = None) -> jax.Array:
+        """float32[seats]: the value of one game to each seat, as it sees and remembers it."""
 
-        def value(seat: jax.Array) -> jax.Array:
-            return self.apply(params, self.observe(state, seat)[0])[1][0]
+        def value(seat: jax.Array, memory: Any) -> jax.Array:
+            seen, _ = self.observe(state, seat)
+            return self.apply(params, seen._replace(memory=memory)).values[0]
 
-        return jax.vmap(value)(jnp.arange(self.referee.num_players))
+        return jax.vmap(value)(jnp.arange(self.referee.num_players), memories)
+
+    def own_params(self, params: Params) -> Params:
+        """`params`, without the entries that an algorithm has added."""
+        return {name: params[name] for name in self.param_shapes}
 
     @property
     def values_rivals(self) -> bool:
@@ -160,7 +195,8 @@ class Network:
     @functools.cached_property
     def observation_shapes(self) -> Observation:
         def first() -> Observation:
-            return self.observe(self.referee.init(key_from_seed(0)), jnp.int32(0))[0]
+            seen, _ = self.observe(self.referee.init(key_from_seed(0)), jnp.int32(0))
+            return seen._replace(memory=self.initial_memory())
 
         return jax.eval_shape(first)
 

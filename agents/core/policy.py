@@ -45,7 +45,7 @@ class Policy(NamedTuple):
     design: Design  # from a file, the user's parts are only names
     weights: dict[str, Any]  # by their path in the network's tree
 
-    def write(self, path: Path, training: dict[str, Any]) -> None:
+    def write(self, path: Path, training: dict[str, Any], overwrite: bool = True) -> None:
         origin, layers = self.origin, self.design.layers
         config = origin.objective._asdict() | training.get("config", {})
         about = origin._asdict() | {
@@ -56,7 +56,7 @@ class Policy(NamedTuple):
             "training": training | {"config": config},
         }
         del about["games"], about["objective"]
-        tensorfiles.write(path, POLICY, self.weights, about)
+        tensorfiles.write(path, POLICY, self.weights, about, overwrite)
 
     @staticmethod
     def read(path: Path) -> "Policy":

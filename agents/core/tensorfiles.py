@@ -59,14 +59,16 @@ def as_tree(arrays: Mapping[str, Any], like: Any) -> Any:
     return jax.tree.unflatten(jax.tree.structure(like), leaves)
 
 
-def write(path: Path, form: Format, tree: Any, about: dict[str, Any]) -> None:
+def write(
+    path: Path, form: Format, tree: Any, about: dict[str, Any], overwrite: bool = True
+) -> None:
     kind, version, named = form.kind, form.version, by_name(_without_keys(tree))
     # Safetensors silently scrambles an array that is not in C order.
     arrays = {name: np.array(leaf, order="C") for name, leaf in named.items()}
     metadata = {key: json.dumps(value) for key, value in about.items()}
     checksum = _checksum(arrays, metadata)
     metadata |= {"format": _format(kind), "format_version": str(version), "checksum": checksum}
-    write_atomically(path, safetensors.numpy.save(arrays, metadata), overwrite=True)
+    write_atomically(path, safetensors.numpy.save(arrays, metadata), overwrite=overwrite)
 
 
 def read(path: Path, form: Format) -> TensorFile:

@@ -1,6 +1,7 @@
 """A trained policy as an agent, in any game whose inputs fit its weights."""
 
 import dataclasses
+import os
 from typing import Any
 
 import jax
@@ -8,9 +9,11 @@ import jax.numpy as jnp
 import numpy as np
 
 from powergrid_jax.core.agent import BaseAgent, Traits, check_one_game
+from powergrid_jax.core.files import as_path
 from powergrid_jax.core.game import AnyState
 from powergrid_jax.core.programs import is_traced, jitted
 from powergrid_jax.core.referee import NOT_A_NUMBER, Referee
+from powergrid_jax.core.seating import for_all
 
 from ..core import tensorfiles
 from ..core.imports import imported
@@ -55,7 +58,7 @@ class PolicyAgent(BaseAgent):
 
     @property
     def traits(self) -> Traits:
-        return Traits(judges=True, away=self.away)
+        return Traits(judges=True, remembers=self.network.has_memory, away=self.away)
 
     @property
     def is_built_in(self) -> bool:
@@ -70,25 +73,42 @@ class PolicyAgent(BaseAgent):
         self.network.referee.check_same_game("the policy", referee)
         return self
 
-    def act(self, key: jax.Array, state: AnyState, to_move: Any) -> jax.Array:
-        actions, logits, _ = self.weigh(state)
-        action = actions[sample(key, logits) if self.sample else jnp.argmax(logits)]
-        return jnp.where(are_numbers(logits), action, NOT_A_NUMBER)
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Writes a policy file, which `agents.load` and the commands read."""
+        self.policy.write(as_path(path), {}, overwrite)
 
-    def judge(self, state: AnyState) -> tuple[jax.Array, jax.Array]:
+    def initial_memory(self) -> Any:
+        return self.network.initial_memory()
+
+    def act(self, key: jax.Array, state: AnyState, to_move: Any) -> jax.Array:
+        return self.step(key, state, None)[0]
+
+    def step(self, key: jax.Array, state: AnyState, memory: Any) -> tuple[jax.Array, Any]:
         check_one_game(state)
-        actions, logits, values = self.weigh(state)
+        actions, logits, _, memory = self.weigh(state, None, memory)
+        action = actions[sample(key, logits) if self.sample else jnp.argmax(logits)]
+        return jnp.where(are_numbers(logits), action, NOT_A_NUMBER), memory
+
+    def judge(self, state: AnyState, memory: Any = None) -> tuple[jax.Array, jax.Array]:
+        check_one_game(state)
+        actions, logits, values, _ = self.weigh(state, None, memory)
         chances = jnp.zeros(self.network.referee.num_actions, jnp.float32)
         return chances.at[actions].add(jax.nn.softmax(logits)), values
 
-    def weigh(self, state: AnyState, seat: jax.Array | None = None) -> tuple[jax.Array, ...]:
-        """The network's choices as actions, their logits, and the values by seat.
+    def weigh(self, state: AnyState, seat: Any = None, memory: Any = None) -> tuple[Any, ...]:
+        """The network's choices as actions, their logits, the values by seat, and the next memory.
 
         With a `seat` other than the mover's, only the values mean anything.
         """
+        if self.network.has_memory and memory is None:
+            raise ValueError(
+                "this policy has a memory, so one position is not enough for it. Give it to "
+                "agents.match, or call policy.step(key, state, memory) at each of a seat's "
+                "decisions, starting from policy.initial_memory()"
+            )
         if is_traced(state) and not self.is_built_in:  # a kept trace would miss a change of code
-            return self._weigh(state, seat)
-        return jitted(PolicyAgent._weigh, self)(state, seat)
+            return self._weigh(state, seat, memory)
+        return jitted(PolicyAgent._weigh, self)(state, seat, memory)
 
     def full_values(self, state: AnyState, learned: jax.Array) -> jax.Array:
         """float32[seats]: the reward that is still to come in training, the margin included.
@@ -99,16 +119,16 @@ class PolicyAgent(BaseAgent):
         going_on = learned + objective.shaping * self.kit.potential(state)
         return jnp.where(state.terminated, objective.margin * self.kit.margin(state), going_on)
 
-    def _weigh(self, state: AnyState, seat: jax.Array | None) -> tuple[jax.Array, ...]:
+    def _weigh(self, state: AnyState, seat: Any, memory: Any) -> tuple[Any, ...]:
         network, referee = self.network, self.network.referee
         seat = referee.status(state).mover if seat is None else seat
         observation, actions = network.observe_all(state, seat)
-        logits, values = network.run(self.params, observation)
+        output = network.run(self.params, observation._replace(memory=memory))
         if network.values_rivals and self.origin.objective.rival_values:
-            learned = jnp.roll(values[: referee.num_players], seat)
-        else:
-            learned = network.own_values(self.params, state)
-        return actions, logits, self.full_values(state, learned)
+            learned = jnp.roll(output.values[: referee.num_players], seat)
+        else:  # the others' memories are not known, so they get the mover's
+            learned = network.own_values(self.params, state, for_all(memory, referee.num_players))
+        return actions, output.logits, self.full_values(state, learned), output.memory
 
 
 def seat_policy(

@@ -15,7 +15,7 @@ from powergrid_jax.core.entries import listing, shown
 from powergrid_jax.core.game import check_array, described
 
 from ..core.kit import Kit
-from ..core.network import Design, Network, Observation, Params
+from ..core.network import Design, Network, Observation, Output, Params
 from ..core.tensorfiles import by_name
 
 _USE_LAYER_NORM = "only parameters are trained and saved. LayerNorm can take the place of BatchNorm"
@@ -28,13 +28,14 @@ class CustomNetwork(Network):
         self._name, self._most_players = f"the network {design.kind}", kit.most_players
         self._kit, self._takes_rngs = kit, "rngs" in _parameters(design.module)
         self._module = _module_for(kit, design, key_from_seed(0))
+        self.has_memory = hasattr(self._module, "initial_memory")
 
     def init(self, key: jax.Array) -> Params:
         if nnx := _nnx_for(self._module):
             module = _module_for(self._kit, self.design, key) if self._takes_rngs else self._module
             return nnx.to_pure_dict(nnx.state(module, nnx.Param))
         self._check_call()
-        variables = self._module.init(key, self._blank.inputs)
+        variables = self._module.init(key, *self._arguments(self._blank))
         if others := sorted(set(variables) - {"params"}):
             raise ValueError(f"{self._name} keeps {listing(others)}, and {_USE_LAYER_NORM}")
         return variables
@@ -46,49 +47,84 @@ class CustomNetwork(Network):
                 "alike; pass its class, with a parameter called rngs"
             )
 
-    def apply(self, params: Params, observation: Observation) -> tuple[jax.Array, jax.Array]:
+    def initial_memory(self) -> Any:
+        if not self.has_memory:
+            return None
+        module = self._module
+        first = (
+            module.initial_memory()
+            if _nnx_for(module)
+            else module.apply({}, method="initial_memory")
+        )
+        if not jax.tree.leaves(first):
+            raise ValueError(
+                f"initial_memory of {self._name} must return arrays, not {shown(first)}"
+            )
+        return jax.tree.map(lambda leaf: jnp.asarray(leaf, jnp.asarray(leaf).dtype), first)
+
+    def apply(self, params: Params, observation: Observation) -> Output:
         apply = functools.partial(self._apply_to_one, params)
         for _ in observation.allowed.shape[:-1]:
             apply = jax.vmap(apply)
-        return apply(observation.inputs)
+        return apply(observation)
 
     @functools.cached_property
     def values_rivals(self) -> bool:
-        _, values = jax.eval_shape(self.apply, self.param_shapes, self.observation_shapes)
-        return len(values) >= self.referee.num_players
+        output = jax.eval_shape(self.apply, self.param_shapes, self.observation_shapes)
+        return len(output.values) >= self.referee.num_players
 
-    def _apply_to_one(self, params: Params, inputs: Any) -> tuple[jax.Array, jax.Array]:
+    def _apply_to_one(self, params: Params, observation: Observation) -> Output:
         self._check_call()
-        outputs = (self._apply_nnx if _nnx_for(self._module) else self._apply_linen)(params, inputs)
+        apply = self._apply_nnx if _nnx_for(self._module) else self._apply_linen
+        outputs = apply(params, *self._arguments(observation))
         name, players = self._name, self.referee.num_players
-        if not isinstance(outputs, tuple | list) or len(outputs) != 2:
-            raise ValueError(f"{name} must return (logits, value), not {described(outputs)}")
-        logits, values = outputs
+        if not isinstance(outputs, tuple | list) or len(outputs) != 2 + self.has_memory:
+            wanted = "(logits, value, memory)" if self.has_memory else "(logits, value)"
+            raise ValueError(f"{name} must return {wanted}, not {described(outputs)}")
+        logits, values, *memory = outputs
         check_array(f"the logits of {name}", logits, (self.referee.num_actions,), "number")
         if getattr(values, "shape", None) not in ((), (1,), (players,), (self._most_players,)):
             raise ValueError(
                 f"the value of {name} must be one number, or one for each of the {players} "
                 f"seats, not {described(values)}"
             )
-        return logits.astype(jnp.float32), values.reshape(-1).astype(jnp.float32)
+        output = Output(logits.astype(jnp.float32), values.reshape(-1).astype(jnp.float32))
+        return output._replace(memory=self._like(observation.memory, *memory)) if memory else output
+
+    def _arguments(self, observation: Observation) -> tuple[Any, ...]:
+        return (observation.inputs, observation.memory)[: 1 + self.has_memory]
+
+    def _like(self, old: Any, new: Any) -> Any:
+        """The `new` memory, in the types of the `old`."""
+        before, after = (jax.tree.map(jnp.shape, memory) for memory in (old, new))
+        if before != after:
+            raise ValueError(
+                f"{self._name} gets a memory of the shape {before}, and returns one of {after}"
+            )
+        return jax.tree.map(lambda was, now: jnp.asarray(now, was.dtype), old, new)
 
     def _check_call(self) -> None:
         _, *others = inspect.signature(self._module.__call__).parameters.values()
-        if needed := [parameter.name for parameter in others if _is_required(parameter)]:
+        if self.has_memory and not others:
             raise ValueError(
-                f"{self._name} gets the observation alone, but needs {listing(needed)} too"
+                f"{self._name} has initial_memory, so it must take (observation, memory)"
+            )
+        if needed := [p.name for p in others[self.has_memory :] if _is_required(p)]:
+            raise ValueError(
+                f"{self._name} needs {listing(needed)} too, but gets only the observation, and "
+                "a memory if it has a method initial_memory"
             )
 
-    def _apply_linen(self, params: Params, inputs: Any) -> Any:
+    def _apply_linen(self, params: Params, *inputs: Any) -> Any:
         try:
-            return self._module.apply(params, inputs)
+            return self._module.apply(params, *inputs)
         except flax.errors.InvalidRngError as error:
             cause = str(error).partition(" (https")[0]
             raise ValueError(
                 f"{self._name} draws random numbers ({cause}); {_NO_DROPOUT}"
             ) from None
 
-    def _apply_nnx(self, params: Params, inputs: Any) -> Any:
+    def _apply_nnx(self, params: Params, *inputs: Any) -> Any:
         """Variables that are no parameters may serve as constants, but a call must change none."""
         nnx = _nnx_for(self._module)
         graph, _, rest = nnx.split(self._module, nnx.Param, ...)
@@ -96,7 +132,7 @@ class CustomNetwork(Network):
         if statistics := by_name(nnx.to_pure_dict(nnx.state(module, nnx.BatchStat))):
             raise ValueError(f"{self._name} keeps {listing(statistics)}, and {_USE_LAYER_NORM}")
         before = by_name(nnx.to_pure_dict(nnx.state(module)))
-        outputs = module(inputs)
+        outputs = module(*inputs)
         after = by_name(nnx.to_pure_dict(nnx.state(module)))
         if changed := [name for name, value in before.items() if after.get(name) is not value]:
             counts = by_name(nnx.to_pure_dict(nnx.state(module, nnx.RngCount)))

@@ -20,10 +20,10 @@ class _Perceptron(Layered):
     num_values: int
 
     @nn.compact
-    def __call__(self, features: jax.Array) -> tuple[jax.Array, jax.Array]:
+    def __call__(self, features: jax.Array) -> tuple[jax.Array, ...]:
         for_policy, for_values = self.trunks(features.astype(jnp.float32))
         logits = self.dense("logits", self.num_actions, gain=0.01)(for_policy)
-        return logits, self.dense("values", self.num_values, gain=0.1)(for_values)
+        return logits, self.dense("values", self.num_values, gain=0.1)(for_values), for_policy
 
 
 class Flat(BuiltIn):

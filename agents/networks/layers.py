@@ -6,14 +6,14 @@ from typing import Any, Self
 import flax.linen as nn
 import jax
 
-from ..core.network import Layers, Network, Observation, Params
+from ..core.network import Layers, Network, Observation, Output, Params
 from .products import product
 
 _ACTIVATIONS = {"relu": nn.relu, "tanh": nn.tanh}
 
 
 class Layered(nn.Module, kw_only=True):
-    """Its methods are for a compact `__call__`."""
+    """Its methods are for a compact `__call__`, which returns logits, values and features."""
 
     layers: Layers
     factors: Any = None  # the type for `product`, or None for the plain one
@@ -51,6 +51,6 @@ class BuiltIn(Network):
     def init(self, key: jax.Array) -> Params:
         return self._module.init(key, self._blank.inputs)
 
-    def apply(self, params: Params, observation: Observation) -> tuple[jax.Array, jax.Array]:
+    def apply(self, params: Params, observation: Observation) -> Output:
         outputs: Any = self._module.apply(params, observation.inputs)
-        return outputs
+        return Output(*outputs)

@@ -1,6 +1,6 @@
 """A game between a person and agents: its moves so far, undo, hints and saving."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,7 +15,7 @@ from powergrid_jax.core.seating import as_agent
 from powergrid_jax.render import table
 from powergrid_jax.render.scene import look
 
-from ..arena.saving import Opinion, judge
+from ..arena.saving import Opinion, judge, remember
 from ..core.compiling import compiler_options
 from .running import best_plan
 
@@ -54,7 +54,7 @@ class Game:
         self.moves: list[Move] = []
         self.bid_limit = 0  # up to this, the person's bids in the present sale are made for them
         self._referee, self._key = Referee(env), key
-        self._act: dict[BaseAgent, Agent] = {}  # equal agents are compiled once
+        self._step: dict[BaseAgent, Callable[..., Any]] = {}  # equal agents are compiled once
         seated = {agent: self._seated(agent) for agent in {*agents, adviser} if agent}
         self._agents = [seated[agent] if agent else None for agent in agents]
         self._adviser = seated[adviser]
@@ -82,7 +82,7 @@ class Game:
 
     def warm_up(self) -> None:
         """Compiles all now, so that no click has to wait for it."""
-        for agent in list(self._act):
+        for agent in list(self._step):
             self.prepare(agent)
         self.env.step(self.state, 0)
         self.env.resample_hidden(self._key, self.state)
@@ -94,8 +94,10 @@ class Game:
         # A forced move would leave `judge` uncompiled, and the first move is never forced.
         agent, state = self._seated(agent), self._first_state
         if not agent.traits.on_host:
-            self._act[agent](self._move_key(), state).block_until_ready()
-            judge(agent, state)
+            memory = agent.initial_memory()
+            jax.block_until_ready(self._step[agent](self._move_key(), state, memory))
+            judge(agent, state, memory)
+            remember(agent, state, memory)
 
     def play_against(self, opponents: Sequence[tuple[BaseAgent, str]]) -> None:
         """They take over the other seats, as the game stands."""
@@ -141,7 +143,7 @@ class Game:
         if agent is None or self.state.num_legal_actions == 1:
             action = int(np.asarray(self.state.legal_action_mask).argmax())
         else:
-            action = int(self._act[agent](self._move_key(), self.state))
+            action = int(self._step[agent](self._move_key(), self.state, self._memory(agent))[0])
             if self.env.step(self.state, action).illegal:
                 name = self.names[int(self.state.current_player)]
                 raise self._referee.illegal_move(name, action, self.state)
@@ -151,7 +153,7 @@ class Game:
         """Plays a legal action for whoever is to move."""
         state, seat = self.state, int(self.state.current_player)
         agent, text = self._agents[seat], render.narrate(state, action, self.names)
-        judgement = judge(agent, state) if agent else None
+        judgement = judge(agent, state, self._memory(agent)) if agent else None
         index, chosen = self.env.action_names.index(action), self.persons_turn
         piece = table.piece(look(state), self.env.action_meanings[index])
         self.state = self.env.step(state, index)
@@ -174,10 +176,11 @@ class Game:
         deal_key, move_key = jax.random.split(self._move_key())
         # An adviser that peeks must not pass on what it saw.
         state = self.env.resample_hidden(deal_key, self.state)
-        action = self.env.action_names[self._act[self._adviser](move_key, state)]
+        memory = self._memory(self._adviser)
+        action = self.env.action_names[self._step[self._adviser](move_key, state, memory)[0]]
         legal = render.legal_moves(self.state)
         hint: dict[str, Any] = {"action": action, "text": legal[action]}
-        if judgement := judge(self._adviser, state):
+        if judgement := judge(self._adviser, state, memory):
             chances = dict(zip(self.env.action_names, judgement[0].tolist(), strict=True))
             hint["values"] = judgement[1].tolist()
             hint["choices"] = [
@@ -200,9 +203,17 @@ class Game:
 
     def _seated(self, given: Agent) -> BaseAgent:
         agent = as_agent(given, self._referee)
-        compiled = jax.jit(agent, compiler_options=compiler_options())
-        self._act.setdefault(agent, agent if agent.traits.on_host else compiled)
+        compiled = jax.jit(agent.step, compiler_options=compiler_options())
+        self._step.setdefault(agent, agent.step if agent.traits.on_host else compiled)
         return agent
+
+    def _memory(self, agent: BaseAgent) -> Any:
+        """What it would remember in the mover's seat, whatever was undone or whoever sat there."""
+        memory, seat = agent.initial_memory(), int(self.state.current_player)
+        for move in self.moves if agent.traits.remembers else ():
+            if move.seat == seat and move.before.num_legal_actions > 1:
+                memory = remember(agent, move.before, memory)
+        return memory
 
     def _need_persons_turn(self) -> None:
         if not self.persons_turn:

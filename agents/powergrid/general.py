@@ -13,7 +13,7 @@ import numpy as np
 import powergrid_jax as pg
 from powergrid_jax.core.fences import fence
 
-from ..core.network import Observation, Params
+from ..core.network import Observation, Output, Params
 from . import features, general_features, shortlist
 from .intentions import usual_kind
 from .moves import Moves
@@ -60,10 +60,11 @@ class General(Scoring):
             columns[part] |= named
         return columns
 
-    def apply(self, params: Params, observation: Observation) -> tuple[jax.Array, jax.Array]:
-        logits, values = super().apply(params, observation)
+    def apply(self, params: Params, observation: Observation) -> Output:
+        output = super().apply(params, observation)
+        logits = output.logits
         unlisted = jnp.broadcast_to(np.arange(logits.shape[-1]) >= shortlist.SIZE, logits.shape)
-        return logits + _UNLISTED_PRIOR * unlisted, values
+        return output._replace(logits=logits + _UNLISTED_PRIOR * unlisted)
 
 
 def fuel_roles(env: pg.Env) -> dict[str, int]:

@@ -60,7 +60,7 @@ class _Scorer(Layered):
     move_width: int
 
     @nn.compact
-    def __call__(self, inputs: dict[str, jax.Array]) -> tuple[jax.Array, jax.Array]:
+    def __call__(self, inputs: dict[str, jax.Array]) -> tuple[jax.Array, ...]:
         dense = self.dense
         table, seats, moves = (inputs[p].astype(jnp.float32) for p in ("table", "seats", "moves"))
         present = seats[..., :1]  # so that an empty seat, all zeros, counts for nothing
@@ -86,4 +86,4 @@ class _Scorer(Layered):
         claim = fence(3 * claim - 1e4 * (1 - present[..., 0]))
         weight = fence(jnp.exp(claim - lax.stop_gradient(over_seats(jnp.maximum, claim))))
         share = weight / over_seats(jnp.add, weight)
-        return logits, (players * share - 1) / (players - 1) + rest
+        return logits, (players * share - 1) / (players - 1) + rest, for_policy

@@ -1,1 +1,1 @@
-"""Masked PPO, compiled from the rollout to the last gradient step."""
+"""The address of the trainer's command. The algorithm is in `rl/ppo.py`."""

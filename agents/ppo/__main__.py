@@ -4,7 +4,7 @@ import sys
 
 from ..commands.ppo import main
 from ..core.compiling import start_quickly
-from .devices import use_all_cores
+from ..runs.devices import use_all_cores
 
 if __name__ == "__main__":
     use_all_cores()

@@ -62,7 +62,7 @@ def guided_search(kit: Kit, policy: PolicyAgent, simulations: int) -> Searcher:
     def evaluate(state: AnyState, searcher: jax.Array, paid: Any, discount: Any) -> Evaluation:
         mover = referee.status(state).mover
         observers = [mover] if policy.origin.self_play else [mover, searcher]
-        (actions, *_), (logits, *_), (*_, values) = weigh(state, jnp.stack(observers))
+        (actions, *_), (logits, *_), (*_, values), _ = weigh(state, jnp.stack(observers))
         values = paid + discount * worth.to_come(state, values)
         return Node(state, mover, actions, paid, discount, values, searcher), logits, values[mover]
 

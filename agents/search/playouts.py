@@ -68,7 +68,7 @@ class Playouts:
         ends = ~games.done & (status.finished | (games.tick == self.horizon))
         observers = jnp.where(ends, seats, status.mover)
         observation, choices = jax.vmap(network.observe)(states, observers)
-        logits, values = network.run(self._policy.params, observation)
+        logits, values, *_ = network.run(self._policy.params, observation)
         likeliest = jnp.take_along_axis(choices, logits.argmax(axis=1)[:, None], axis=1)[:, 0]
 
         done = games.done | ends

@@ -86,7 +86,7 @@ class RolloutSearch:
     def candidates(self, states: AnyState) -> Candidates:
         network, movers = self._policy.network, jax.vmap(self._referee.status)(states).mover
         observation, actions = jax.vmap(network.observe_all)(states, movers)
-        logits, _ = network.run(self._policy.params, observation)
+        logits = network.run(self._policy.params, observation).logits
         width = min(self.width, logits.shape[1])
         actions = jnp.where(are_numbers(logits)[:, None], actions, NOT_A_NUMBER)
         logits, places = lax.top_k(logits, width)

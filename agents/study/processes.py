@@ -17,9 +17,9 @@ from typing import Any, NamedTuple
 
 from ..core import cli
 from ..core.compiling import start_quickly
-from ..ppo.devices import use_gpus
-from ..ppo.folder import RunFolder
-from ..ppo.hardware import gpu_share
+from ..runs.devices import use_gpus
+from ..runs.folder import RunFolder
+from ..runs.hardware import gpu_share
 
 _POLL_SECONDS = 0.5
 

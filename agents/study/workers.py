@@ -7,7 +7,7 @@ from typing import Any
 
 from ..core.progress import progress_bar
 from ..loading import seat
-from ..ppo.folder import RunFolder
+from ..runs.folder import RunFolder
 from . import processes
 from .plan import Match, Plan, Training
 from .processes import Job, logged_steps

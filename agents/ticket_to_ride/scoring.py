@@ -44,7 +44,7 @@ class _Scorer(Layered):
     num_values: int
 
     @nn.compact
-    def __call__(self, inputs: dict[str, jax.Array]) -> tuple[jax.Array, jax.Array]:
+    def __call__(self, inputs: dict[str, jax.Array]) -> tuple[jax.Array, ...]:
         dense, seen = self.dense, {part: x.astype(jnp.float32) for part, x in inputs.items()}
         for_policy, for_values = self.trunks(seen["table"])
 
@@ -56,4 +56,4 @@ class _Scorer(Layered):
             return jnp.einsum("...mh,...h->...m", each_move, weights)
 
         logits = jnp.concatenate(list(map(scores, _KINDS)), axis=-1)
-        return logits, dense("values", self.num_values, gain=0.1)(for_values)
+        return logits, dense("values", self.num_values, gain=0.1)(for_values), for_policy

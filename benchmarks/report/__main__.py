@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from powergrid_jax.agents.core import cli
-from powergrid_jax.agents.ppo.hardware import unused_gpu_note
+from powergrid_jax.agents.runs.hardware import unused_gpu_note
 
 import powergrid_jax as pg
 from benchmarks import device, steps_per_second

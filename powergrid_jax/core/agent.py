@@ -20,6 +20,7 @@ class Traits(NamedTuple):
     on_host: bool = False  # it is plain Python
     judges: bool = False  # it has `judge(state)`
     peeks: bool = False  # it sees what is hidden from the players
+    remembers: bool = False  # it plays by `step`, with a memory for each of its seats
     away: str = ""  # how this game differs from those that its policy was trained on
 
 
@@ -45,7 +46,15 @@ class BaseAgent:
     def act(self, key: jax.Array, state: AnyState, to_move: Any) -> jax.Array:
         raise NotImplementedError
 
-    def judge(self, state: AnyState) -> tuple[jax.Array, jax.Array]:
+    def initial_memory(self) -> Any:
+        """A seat's at the start of a game. None for an agent that does not remember."""
+        return None
+
+    def step(self, key: jax.Array, state: AnyState, memory: Any) -> tuple[jax.Array, Any]:
+        """The action, and the mover's next memory. It is for decisions, not for forced moves."""
+        return self(key, state), memory
+
+    def judge(self, state: AnyState, memory: Any = None) -> tuple[jax.Array, jax.Array]:
         """The probability of each action, and the value of the game to each seat."""
         raise ValueError("only a trained policy can judge a position")
 

@@ -3,7 +3,7 @@
 The trainer, the arena and the adapters all seat their agents with this.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import jax
@@ -22,6 +22,7 @@ from powergrid_jax.core.sparing import in_blocks
 NOBODY = -1
 _BLOCK = 128  # games; fewer waste time on starting kernels, more on idle games
 
+Memories = dict[int, Any]  # by the number of each agent that remembers: [games, seats, ...]
 # From keys, states and which of them are wanted, to actions. The others' may be anything.
 BatchAct = Callable[[jax.Array, AnyState, jax.Array], jax.Array]
 
@@ -51,6 +52,39 @@ def act_where(agent: BaseAgent, keys: jax.Array, states: AnyState, wanted: Any, 
     return act_in_blocks(act, size, keys, states, wanted, others)
 
 
+def step_where(
+    agent: BaseAgent, keys: jax.Array, states: AnyState, wanted: Any, others: Any, memories: Any
+) -> tuple[jax.Array, Any]:
+    """`act_where` for an agent that remembers. `memories` go by game and seat, before and after."""
+
+    def in_one_game(key: jax.Array, state: AnyState, wanted: jax.Array, memories: Any) -> Any:
+        action, memory = agent.step(key, state, memory_of(memories, state.current_player))
+        return action, with_memory(memories, state.current_player, memory, wanted)
+
+    actions, memories = jax.vmap(in_one_game)(keys, states, wanted, memories)
+    return jnp.where(wanted, actions, others), memories
+
+
+def for_all(memory: Any, *shape: int) -> Any:
+    """A copy of `memory` for each game, or each game and seat."""
+    return jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, (*shape, *leaf.shape)), memory)
+
+
+def memory_of(memories: Any, seat: jax.Array) -> Any:
+    """In one game."""
+    return jax.tree.map(lambda by_seat: by_seat[seat], memories)
+
+
+def with_memory(memories: Any, seat: jax.Array, memory: Any, wanted: jax.Array) -> Any:
+    """One game's `memories`, with that of `seat` replaced if that is `wanted`."""
+
+    def replaced(by_seat: jax.Array, new: jax.Array) -> jax.Array:
+        here = wanted & (jnp.arange(len(by_seat)) == seat)
+        return jnp.where(here.reshape(-1, *[1] * new.ndim), new[None], by_seat)
+
+    return jax.tree.map(replaced, memories, memory)
+
+
 def act_in_blocks(
     act: BatchAct, size: int, keys: jax.Array, states: AnyState, wanted: Any, others: Any
 ) -> jax.Array:
@@ -75,27 +109,41 @@ class Seating:
     def distinct(self) -> list[BaseAgent]:
         return list(self._numbers)
 
+    def initial_memories(self, *shape: int) -> Memories:
+        remembering = (
+            (a, numbers[0]) for a, numbers in self._numbers.items() if a.traits.remembers
+        )
+        return {number: for_all(agent.initial_memory(), *shape) for agent, number in remembering}
+
     def act(
         self,
         keys: Any,
         states: AnyState,
-        asked: Any,
+        runs: Iterable[tuple[int, Any]],
         at_random: Any,
-        run: Callable[..., Any] = act_where,
-    ) -> Any:
-        """An action for each game. `at_random` serves for random players, and for NOBODY."""
-        actions = at_random
-        for agent, wanted in self.runs(asked):
-            actions = run(agent, keys, states, wanted, actions)
-        return actions
+        memories: Memories,
+        run: Callable[..., Any] = lambda function, *arguments: function(*arguments),
+    ) -> tuple[Any, Memories]:
+        """An action for each game. `at_random` serves where none of the `runs` is asked.
 
-    def runs(self, asked: Any) -> Iterator[tuple[BaseAgent, Any]]:
-        """The agents that may have work to do, each with where it is asked."""
+        `run(function, agent, ...)` makes each call, and may compile it.
+        """
+        actions, memories = at_random, dict(memories)
+        for number, wanted in runs:
+            batch = self.agents[number], keys, states, wanted, actions
+            if number in memories:
+                actions, memories[number] = run(step_where, *batch, memories[number])
+            else:
+                actions = run(act_where, *batch)
+        return actions, memories
+
+    def runs(self, asked: Any) -> Iterator[tuple[int, Any]]:
+        """The agents that may have work to do, each by its first number, with where it is asked."""
         for agent, numbers in self._numbers.items():
             wanted = _is_among(asked, numbers)
             idle = isinstance(wanted, np.ndarray) and not wanted.any()
             if not (idle or agent.traits.random):
-                yield agent, wanted
+                yield numbers[0], wanted
 
     def searches(self, asked: Any) -> Any:
         return _is_among(asked, [n for n, a in enumerate(self.agents) if a.traits.searches])

@@ -153,7 +153,8 @@ class Games:
         if not (asked != NOBODY).any():
             return None
         states = self._program.states(np.array(self._rows))
-        return np.asarray(seating.act(None, states, asked, np.full(self._size, WAIT)))
+        answers, _ = seating.act(None, states, seating.runs(asked), np.full(self._size, WAIT), {})
+        return np.asarray(answers)
 
     def _complain(self, report: Report) -> None:
         movers = self._movers(report)

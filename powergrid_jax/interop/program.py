@@ -8,14 +8,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from powergrid_jax.core.agent import BaseAgent
 from powergrid_jax.core.chance import key_from_words
 from powergrid_jax.core.game import AnyState
 from powergrid_jax.core.kernels import FEW_GAMES, one_kernel
 from powergrid_jax.core.loops import on_gpu
 from powergrid_jax.core.programs import program
 from powergrid_jax.core.referee import MAX_MOVES, WAIT
-from powergrid_jax.core.seating import NOBODY, act_where
+from powergrid_jax.core.seating import NOBODY, Memories
 from powergrid_jax.interop.opponents import Opponents
 from powergrid_jax.interop.words import from_words, to_words
 
@@ -54,6 +53,7 @@ class _Game(NamedTuple):
     state: AnyState
     chance: jax.Array  # uint32[2]: the key of the deal, counted on by one for each move
     refusals: jax.Array  # int32: illegal actions since the last move
+    memories: Memories  # the opponents'
     # A built-in game does without these two.
     moves: jax.Array | None  # int32
     returns: jax.Array | None  # float32[P]
@@ -127,7 +127,8 @@ class Program:
         chance = lax.bitcast_convert_type(order[2:], jnp.uint32)
         none, nothing = jnp.int32(0), jnp.zeros(self._referee.num_players, jnp.float32)
         totals = (None, None) if self._referee.is_built_in else (none, nothing)
-        return _Game(self._referee.init(key_from_words(chance)), chance, none, *totals)
+        memories = self._seating.initial_memories(self._referee.num_players)
+        return _Game(self._referee.init(key_from_words(chance)), chance, none, memories, *totals)
 
     def _deal(self, part: Any, wanted: jax.Array, _: Any) -> tuple[Any, jax.Array]:
         rows, orders = part
@@ -149,16 +150,19 @@ class Program:
         chance = games.chance + moves[:, None] * np.array([[0, 1]], np.uint32)
         at_random = jax.vmap(self._referee.random_action)(key_from_words(chance), games.state)
         asked = jnp.where(moves & ~ordered, asked, NOBODY)
-        replies = self._seating.act(
-            key_from_words(chance), games.state, asked, at_random, _on_device
-        )
+        # Host agents answer between calls, where they can raise, wait for a person and use JAX.
+        runs = [
+            r for r in self._seating.runs(asked) if not self._seating.agents[r[0]].traits.on_host
+        ]
+        keys = key_from_words(chance)
+        replies, memories = self._seating.act(keys, games.state, runs, at_random, games.memories)
         actions = jnp.where(ordered | ~moves, progress.actions, replies)
         states, rewards, refused = jax.vmap(self._referee.play)(games.state, actions)
         illegal = moves & refused
         # An illegal action changes nothing, not even the opponents' later choices.
         chance = jnp.where(illegal[:, None], games.chance, chance)
         refusals = jnp.where(moves & ~illegal, 0, games.refusals + illegal)
-        games = games._replace(state=states, chance=chance, refusals=refusals)
+        games = games._replace(state=states, chance=chance, refusals=refusals, memories=memories)
         if games.moves is not None and games.returns is not None:
             games = games._replace(
                 moves=games.moves + (moves & ~illegal), returns=games.returns + rewards
@@ -203,13 +207,6 @@ def _is_cut_off(game: _Game) -> jax.Array:
 
 def _learner(state: AnyState, progress: _Progress) -> jax.Array:
     return jnp.where(progress.learner == EVERY_SEAT, state.current_player, progress.learner)
-
-
-def _on_device(
-    agent: BaseAgent, keys: jax.Array, states: AnyState, wanted: Any, others: Any
-) -> Any:
-    """Host agents answer between calls, where they can raise, wait for a person and use JAX."""
-    return others if agent.traits.on_host else act_where(agent, keys, states, wanted, others)
 
 
 def _in_parts(

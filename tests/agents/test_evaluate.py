@@ -13,7 +13,7 @@ from agents.arena.intervals import wilson
 from agents.evaluate import main
 from agents.loading import built_in, seat
 from agents.powergrid.kit import PowerGrid
-from tests.agents.ppo.test_training_runs import RUN_V1
+from tests.agents.runs.test_training_runs import RUN_V1
 
 
 @pytest.mark.parametrize(("wins", "games"), [(0, 10), (3, 10), (980, 1000), (1000, 1000)])

@@ -15,8 +15,8 @@ import pytest
 
 import agents
 import powergrid_jax as pg
-from agents.ppo.loop import Loop
 from agents.recipe import Recipe
+from agents.runs.loop import Loop
 from agents.training import prepare
 from tests import bots
 from tests.games import Nim

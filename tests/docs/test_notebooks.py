@@ -15,6 +15,7 @@ EXPECTED = {
     "1-tour": [r"got plant 4 for 5", r"^True True$", r"winners: \[\d"],
     "2-speed-and-agents": [r"Finished games: 0$", r"It won ([6-9]\d|100)\.\d%"],
     "4-bring-your-own": [r"^Perfect: True$"],
+    "5-change-the-algorithm": [r"It expects [4-6]\.\d cities"],
     "3-training": [r"Illegal moves: 0$", r"notebook-\S+ +([6-9]\d|100)\.\d%"],
 }
 
@@ -30,7 +31,7 @@ def test_all_are_listed_here_and_stored_without_outputs():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", only(sorted(EXPECTED)[:3], EXPECTED))  # the fourth is the examples
+@pytest.mark.parametrize("name", only(sorted(EXPECTED)[:3], EXPECTED))  # the rest are examples
 def test_a_notebook_runs(name, tmp_path, monkeypatch):
     for variable in ("XDG_CACHE_HOME", "IPYTHONDIR"):
         monkeypatch.setenv(variable, str(tmp_path))

@@ -9,6 +9,7 @@ import pytest
 import agents
 import powergrid_jax as pg
 from agents.recipe import Recipe
+from agents.runs.update import Update
 from powergrid_jax.core.loops import gpu_forms
 from tests.games import Nim
 
@@ -39,8 +40,8 @@ def test_the_step_has_no_callback_fence_loop_or_scatter(rules):
 def test_nor_has_an_update_of_the_trainer():
     trainer = Recipe(Nim(), {"num_envs": 64}, None).trainer()
     with gpu_forms(True):
-        program = lowered(trainer.update, trainer.shapes(), trainer.config.hyperparameters([0]))
-    assert_fit_for_a_gpu(program)
+        for traced in Update(trainer).traces():
+            assert_fit_for_a_gpu(traced.lower(lowering_platforms=["cuda"]).as_text())
 
 
 def test_nor_has_a_search_anything_meant_for_the_cpu():

@@ -8,7 +8,7 @@ from typing import Any
 from ...core import cli
 from ...core.progress import progress_bar
 from ...loading import seat
-from ...ppo.folder import RunFolder
+from ...runs.folder import RunFolder
 from .. import processes
 from .plan import Plan, Snapshot
 

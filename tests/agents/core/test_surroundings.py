@@ -14,8 +14,8 @@ from jax._src.compilation_cache import compress_executable
 from jax._src.lru_cache import LRUCache
 
 from agents.core import compiling, folders, machine
-from agents.ppo import cluster, hardware
 from agents.recipe import Recipe
+from agents.runs import cluster, hardware
 from powergrid_jax.console import COMMANDS
 from powergrid_jax.core.loops import gpu_forms
 from tests.games import Nim

@@ -17,7 +17,7 @@ from agents.powergrid import features
 from agents.powergrid.kit import PowerGrid
 from agents.powergrid.survey import Survey
 from agents.search.guided import by_seat
-from tests.agents.ppo.test_training_runs import RUN_V1
+from tests.agents.runs.test_training_runs import RUN_V1
 from tests.agents.test_agents import games
 from tests.helpers import random_states
 
@@ -85,7 +85,7 @@ def test_the_scoring_network_treats_all_rivals_and_moves_alike_and_ignores_empty
     def run(seats, moves):
         network, inputs = scoring(pg.make()), {"table": table, "seats": seats.T, "moves": moves.T}
         params = network._module.init(jax.random.key(0), inputs)
-        return network.run(params, Observation(inputs, np.ones(9, bool)))
+        return network.run(params, Observation(inputs, np.ones(9, bool)))[:2]
 
     logits, values = jax.jit(run)(seats, moves)
     turned = np.pad(seats[:, [0, 2, 1]], ((0, 0), (0, 2))), moves[:, ::-1]

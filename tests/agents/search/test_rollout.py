@@ -10,7 +10,7 @@ import pytest
 import agents
 import powergrid_jax as pg
 from agents.core.kit import Kit
-from agents.core.network import Design, Network
+from agents.core.network import Design, Network, Output
 from agents.core.policy import Objective, Origin, Policy
 from agents.networks.agent import PolicyAgent
 from agents.search.guided import guided_search
@@ -33,7 +33,7 @@ def policy(kit, think, custom=(), home="{}", **objective):
         def apply(self, params, observation):
             batched = observation.allowed.ndim > 1
             logits, value = (jax.vmap(think) if batched else think)(observation.inputs)
-            return logits.astype(jnp.float32), value.astype(jnp.float32)[..., None]
+            return Output(logits.astype(jnp.float32), value.astype(jnp.float32)[..., None])
 
         values_rivals = False
 

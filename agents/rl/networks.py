@@ -1,0 +1,79 @@
+"""A network as an algorithm sees it."""
+
+import dataclasses
+import functools
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from powergrid_jax.core.loops import on_gpu
+
+from ..core import network as base
+from ..core.kit import Kit
+from ..core.machine import has_bfloat16
+from ..core.network import Observation, Output, Params
+from ..core.policy import Objective, Origin
+from ..networks.agent import PolicyAgent
+from .config import Config
+
+
+@jax.tree_util.register_static
+@dataclasses.dataclass(frozen=True)
+class GameNumber:
+    """Marks observations with their game, since a user's module may differ from game to game."""
+
+    number: int
+
+
+class Network:
+    """One set of weights for all the games of a run. `init` and `apply` are pure."""
+
+    def __init__(self, config: Config, kits: Sequence[Kit], by_game: Sequence[base.Network]):
+        self.config, self.kits, self.by_game = config, kits, by_game
+
+    def init(self, key: jax.Array) -> Params:
+        return self.by_game[0].init(key)
+
+    @property
+    def param_shapes(self) -> Params:
+        return self.by_game[0].param_shapes
+
+    def initial_memory(self) -> Any:
+        """A seat's at the start of a game. None for a network without memory."""
+        return self.by_game[0].initial_memory()
+
+    def apply(self, params: Params, observation: Observation) -> Output:
+        """Gives `logits` (masked), `policy`, `values`, `features` and `memory`.
+
+        `observation` may have any first axes.
+        """
+        if not isinstance(observation, Observation):
+            raise ValueError("network.apply takes the `observation` of a batch or a trajectory")
+        network = self.by_game[observation.game.number if observation.game else 0]
+        if not on_gpu():  # whose own products are quick as they are
+            precision = self.config.precision
+            halved = has_bfloat16() if precision == "auto" else precision == "bfloat16"
+            network = network.for_learning(jnp.bfloat16 if halved else jnp.float32)
+        return network.run(network.own_params(params), observation)
+
+    def agent(self, params: Params, game: int = 0, sample: bool = False) -> PolicyAgent:
+        network = self.by_game[game]
+        return PolicyAgent(
+            network.own_params(params), self.kits[game], network, self.origin, sample
+        )
+
+    @functools.cached_property
+    def origin(self) -> Origin:
+        config, first = self.config, self.by_game[0]
+        return Origin(
+            game_name=self.kits[0].name,
+            games=tuple(json.dumps(kit.settings) for kit in self.kits),
+            feature_names=first.feature_names,
+            action_names=first.referee.action_names,
+            self_play=config.scheme == "self",
+            custom=(*first.design.users_parts, *config.custom),
+            objective=Objective.of(vars(config)),
+        )

@@ -1,0 +1,1 @@
+"""What a run needs around any algorithm: devices, the loop, its folder, evaluations and logs."""

@@ -1,0 +1,217 @@
+"""The Python loop around the compiled updates. It only reports and saves."""
+
+import contextlib
+import dataclasses
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+
+from powergrid_jax.core.referee import MAX_MOVES
+from powergrid_jax.core.seating import Seating
+
+from ..core.machine import num_cores
+from ..core.network import Params
+from ..core.progress import Interrupted, progress_bar
+from ..networks.agent import PolicyAgent
+from . import cluster
+from .update import Update
+from .folder import Checkpoint, Progress, Row, RunFolder
+from .metrics import MetricsLogger
+from .trainer import Trainer, TrainState
+
+_MOST_SECONDS_UNSAVED = 600
+_FEWEST_COMPILERS = 3  # for the first state, a rollout and the gradient steps
+
+
+@dataclasses.dataclass(frozen=True)
+class Run:
+    """What `train` returns."""
+
+    policies: list[PolicyAgent]  # by seed
+    metrics: list[Row] = dataclasses.field(repr=False)  # as in metrics.jsonl
+    out: Path | None
+
+    @property
+    def policy(self) -> PolicyAgent:
+        """That of the first seed."""
+        return self.policies[0]
+
+
+class Loop:
+    """It starts from the checkpoint, or else afresh, with `params` if there are any."""
+
+    def __init__(
+        self,
+        trainer: Trainer,
+        eval_opponents: Mapping[str, Seating],
+        folder: RunFolder | None,
+        checkpoint: Checkpoint | None,
+        params: Params,
+    ) -> None:
+        self.trainer, self.folder, self._config = trainer, folder, trainer.config
+        self._eval_opponents, self._checkpoint, self._params = eval_opponents, checkpoint, params
+        self._idle = np.zeros(self._config.num_seeds)  # moves in each game since the learner's last
+
+    @property
+    def complete(self) -> bool:
+        return min(self._progress.steps) >= self._config.total_steps
+
+    @property
+    def policies(self) -> list[PolicyAgent]:
+        """By seed, as they stand between two updates."""
+        seeds = range(self._config.num_seeds)
+        return [self.trainer.agent(self._state.params, index) for index in seeds]
+
+    def compile(self, progress: bool = False) -> None:
+        kinds = len(self.trainer.games)
+        shown = progress and kinds > 1 and cluster.is_first()
+        bar = progress_bar(kinds + 1, "program", "Compiling", disable=not shown)
+        pool = ThreadPoolExecutor(max(_FEWEST_COMPILERS, num_cores()))
+        with contextlib.closing(bar), contextlib.ExitStack() as stack:
+            stack.callback(pool.shutdown, cancel_futures=True)  # so that Ctrl-C need not wait
+            set_up = self._checkpoint or pool.submit(self.trainer.lower_init(self._params).compile)
+            self._update = Update(self.trainer)
+            self._update.compile(pool, bar.update)
+            if isinstance(set_up, Future):
+                set_up.result()
+            self._state, self._progress = self._restore() if self._checkpoint else self._begin()
+            self._update.wait()
+        if not self._checkpoint:
+            self._save()
+
+    def run(
+        self,
+        stop: threading.Event,
+        on_update: Callable[[Row], Any] = lambda _: None,
+        progress: bool = True,
+    ) -> Run:
+        """After `compile`: trains until `total_steps`, or until `stop` is set."""
+        logger = MetricsLogger(self.trainer, self._eval_opponents, self.folder, self._progress, progress)
+        self._saved = time.monotonic()
+        with contextlib.closing(logger), ThreadPoolExecutor(1) as pool:
+            stopped = False
+            try:
+                while not (self.complete or stopped):
+                    stopped = self._one_update(pool, logger, stop, on_update)
+            except KeyboardInterrupt:
+                if stop.is_set():  # the second time
+                    raise
+                self._save()
+                raise Interrupted(self._result(logger)) from None
+            # Also without an update, as a crash may have come between checkpoint and policy.
+            self._save()
+            logger.plot()
+        return self._result(logger)
+
+    def _one_update(
+        self,
+        pool: ThreadPoolExecutor,
+        logger: MetricsLogger,
+        stop: threading.Event,
+        on_update: Callable[[Row], Any],
+    ) -> bool:
+        """Returns whether to stop."""
+        # The update uses the state up. In a thread of its own, Ctrl-C cannot lose the new one.
+        before, update = self._progress, pool.submit(self._compute)
+        try:
+            self._accept(update, before)
+            after, (state, metrics, _) = self._progress, update.result()
+            if logger.evaluates(before, after):  # which may fail or take long, so save first
+                self._save(logger.rows_of(before, after, metrics))
+            with cluster.together():
+                rows = logger.record(before, after, state, metrics, stop.is_set)
+        except KeyboardInterrupt:
+            if not stop.is_set():
+                self._accept(update, before)
+                logger.record(before, self._progress, *update.result()[:2], lambda: True)
+            raise
+        try:
+            with cluster.together():
+                for row in rows:
+                    on_update(row)
+        except Exception:
+            self._save()
+            raise
+
+        overdue = time.monotonic() - self._saved > _MOST_SECONDS_UNSAVED
+        stopped, overdue = cluster.anywhere(stop.is_set(), overdue)
+        due = overdue or self._progress.update % self._config.checkpoint_every == 0
+        if due and not (stopped or self.complete):
+            self._save()
+        return stopped
+
+    def _compute(self) -> tuple[TrainState, dict[str, Any], float]:
+        started = time.perf_counter()
+        state, metrics = self._update(
+            self._state, self._config.hyperparameters(self._progress.steps)
+        )
+        on_host = jax.tree.map(np.asarray, metrics)
+        return state, on_host, time.perf_counter() - started
+
+    def _accept(self, update: "Future[tuple[TrainState, Any, float]]", before: Progress) -> None:
+        state, metrics, seconds = update.result()
+        self.trainer.raise_failure()
+        if not (metrics["finite"].all() and all(np.isfinite(x).all() for x in jax.tree.leaves(metrics))):
+            advice = "Look for a reward or an observation that is not, or lower `learning_rate`"
+            kept = (
+                f"; the last good checkpoint is kept in {self.folder.path}" if self.folder else ""
+            )
+            raise FloatingPointError(
+                f"the loss of update {before.update + 1} is not finite{kept}. {advice}"
+            )
+        if metrics["illegal"].any():
+            self.trainer.check_moves(cluster.to_host(state))
+        if not metrics["devices_agree"].all():
+            raise ValueError(
+                "the devices reached different weights or states. Take what the algorithm works "
+                "out from its games through rl.mean_over_devices, or set splits_games = False"
+            )
+        going = np.array(before.steps) < self._config.total_steps  # other seeds wait unchanged
+        self._check_the_learner_moves(metrics, going)
+        steps, moves = (
+            (np.array(getattr(before, name), np.int64) + going * metrics[name]).tolist()
+            for name in ("steps", "moves")
+        )
+        after = Progress(before.update + 1, steps, moves, before.seconds + seconds)
+        self._state, self._progress = state, after
+
+    def _check_the_learner_moves(self, metrics: Mapping[str, np.ndarray], going: Any) -> None:
+        """Or the run would never reach `total_steps`."""
+        config = self._config
+        moves = np.maximum(metrics["moves"] / config.num_envs, config.rollout_length)
+        self._idle = np.where(going & (metrics["steps"] == 0), self._idle + moves, 0)
+        if self._idle.max() > MAX_MOVES:
+            raise ValueError(
+                f"the learner has had no turn in any game for {MAX_MOVES:,} moves; "
+                "have the game set `truncated` when the other seats play on for ever"
+            )
+
+    def _begin(self) -> tuple[TrainState, Progress]:
+        none = [0] * self._config.num_seeds
+        return self.trainer.init(self._params), Progress(0, none, none, 0.0)
+
+    def _restore(self) -> tuple[TrainState, Progress]:
+        assert self._checkpoint
+        assert self.folder
+        with cluster.together():
+            state = self.trainer.place(self._checkpoint.restore(self.trainer.shapes()))
+            if cluster.is_first():
+                self.folder.roll_back(self._checkpoint)
+        return state, self._checkpoint.progress
+
+    def _save(self, rows: Sequence[Row] = ()) -> None:
+        if self.folder:
+            whole = cluster.to_host(self._state)
+            with cluster.together():
+                if cluster.is_first():
+                    self.folder.save(self.trainer, whole, self._progress, rows)
+        self._saved = time.monotonic()
+
+    def _result(self, logger: MetricsLogger) -> Run:
+        return Run(self.policies, logger.rows(), self.folder.path if self.folder else None)

@@ -1,0 +1,194 @@
+"""What a run reports as it goes: metrics, evaluations, the best policy, the plot, the bar."""
+
+import contextlib
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import jax
+import numpy as np
+import psutil
+
+from powergrid_jax.core.chance import key_from_seed
+from powergrid_jax.core.entries import printable
+from powergrid_jax.core.files import write_atomically
+from powergrid_jax.core.seating import Seating
+
+from ..arena.intervals import wilson
+from ..arena.match import play_lineup
+from ..core.progress import progress_bar
+from ..networks.agent import PolicyAgent
+from . import cluster
+from .folder import Progress, Row, RunFolder
+from .tensorboard import Boards
+from .trainer import Trainer, TrainState
+
+
+class _Hurry(Exception):
+    """The run is to stop."""
+
+
+class MetricsLogger:
+    """Of several processes, only the first reports. `eval_opponents` are the other seats, by name."""
+
+    def __init__(
+        self,
+        trainer: Trainer,
+        eval_opponents: Mapping[str, Seating],
+        folder: RunFolder | None,
+        progress: Progress,
+        show: bool,
+    ) -> None:
+        self._trainer, self._config, self._eval_opponents = trainer, trainer.config, eval_opponents
+        self._kit, self._reports = trainer.games[0].kit, cluster.is_first()
+        self._folder = folder if self._reports else None
+        self._rows: list[Row] = []  # only without a folder, so that memory does not grow
+        self._recorded, self._wins = progress.update, ""
+        self._boards = self._folder and Boards(
+            self._folder.tensorboard, self._config, progress.steps
+        )
+        self._bar = progress_bar(
+            self._config.total_steps,
+            "step",
+            done=self._done(progress),
+            leave=True,
+            disable=not (show and self._reports),
+            unit_scale=True,
+            bar_format="{l_bar}{bar}| {n_fmt}/{total_fmt} [{elapsed}<{remaining}{postfix}]",
+        )
+
+    def evaluates(self, before: Progress, after: Progress) -> list[int]:
+        """The seeds, by index, that an evaluation falls due for in this update."""
+        steps = enumerate(zip(before.steps, after.steps, strict=True))
+        return [index for index, (old, new) in steps if self._due(new) > self._due(old)]
+
+    def rows_of(self, before: Progress, after: Progress, metrics: Mapping[str, Any]) -> list[Row]:
+        """One for each seed that took part in an update, without an evaluation."""
+        speed = round(int(metrics["moves"].sum()) / (after.seconds - before.seconds))
+        return [
+            {
+                "update": after.update,
+                "seed": seed,
+                "steps": after.steps[index],
+                "moves": after.moves[index],
+                "seconds": after.seconds,
+                "moves_per_second": speed,
+                "memory_mb": round(psutil.Process().memory_info().rss / 1e6),
+            }
+            | self._summary(jax.tree.map(lambda by_seed, i=index: by_seed[i].tolist(), metrics))
+            for index, seed in enumerate(self._config.seeds)
+            if before.steps[index] < self._config.total_steps
+        ]
+
+    def record(
+        self,
+        before: Progress,
+        after: Progress,
+        state: TrainState,
+        metrics: Mapping[str, np.ndarray],
+        hurry: Callable[[], bool],
+    ) -> list[Row]:
+        """One update, unless it is recorded already. A `hurry` breaks the evaluation off."""
+        if not self._reports or after.update == self._recorded:
+            return []
+        rows, due = self.rows_of(before, after, metrics), self.evaluates(before, after)
+        for row in rows:
+            if (index := self._config.seeds.index(row["seed"])) in due and not hurry():
+                learner = self._trainer.agent(state.params, index)
+                with contextlib.suppress(_Hurry):
+                    row |= self._evaluate(learner, row["seed"], hurry)
+                    if self._folder:
+                        self._folder.keep_if_best(self._trainer, learner, index, after, row)
+
+        self._recorded = after.update
+        for row in rows:
+            self._log(row)
+        if evaluated := [row["win_rates"] for row in rows if "win_rates" in row]:
+            means = {name: np.mean([own[name] for own in evaluated]) for name in self._eval_opponents}
+            against = (f"{rate:.0%} against {printable(name)}" for name, rate in means.items())
+            self._wins = f", wins {', '.join(against)}"
+            self.plot()
+        speed = rows[0]["moves_per_second"]
+        self._bar.set_postfix_str(f"{speed:,} moves/s{self._wins}", refresh=False)
+        self._bar.update(self._done(after) - self._bar.n)
+        return rows
+
+    def rows(self) -> list[Row]:
+        return list(self._folder.rows()) if self._folder else self._rows
+
+    def plot(self) -> None:
+        if self._folder:
+            from .plot import learning_curve  # late, since matplotlib is slow to import
+
+            name = self._config.algorithm.rpartition(":")[2].rpartition(".")[2]
+            title = f"{name}, scheme {self._config.scheme}: {self._kit.describe()}"
+            returns = "reward" in self._config.custom or not self._kit.has_rounds
+            par = 1 / self._kit.referee.num_players
+            picture = learning_curve(self._folder.rows(), title, par, returns)
+            write_atomically(self._folder.plot, picture, overwrite=True)
+
+    def close(self) -> None:
+        self._bar.close()
+        if self._boards:
+            self._boards.close()
+
+    def _log(self, row: Row) -> None:
+        if self._folder and self._boards:
+            self._folder.log(row)
+            self._boards.log(row)
+        else:
+            self._rows.append(row)
+
+    def _done(self, progress: Progress) -> int:
+        return min(*progress.steps, self._config.total_steps)
+
+    def _due(self, steps: int) -> int:
+        """How many evaluations are due by now. A single one falls on the last update."""
+        total, count = self._config.total_steps, self._config.evaluations
+        at_start = count > 1 and steps > 0
+        return at_start + min(steps, total) * (count - at_start) // total
+
+    def _summary(self, metrics: dict[str, Any]) -> Row:
+        games = metrics.pop("games")
+        results: Row = {"results": self._results(games, metrics.pop("wins"))}
+        if by_game := metrics.pop("by_game", None):
+            results["results_by_game"] = [self._results(*own) for own in by_game]
+        for name in ("moves", "steps", "finite", "devices_agree"):
+            del metrics[name]
+        count, rounds, returns = sum(games), metrics.pop("rounds"), metrics.pop("returns")
+        means = {
+            "mean_rounds": rounds / count if count and self._kit.has_rounds else None,
+            "mean_return": returns / count if count else None,
+        }
+        own = metrics.pop("algorithm")
+        return {"games": count, **means, **metrics, **own, **results}
+
+    def _results(self, games: list[int], wins: list[float]) -> dict[str, dict[str, float]]:
+        """From lists by member."""
+        results: dict[str, dict[str, float]] = {}
+        for name, played, won in zip(self._trainer.scheme.names, games, wins, strict=True):
+            if played:
+                result = results.setdefault(name, {"games": 0, "wins": 0})
+                result.update(games=result["games"] + played, wins=result["wins"] + won)
+        return results
+
+    def _evaluate(self, learner: PolicyAgent, seed: int, hurry: Callable[[], bool]) -> Row:
+        def go_on(*_: Any) -> None:
+            if hurry():
+                raise _Hurry
+
+        # The same deals every time, so that two policies differ by their play alone.
+        key = jax.random.fold_in(key_from_seed(seed), 1 << 30)
+        win_rates, returns, distinct = {}, {}, 0
+        for name, rivals in self._eval_opponents.items():
+            lineup = Seating([learner, *rivals.agents], ["the learner", *rivals.names])
+            results, _ = play_lineup(self._kit, lineup, self._config.eval_games, key, go_on)
+            win_rates[name] = float(results.wins_of(0).mean())
+            returns[name] = float(results.returns_of(0).mean())
+            distinct += int((~results.repeats).sum())
+        mean = float(np.mean(list(win_rates.values())))
+        return {
+            "win_rate": mean,
+            "win_rate_interval": list(wilson(mean * distinct, distinct)),
+            "win_rates": win_rates,
+            "eval_return": float(np.mean(list(returns.values()))),
+        }

@@ -1,0 +1,85 @@
+"""An update as programs that compile side by side: a rollout of each game, and the learning."""
+
+import functools
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from ..core.compiling import compiler_options
+from ..rl.config import Hyperparameters
+from .trainer import Metrics, Trainer, TrainState
+
+
+class Update:
+    """Runs, benchmarks and the counts for a GPU all use these programs."""
+
+    def __init__(self, trainer: Trainer) -> None:
+        self._trainer = trainer
+        self._programs: list[Future[jax.stages.Compiled]] = []
+        # The system takes long to hand out fresh memory, so a rollout overwrites the last one's.
+        self._observations = _observation_shapes(trainer)
+
+    def traces(self) -> Iterator[jax.stages.Traced]:
+        """Each is traced when it is asked for, which shows any mistake in the user's code."""
+        trainer, config = self._trainer, self._trainer.config
+        hyper = jax.eval_shape(lambda: config.hyperparameters([0] * config.num_seeds))
+        state, (of_state, of_played, of_metrics) = trainer.shapes(), trainer.shardings
+        played, rest = [], state._replace(games=[])
+        for play, games, old in zip(trainer.plays, state.games, self._observations, strict=True):
+            traced = jax.jit(
+                lambda games, rest, hyper, _, play=play: play(games, rest, hyper),
+                donate_argnums=(0, 3),
+                keep_unused=True,
+                out_shardings=(of_state.games, of_played),
+            ).trace(games, rest, hyper, old)
+            yield traced
+            shapes = traced.out_info[1]
+            parts = zip(shapes, of_played, strict=True)
+            played.append(shapes._make(jax.tree.map(functools.partial(_placed, s), p) for p, s in parts))
+        learn = jax.jit(trainer.learn, donate_argnums=0, out_shardings=(of_state, of_metrics))
+        yield learn.trace(state, hyper, played)
+
+    def compile(self, pool: Executor, on_compiled: Callable[[], Any] = lambda: None) -> None:
+        """Starts the work. Tracing needs Python and compiling does not, so they overlap."""
+
+        def compiled(lowered: jax.stages.Lowered) -> jax.stages.Compiled:
+            program = lowered.compile(compiler_options())
+            on_compiled()
+            return program
+
+        self._programs = [pool.submit(compiled, traced.lower()) for traced in self.traces()]
+
+    def wait(self) -> None:
+        """Until it is ready to be called."""
+        for program in self._programs:
+            program.result()
+        zeros = functools.partial(jax.tree.map, lambda x: jnp.zeros_like(x, device=x.sharding))
+        self._observations = zeros(self._observations)
+
+    def __call__(self, state: TrainState, hyper: Hyperparameters) -> tuple[TrainState, Metrics]:
+        *plays, learn = (program.result() for program in self._programs)
+        rest, by_game = state._replace(games=[]), zip(plays, state.games, self._observations, strict=True)
+        rollouts = [play(games, rest, hyper, old) for play, games, old in by_game]
+        games, played = map(list, zip(*rollouts, strict=True))
+        self._observations = [jax.tree.leaves(own.trajectory.observation) for own in played]
+        return learn(state._replace(games=games), hyper, played)
+
+
+def _observation_shapes(trainer: Trainer) -> list[list[jax.ShapeDtypeStruct]]:
+    """Of a rollout of each kind of game."""
+    seeds, rows = trainer.config.num_seeds, trainer.config.rollout_length + 1
+    sharding = trainer.shardings[1].trajectory
+    return [
+        [
+            _placed(sharding, leaf, seeds, rows, size)
+            for leaf in jax.tree.leaves(game.network.observation_shapes)
+        ]
+        for game, size in zip(trainer.games, trainer.layout.games, strict=True)
+    ]
+
+
+def _placed(sharding: Any, like: Any, *first_axes: int) -> jax.ShapeDtypeStruct:
+    return jax.ShapeDtypeStruct((*first_axes, *like.shape), like.dtype, sharding=sharding)
