@@ -5,18 +5,18 @@ import sys
 
 from powergrid_jax.core.chance import key_from_seed
 
+from . import flags
 from .arena.names import labels
 from .arena.report import Report, as_text, win_rate
 from .arena.saving import MAX_SAVED_GAMES
 from .arena.schedule import Schedule
 from .arena.series import Series
 from .arena.summary import away_notes
-from .commands import flags
 from .commands.choosing import folder_for, game_of
 from .commands.folder import Folder, add_flags
 from .core import cli
 from .core.compiling import start_quickly
-from .games import kit_for
+from .games import spec_for
 from .loading import seat
 
 DEFAULTS = {"agents": [], "games": 1000, "save_games": 0}
@@ -51,19 +51,19 @@ def _analyze(folder: Folder) -> int:
     if len(named) > env.num_players:
         raise ValueError(f"--num-players is {env.num_players}, but {len(named)} agents are named")
     sources = dict(zip(named, folder.agents, strict=True))
-    kit, names = kit_for(env), labels(list(sources))
-    agents = seat(kit, list(sources.values()), names)
+    spec, names = spec_for(env), labels(list(sources))
+    agents = seat(spec, list(sources.values()), names)
     seated = named + named[-1:] * (env.num_players - len(named))
     lineup = [list(sources).index(name) for name in seated]
     schedule = Schedule.rotating(lineup, settings["games"])
-    series = Series(folder.path, "game", kit, schedule, with_ledger=True)
+    series = Series(folder.path, "game", spec, schedule, with_ledger=True)
 
     with folder.in_use():
         key = key_from_seed(settings["seed"])
         results = series.play(agents, key, range(settings["save_games"]))
-        analysis = kit.analysis(results, series.read("ledger"), names)
+        analysis = spec.analysis(results, series.read("ledger"), names)
         summary = (
-            f"{settings['games']:,} games of {kit.describe()}, seats rotated: "
+            f"{settings['games']:,} games of {spec.describe()}, seats rotated: "
             f"{results.rounds.mean():.1f} rounds on average. {results.truncated.sum():,} hit the "
             "round limit, and count as won by nobody."
         )

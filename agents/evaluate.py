@@ -6,17 +6,17 @@ import shlex
 import sys
 from typing import Any
 
-from powergrid_jax.core.files import as_path
+from powergrid_jax._io.files import as_path
 
+from . import flags
 from .arena.intervals import CONFIDENCE
 from .arena.saving import file_name
 from .arena.summary import MatchResult
-from .commands import flags
 from .commands.choosing import game_for_seats, name_of_game
 from .core import cli
 from .core.compiling import start_quickly
 from .core.progress import Interrupted
-from .games import kit_for, kit_named
+from .games import spec_for, spec_named
 from .loading import POLICY_OPTIONS, built_in
 from .matches import SAVED_GAMES, match
 
@@ -46,7 +46,7 @@ def main(arguments: list[str] | None = None) -> int:
 
 
 def _list_agents(game: str) -> int:
-    known = built_in(kit_named(game))
+    known = built_in(spec_named(game))
     kinds = {name: (agent.about, agent.options) for name, agent in known.items()}
     kinds["RUN"] = "a run's folder or a policy file; plays its most likely action", POLICY_OPTIONS
     kinds["MODULE:NAME"] = "yours: a host agent, or a function from the game to an agent", {}
@@ -88,7 +88,7 @@ def _evaluate(options: argparse.Namespace) -> int:
 
 
 def _as_json(env: Any, seed: int, result: MatchResult) -> dict[str, Any]:
-    name = kit_for(env).name
+    name = spec_for(env).name
     game = {key: value for key, value in env.settings.items() if key in flags.table_flags(name)}
     columns = result.names, result.wins, result.win_rates, result.intervals, result.returns
     keys = "agent", "wins", "win_rate", "interval", "mean_return"

@@ -4,9 +4,9 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from powergrid_jax._io.entries import shown
+from powergrid_jax._io.files import as_path
 from powergrid_jax.core.chance import key_from_seed
-from powergrid_jax.core.entries import shown
-from powergrid_jax.core.files import as_path
 from powergrid_jax.core.game import Game
 
 from .arena import saving
@@ -17,7 +17,7 @@ from .arena.series import showing
 from .arena.summary import MatchResult, summarise
 from .core import cli
 from .core.progress import Interrupted, progress_bar
-from .games import kit_for
+from .games import spec_for
 from .loading import AgentLike, label, seat
 
 MAX_GAMES = 10_000_000
@@ -41,28 +41,28 @@ def match(
     of 1,024 games, Ctrl-C raises `Interrupted`, with the finished batches as its `result`.
     A game is truncated after `max_moves`, which for a user's game is 10,000 unless given.
     """
-    kit, games = kit_for(env), cli.checked_count("games", games, 1, MAX_GAMES)
+    spec, games = spec_for(env), cli.checked_count("games", games, 1, MAX_GAMES)
     key = key_from_seed(cli.checked_count("seed", seed, 0, cli.MAX_SEED))
-    if not isinstance(lineup, list | tuple) or len(lineup) != kit.referee.num_players:
+    if not isinstance(lineup, list | tuple) or len(lineup) != spec.wrapper.num_players:
         raise ValueError(
-            f"the line-up must be a list of {kit.referee.num_players} agents, one for each seat, "
+            f"the line-up must be a list of {spec.wrapper.num_players} agents, one for each seat, "
             f"not {shown(lineup)}"
         )
     max_moves = _checked_moves(max_moves)
-    agents, files = seat(kit, lineup), list[Path]()
+    agents, files = seat(spec, lineup), list[Path]()
     if save is not None:
         count = cli.checked_count("save_games", save_games, 1, saving.MAX_SAVED_GAMES)
-        files = saving.game_files(kit, as_path(save), min(count, games))
+        files = saving.game_files(spec, as_path(save), min(count, games))
 
     with progress_bar(games, "game", disable=not progress) as bar:
         try:
             results, kept = play_lineup(
-                kit, agents, games, key, showing(bar), len(files), max_moves
+                spec, agents, games, key, showing(bar), len(files), max_moves
             )
         except Interrupted as stopped:
             results, kept = stopped.result
-    saving.save_games(files[: len(kept)], kit, agents, kept)
-    result = summarise(kit, agents, results)
+    saving.save_games(files[: len(kept)], spec, agents, kept)
+    result = summarise(spec, agents, results)
     if result.games < games:
         raise Interrupted(result)
     return result
@@ -93,9 +93,9 @@ def plan_round_robin(
         entrants = dict(zip(labels(list(map(label, entrants))), entrants, strict=True))
     if not isinstance(entrants, Mapping):
         raise ValueError(f"the entrants must be agents by name, or a list, not {shown(entrants)}")
-    kit = kit_for(env)
-    agents = seat(kit, list(entrants.values()), list(map(str, entrants)))
-    return RoundRobin(kit, agents, games, seed, _checked_moves(max_moves))
+    spec = spec_for(env)
+    agents = seat(spec, list(entrants.values()), list(map(str, entrants)))
+    return RoundRobin(spec, agents, games, seed, _checked_moves(max_moves))
 
 
 def _checked_moves(max_moves: int | None) -> int | None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import jax
 
-from .commands import flags
+from . import flags
 from .commands import folder as folders
 from .commands.choosing import name_of_game
 from .core import cli
@@ -15,10 +15,10 @@ from .core.compiling import start_quickly
 from .core.machine import num_cores
 from .games import POWER_GRID, TICKET_TO_RIDE
 from .search.mcts import MAX_BUDGET
-from .study import workers
-from .study.findings import Findings
-from .study.paper import PLAYERS
-from .study.plan import Plan
+from .study.power_grid import workers
+from .study.power_grid.findings import Findings
+from .study.power_grid.paper import PLAYERS
+from .study.power_grid.plan import Study
 from .study.ticket_to_ride.paper import LEARNERS
 
 # By game: the paper's value, that of --quick, the lowest, the highest, and the help.
@@ -97,7 +97,7 @@ def _power_grid(options: argparse.Namespace, jobs: int) -> int:
     folder = _folder(POWER_GRID, options, {"players": list(PLAYERS)}, may_change)
     if options.sweep:  # saved only when it is on, so folders without it resume too
         folder.settings["sweep"] = True
-    plan = Plan(folder.path, folder.settings)
+    plan = Study(folder.path, folder.settings)
     plan.check_budgets(folder.before)
     with folder.in_use():
         cli.say(f"Working in {folder.path}. Each job compiles for about a minute first.")
@@ -111,7 +111,7 @@ def _ticket_to_ride(options: argparse.Namespace, jobs: int) -> int:
     from .study.ticket_to_ride import measures, plan, workers, write_up
 
     folder = _folder(TICKET_TO_RIDE, options, {"learners": list(LEARNERS)}, ("games",))
-    study = plan.Plan(folder.path, folder.settings)
+    study = plan.Study(folder.path, folder.settings)
     if len(study.learners) < 2:
         raise ValueError("--learners takes two or more, for the round robin")
     cli.check_range("seed", study.seeds[0], 0, cli.MAX_SEED + 1 - len(study.seeds))

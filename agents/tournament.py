@@ -4,8 +4,9 @@ import argparse
 import sys
 from typing import Any
 
+from . import flags
 from .arena.names import labels
-from .commands import flags, folder, wbc
+from .commands import folder, wbc
 from .commands.choosing import folder_for, game_of
 from .core import cli
 from .core.compiling import start_quickly

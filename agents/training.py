@@ -6,19 +6,19 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from powergrid_jax.core.entries import shown
-from powergrid_jax.core.files import as_path
+from powergrid_jax._io.entries import shown
+from powergrid_jax._io.files import as_path
 from powergrid_jax.core.game import Game, Start
 
-from .copies import keep_agents
 from .core import folders
 from .core.network import Observe
 from .loading import AgentLike
-from .recipe import Recipe
 from .rl.games import Record, Reward
+from .run_setup import RunSetup
 from .runs import cluster, tensorboard
 from .runs.folder import Row, RunFolder
 from .runs.loop import Loop, Run
+from .snapshots import keep_agents
 
 
 def train(
@@ -91,16 +91,16 @@ def prepare(
                 checkpoint = folder.read_checkpoint()
             elif folder:
                 folder.check_unused()
-            recipe = Recipe(env, given, checkpoint)
+            setup = RunSetup(env, given, checkpoint)
             trainer, eval_opponents, params = (
-                recipe.trainer(),
-                recipe.eval_opponents(),
-                recipe.first_params(),
+                setup.trainer(),
+                setup.eval_opponents(),
+                setup.first_params(),
             )
-            tensorboard.check_possible(recipe.config, folder is not None)
+            tensorboard.check_possible(setup.config, folder is not None)
             if folder and not resume:
                 lock(folder)
                 folder.check_unused()
                 if cluster.is_first():
-                    keep_agents(recipe.kit, folder.path, recipe.config.agents)
+                    keep_agents(setup.spec, folder.path, setup.config.agents)
         yield Loop(trainer, eval_opponents, folder, checkpoint, params)

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import jax
 from powergrid_jax.agents.arena.report import Row, as_text
-from powergrid_jax.agents.commands import flags
 from powergrid_jax.agents.core import cli
+from powergrid_jax.agents.flags import TABLE_FLAGS, add_game_flags, game_options
 
 from benchmarks import cases
 from benchmarks.measure import use_one_core
@@ -30,7 +30,7 @@ def main(arguments: list[str] | None = None) -> int:
     )
     cli.add_count(parser, "games", "at once", _DEFAULTS)
     cli.add_count(parser, "kernels", "of the slowest to list", _DEFAULTS)
-    flags.add_game_flags(parser, (*flags.TABLE_FLAGS, "observation"))
+    add_game_flags(parser, (*TABLE_FLAGS, "observation"))
     parser.set_defaults(**_DEFAULTS)
     options = parser.parse_args(arguments)
     return cli.run(lambda: _profile(options))
@@ -39,7 +39,7 @@ def main(arguments: list[str] | None = None) -> int:
 def _profile(options: argparse.Namespace) -> int:
     cli.check_range("games", options.games, 1, 1 << 20)
     cli.check_range("kernels", options.kernels, 1, 10_000)
-    carry, play, count, _ = cases.with_resets(flags.game_options(options), options.games, True)
+    carry, play, count, _ = cases.with_resets(game_options(options), options.games, True)
     print("Compiling, then playing...", file=sys.stderr)
     compiled = play.lower(carry).compile()
     carry, _ = jax.block_until_ready(compiled(carry))

@@ -9,8 +9,8 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 from powergrid_jax.agents.core.compiling import UNSHARED_KERNELS
+from powergrid_jax.agents.games.power_grid.spec import PowerGrid
 from powergrid_jax.agents.loading import load
-from powergrid_jax.agents.powergrid.kit import PowerGrid
 from powergrid_jax.agents.search.mcts import Mcts
 
 import powergrid_jax as pg
@@ -113,10 +113,10 @@ def rollout(game: dict[str, Any], size: int) -> Workload:
 
 def training(game: dict[str, Any], size: int) -> Workload:
     """One update of the trainer with its defaults."""
-    from powergrid_jax.agents.recipe import Recipe
+    from powergrid_jax.agents.run_setup import RunSetup
 
     network = "scoring" if game.get("observation", "full") == "full" else "flat"
-    trainer = Recipe(pg.make(**game), {"num_envs": size, "network": network}, None).trainer()
+    trainer = RunSetup(pg.make(**game), {"num_envs": size, "network": network}, None).trainer()
     return Workload(trainer.init(), _Updates(trainer), lambda metrics: int(metrics["moves"][0]))
 
 

@@ -12,7 +12,7 @@ from powergrid_jax.agents.core import cli
 
 from benchmarks.results import Rate, Report, read
 from benchmarks.steps_per_second import CASES, PEERS
-from powergrid_jax.core.files import as_path, write_atomically
+from powergrid_jax._io.files import as_path, write_atomically
 
 _FORMATS = ("svg", "png", "pdf")
 _LINES = {

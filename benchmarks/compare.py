@@ -8,7 +8,7 @@ from powergrid_jax.agents.core import cli
 
 from benchmarks.results import Report, read
 from benchmarks.steps_per_second import CASES
-from powergrid_jax.core.files import as_path
+from powergrid_jax._io.files import as_path
 
 
 def main(arguments: list[str] | None = None) -> int:

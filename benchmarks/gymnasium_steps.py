@@ -8,8 +8,8 @@ from typing import Any
 
 import jax
 import numpy as np
-from powergrid_jax.agents.commands import flags
 from powergrid_jax.agents.core import cli
+from powergrid_jax.agents.flags import TABLE_FLAGS, add_game_flags, game_options
 from powergrid_jax.agents.loading import load
 
 import powergrid_jax as pg
@@ -34,7 +34,7 @@ def main(arguments: list[str] | None = None) -> int:
         help="one for all other seats, or one for each (default: random players)")  # fmt: skip
     add("--seconds", type=float, default=10, metavar="X", help="for each size (default: 10)")
     add("--json", action="store_true", help="print a line of JSON for each size")
-    flags.add_game_flags(parser, (*flags.TABLE_FLAGS, "observation"))
+    add_game_flags(parser, (*TABLE_FLAGS, "observation"))
     options = parser.parse_args(arguments)
     return cli.run(lambda: _benchmark(options))
 
@@ -47,7 +47,7 @@ def _benchmark(options: argparse.Namespace) -> int:
     cli.check_range("seconds", options.seconds, 0.001, 3600)
     for size in options.num_envs:
         cli.check_range("num_envs", size, 1, 1 << 20)
-    game = pg.make(**flags.game_options(options))
+    game = pg.make(**game_options(options))
     loaded = {name: load(name, game) for name in options.opponents}
     settings = game.settings | {"opponents": [loaded[name] for name in options.opponents] or None}
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from benchmarks.steps_per_second import CASES, ENGINE_OVER_STAND_IN
-from powergrid_jax.core.files import read_text
+from powergrid_jax._io.files import read_text
 
 MAX_FILE_BYTES = 1 << 20
 

@@ -9,9 +9,9 @@ import time
 from typing import Any
 
 import jax
-from powergrid_jax.agents.commands import flags
 from powergrid_jax.agents.core import cli
 from powergrid_jax.agents.core.compiling import compiler_options
+from powergrid_jax.agents.flags import add_game_flags, game_options
 from powergrid_jax.agents.loading import load
 from powergrid_jax.agents.matches import match
 from tqdm import tqdm
@@ -71,7 +71,7 @@ def main(arguments: list[str] | None = None) -> int:
     add("--games", type=cli.whole_number, default=1024, metavar="N",
         help="of the match, or 0 for none (default: 1024)")  # fmt: skip
     add("--seed", type=cli.whole_number, default=0, metavar="N", help="(default: 0)")
-    flags.add_game_flags(parser)
+    add_game_flags(parser)
     options = parser.parse_args(arguments)
     return cli.run(lambda: _report(options))
 
@@ -79,7 +79,7 @@ def main(arguments: list[str] | None = None) -> int:
 def _report(options: argparse.Namespace) -> int:
     cli.check_range("games", options.games, 0, 1_000_000)
     cli.check_range("seed", options.seed, 0, cli.MAX_SEED)
-    env = pg.make(**flags.game_options(options))
+    env = pg.make(**game_options(options))
     load(options.rival, env)  # a mistake shows at once
     report = {"one_at_a_time": one_at_a_time(env, options.search, options.seed)}
     if options.games:

@@ -15,9 +15,9 @@ import jax.numpy as jnp
 import numpy as np
 from powergrid_jax.agents.arena import blocks
 from powergrid_jax.agents.core import cli
+from powergrid_jax.agents.games.power_grid.spec import PowerGrid
 from powergrid_jax.agents.loading import load, policy_agent, read_policy
-from powergrid_jax.agents.powergrid.kit import PowerGrid
-from powergrid_jax.agents.recipe import Recipe
+from powergrid_jax.agents.run_setup import RunSetup
 from powergrid_jax.agents.runs.update import Update
 from powergrid_jax.agents.search.mcts import MOVES_PER_TEST, Mcts
 from powergrid_jax.agents.search.playouts import TICKS_PER_TEST, Playouts
@@ -28,7 +28,7 @@ import powergrid_jax as pg
 from benchmarks import h100
 from benchmarks.h100 import Starts
 from powergrid_jax import ticket_to_ride
-from powergrid_jax.core.loops import gpu_forms
+from powergrid_jax._xla.loops import gpu_forms
 from powergrid_jax.core.seating import act_where
 
 GAMES, MOVES, ARENA_GAMES = 4096, 128, 1024
@@ -51,7 +51,7 @@ def rollout(make: Callable[[], Any] = pg.make, observe: bool = False) -> Starts:
 
 def update() -> Starts:
     with gpu_forms(True):
-        trainer = Recipe(None, {"num_envs": GAMES}, None).trainer([h100.device()])
+        trainer = RunSetup(None, {"num_envs": GAMES}, None).trainer([h100.device()])
         return h100.count_traced(Update(trainer).traces())
 
 
@@ -78,9 +78,9 @@ def search() -> Starts:
 
 def playouts() -> Starts:
     """With a share of what a block of them needs once."""
-    kit, (_, states, wanted) = PowerGrid(pg.make()), _batch(PLAYOUTS_ON_A_GPU)
+    spec, (_, states, wanted) = PowerGrid(pg.make()), _batch(PLAYOUTS_ON_A_GPU)
     with gpu_forms(True):
-        play = Playouts(kit, policy_agent(read_policy("champion", kit), kit), HORIZON).returns
+        play = Playouts(spec, policy_agent(read_policy("champion", spec), spec), HORIZON).returns
         starts = h100.count(play, states, np.zeros(PLAYOUTS_ON_A_GPU, np.int32), wanted)
     return starts.per(TICKS_PER_TEST)
 

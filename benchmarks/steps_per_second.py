@@ -14,16 +14,16 @@ from statistics import median
 from typing import Any
 
 import jax
-from powergrid_jax.agents.commands import flags
 from powergrid_jax.agents.core import cli
 from powergrid_jax.agents.core.machine import num_cores, total_memory
+from powergrid_jax.agents.flags import TABLE_FLAGS, add_game_flags, game_options
 from powergrid_jax.agents.search.mcts import GAMES_AT_ONCE
 from tqdm import tqdm
 
 import powergrid_jax as pg
 from benchmarks import device
 from benchmarks.cases import ALL_CORES
-from powergrid_jax.core.files import as_path, write_atomically
+from powergrid_jax._io.files import as_path, write_atomically
 
 CASES = {
     "plain": "random play, plain vmap",
@@ -69,13 +69,13 @@ def main(arguments: list[str] | None = None) -> int:
         help="also time Pgx, from which the paper's engine is estimated")  # fmt: skip
     add("--json", action="store_true", help="print JSON, not a table")
     add("--out", type=as_path, metavar="FILE", help="also write the JSON to this new file")
-    flags.add_game_flags(parser, (*flags.TABLE_FLAGS, "observation"))
+    add_game_flags(parser, (*TABLE_FLAGS, "observation"))
     options = parser.parse_args(arguments)
     return cli.run(lambda: _benchmark(options))
 
 
 def _benchmark(options: argparse.Namespace) -> int:
-    env = pg.make(**flags.game_options(options))
+    env = pg.make(**game_options(options))
     for size in options.batch_sizes or ():
         cli.check_range("batch_sizes", size, 1, 1 << 20)
     cli.check_range("repeats", options.repeats, 1, 100)

@@ -6,10 +6,10 @@ docs/reference.md lists the public names. Modules that it does not name are inte
 from powergrid_jax.core.batch import Batch, BatchEnv, Transition
 from powergrid_jax.core.game import Game
 from powergrid_jax.core.replay import SavedGame
-from powergrid_jax.env import Env, make
+from powergrid_jax.power_grid.env import Env, make
+from powergrid_jax.power_grid.rules.table import PHASES, TASKS
+from powergrid_jax.power_grid.state import State
 from powergrid_jax.records import load_game, save_game
-from powergrid_jax.rules.table import PHASES, TASKS
-from powergrid_jax.state import State
 
 __version__ = "0.2.0"
 

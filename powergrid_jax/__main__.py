@@ -5,9 +5,9 @@ import itertools
 import sys
 from pathlib import Path
 
-from powergrid_jax.core.entries import Entry, listing, printable, printable_lines
-from powergrid_jax.core.files import as_path, write_atomically
-from powergrid_jax.core.gpu import share_the_gpu
+from powergrid_jax._io.entries import Entry, listing, printable, printable_lines
+from powergrid_jax._io.files import as_path, write_atomically
+from powergrid_jax._xla.gpu import share_the_gpu
 from powergrid_jax.core.replay import SavedGame
 from powergrid_jax.games import NAMES, game_of, read_name
 from powergrid_jax.records import check_game, game_name, read_games

@@ -7,7 +7,7 @@ import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from powergrid_jax.core.entries import Entry, shown
+from powergrid_jax._io.entries import Entry, shown
 from powergrid_jax.core.replay import Replay
 
 POWER_GRID, TICKET_TO_RIDE = NAMES = ("power-grid", "ticket-to-ride")
@@ -50,8 +50,8 @@ def named(name: str) -> BuiltIn:
 
 
 def _power_grid() -> BuiltIn:
-    from powergrid_jax import env, replay, state
-    from powergrid_jax.render import moves, review
+    from powergrid_jax.power_grid import env, replay, state
+    from powergrid_jax.power_grid.render import moves, review
 
     return BuiltIn(
         name=POWER_GRID,

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from powergrid_jax import games
-from powergrid_jax.core.entries import Entry, fold, shown
-from powergrid_jax.core.files import as_path, read_text, write_atomically
+from powergrid_jax._io.entries import Entry, fold, shown
+from powergrid_jax._io.files import as_path, read_text, write_atomically
 from powergrid_jax.core.game import AnyState
 from powergrid_jax.core.replay import Replay, SavedGame, action_name
 

@@ -10,7 +10,7 @@ from hatchling.builders.wheel import WheelBuilder
 from xdist.scheduler import LoadFileScheduling
 
 from agents.core.compiling import CACHE_BYTES, OLDER_EMITTERS
-from powergrid_jax.core.gpu import share_the_gpu
+from powergrid_jax._xla.gpu import share_the_gpu
 from tests.browser import browser, page  # noqa: F401
 from tests.paths import ROOT
 

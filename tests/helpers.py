@@ -8,11 +8,11 @@ import jax
 import numpy as np
 
 import powergrid_jax as pg
-from powergrid_jax.core.packed import Bits, PerSeat, Row
-from powergrid_jax.rules import building
-from powergrid_jax.rules.houses import Houses
-from powergrid_jax.rules.plants import CARDS, STEP3_CARD
-from powergrid_jax.rules.table import row_of_plants, row_of_seats
+from powergrid_jax._xla.packed import Bits, PerSeat, Row
+from powergrid_jax.power_grid.rules import building
+from powergrid_jax.power_grid.rules.houses import Houses
+from powergrid_jax.power_grid.rules.plants import CARDS, STEP3_CARD
+from powergrid_jax.power_grid.rules.table import row_of_plants, row_of_seats
 
 PRINTED_BOARDS = [
     *("usa", "germany", "benelux", "france", "italy", "quebec", "brazil", "spain-portugal"),

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import powergrid_jax as pg
-from powergrid_jax import positions
+from powergrid_jax.power_grid import positions
 from tests.helpers import one
 
 CHUNK = 128  # moves in one compiled call

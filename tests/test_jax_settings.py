@@ -6,9 +6,9 @@ import pytest
 
 import agents
 import powergrid_jax as pg
-from agents.games import kit_for
+from agents.games import spec_for
 from agents.loading import built_in
-from agents.recipe import Recipe
+from agents.run_setup import RunSetup
 from agents.runs.update import Update
 from powergrid_jax import ticket_to_ride
 from tests.games import Nim, Points
@@ -50,7 +50,7 @@ def test_a_run_goes_on_with_64_bits_and_another_generator_and_checks_for_nan(tmp
 )
 def test_an_update_keeps_its_types_with_64_bits(game, settings):
     with jax.enable_x64():
-        trainer = Recipe(game, settings | {"num_envs": 64}, None).trainer()
+        trainer = RunSetup(game, settings | {"num_envs": 64}, None).trainer()
         *_, learn = Update(trainer).traces()
         state, (after, _) = trainer.shapes(), learn.out_info
     types = [[leaf.dtype for leaf in jax.tree.leaves(tree)] for tree in (state, after)]
@@ -61,10 +61,10 @@ def test_an_update_keeps_its_types_with_64_bits(game, settings):
 @pytest.mark.slow
 @pytest.mark.parametrize("env", [pg.make(), ticket_to_ride.make()], ids=["power", "trains"])
 def test_every_agent_traces_with_64_bits(env):
-    kit = kit_for(env)
+    spec = spec_for(env)
     with jax.enable_x64():
         key = jax.random.key(0)
         state = jax.eval_shape(env.init, key)
-        for name in [*built_in(kit).keys() - kit.other_champions.keys(), "search:simulations=4"]:
+        for name in [*built_in(spec).keys() - spec.other_champions.keys(), "search:simulations=4"]:
             action = jax.eval_shape(agents.load(name, env), key, state)
             assert (action.shape, action.dtype) == ((), np.int32), name

@@ -12,15 +12,15 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from powergrid_jax._xla.loops import on_gpu
+from powergrid_jax._xla.programs import program
 from powergrid_jax.core.agent import BaseAgent
 from powergrid_jax.core.game import AnyState
-from powergrid_jax.core.loops import on_gpu
-from powergrid_jax.core.programs import program
-from powergrid_jax.core.referee import WAIT
 from powergrid_jax.core.seating import NOBODY, Seating
+from powergrid_jax.core.wrapper import WAIT
 
 from ..core.compiling import compiler_options
-from ..core.kit import Kit, Scribe
+from ..core.spec import GameSpec, StatsCollector
 
 MOVES_PER_READ = 32  # more would be played in vain after the last game, and before each search
 
@@ -56,7 +56,9 @@ class Programs:
     def __init__(self) -> None:
         self._made: dict[Any, Callable[..., Any]] = {}
 
-    def run(self, function: Callable[..., Any], subject: Kit | BaseAgent, *arguments: Any) -> Any:
+    def run(
+        self, function: Callable[..., Any], subject: GameSpec | BaseAgent, *arguments: Any
+    ) -> Any:
         """`function(subject, *arguments)`, compiled."""
         if (name := (function, id(subject))) not in self._made:
             self._made[name] = program(function, subject, **compiler_options())
@@ -72,17 +74,22 @@ class Games:
 
     def __init__(
         self,
-        kit: Kit,
+        spec: GameSpec,
         agents: Seating,
         seating: np.ndarray,
         states: AnyState,
         course: Course,
-        scribe: Scribe | None,
+        stats_collector: StatsCollector | None,
         programs: Programs,
     ) -> None:
         self.states, self.course, self._programs, keys = states, course, programs, course.keys
-        self._kit, self._agents, self._seating, self._scribe = kit, agents, seating, scribe
-        self._memories = agents.initial_memories(len(keys), kit.referee.num_players)
+        self._spec, self._agents, self._seating, self._stats_collector = (
+            spec,
+            agents,
+            seating,
+            stats_collector,
+        )
+        self._memories = agents.initial_memories(len(keys), spec.wrapper.num_players)
         # On a CPU a read costs nothing, and tells which agents need not run. A host agent has to
         # read each of its states anyway.
         self._queues = on_gpu() and not agents.on_host(seating).any()
@@ -133,9 +140,11 @@ class Games:
 
     def _play(self, chosen: Any, moves: Any) -> jax.Array:
         before = self.states
-        moved = self._programs.run(move, self._kit, before, self.course, chosen, moves)
+        moved = self._programs.run(move, self._spec, before, self.course, chosen, moves)
         self.states, self.course, seen = moved
-        self._log.append((seen, self._scribe and self._scribe.watch(before, self.states)))
+        self._log.append(
+            (seen, self._stats_collector and self._stats_collector.watch(before, self.states))
+        )
         return seen
 
     def _read(self) -> list[Seen]:
@@ -144,11 +153,11 @@ class Games:
             log = jax.tree.map(np.asarray, log)
         else:
             seen, watched = jax.device_get(compiled(_stack)(log))
-            log = [(rows, self._scribe and watched[n]) for n, rows in enumerate(seen)]
+            log = [(rows, self._stats_collector and watched[n]) for n, rows in enumerate(seen)]
         block = [Seen(*rows[:, : len(self._seating)]) for rows, _ in log]
-        if self._scribe:
+        if self._stats_collector:
             for seen, (_, watched) in zip(block, log, strict=True):
-                self._scribe.note(np.where(seen.illegal, WAIT, seen.action), watched)
+                self._stats_collector.note(np.where(seen.illegal, WAIT, seen.action), watched)
         return block
 
 
@@ -166,16 +175,16 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def move(
-    kit: Kit, states: AnyState, course: Course, chosen: jax.Array, moves: jax.Array
+    spec: GameSpec, states: AnyState, course: Course, chosen: jax.Array, moves: jax.Array
 ) -> tuple[Any, ...]:
     def in_one_game(state: AnyState, course: Course, action: jax.Array, moves: jax.Array) -> Any:
         action = jnp.where(moves, action, WAIT)
-        after, rewards, illegal = kit.referee.play(state, action)
+        after, rewards, illegal = spec.wrapper.play(state, action)
         key = jnp.where(moves, jax.random.fold_in(course.keys, 1 << 30), course.keys)
         course = Course(key, course.returns + rewards, course.moves_left - moves)
-        mover, choices, _, finished = kit.referee.status(after)
+        mover, choices, _, finished = spec.wrapper.status(after)
         finished |= course.moves_left == 0
-        rounds, at_random = kit.rounds(after), kit.referee.random_action(key, after)
+        rounds, at_random = spec.rounds(after), spec.wrapper.random_action(key, after)
         seen = Seen(action, moves & illegal, mover, choices, finished, rounds, at_random)
         return after, course, seen
 

@@ -15,7 +15,7 @@ from matplotlib.ticker import PercentFormatter
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-from powergrid_jax.core.entries import printable
+from powergrid_jax._io.entries import printable
 
 # Okabe and Ito's palette, which suits all kinds of colour vision.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555")

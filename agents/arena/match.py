@@ -9,11 +9,11 @@ import numpy as np
 
 from powergrid_jax.core.chance import is_key
 from powergrid_jax.core.game import AnyState
-from powergrid_jax.core.referee import MAX_MOVES, WAIT
 from powergrid_jax.core.seating import Seating
+from powergrid_jax.core.wrapper import MAX_MOVES, WAIT
 
-from ..core.kit import Kit
 from ..core.progress import Interrupted
+from ..core.spec import GameSpec
 from .blocks import Course, Games, Programs, padded
 from .schedule import Results, Schedule, batch_size
 
@@ -34,12 +34,12 @@ class Played(NamedTuple):
 
 class Outcome(NamedTuple):
     results: Results
-    ledger: Any  # that of the game's scribe, if it was asked for
+    ledger: Any  # what the game's StatsCollector noted, if it was asked for
     kept: list[Played]
 
 
 def play_lineup(
-    kit: Kit,
+    spec: GameSpec,
     lineup: Seating,
     games: int,
     key: jax.Array,
@@ -61,7 +61,7 @@ def play_lineup(
             progress(done + finished, mean_round)
 
         try:
-            outcome = play(kit, lineup, batch, key, show, range(keep), False, max_moves, programs)
+            outcome = play(spec, lineup, batch, key, show, range(keep), False, max_moves, programs)
         except KeyboardInterrupt:
             if parts:
                 raise Interrupted((joined(parts), kept)) from None
@@ -76,7 +76,7 @@ def joined(batches: Sequence[Any]) -> Any:
 
 
 def play(
-    kit: Kit,
+    spec: GameSpec,
     agents: Seating,
     batch: Schedule,
     key: jax.Array,
@@ -92,14 +92,14 @@ def play(
     By default `max_moves` limits only a user's game, since the built-in ones always end.
     """
     programs = programs or Programs()
-    max_moves = max_moves or (NO_LIMIT if kit.is_built_in else MAX_MOVES)
+    max_moves = max_moves or (NO_LIMIT if spec.is_built_in else MAX_MOVES)
     count, size = len(batch.seating), batch_size(len(batch.seating))
     numbers = padded(batch.deals, size, WAIT), padded(batch.numbers, size, WAIT)
-    first_states, keys = programs.run(_deal, kit, key, *numbers)
-    scribe = kit.scribe(first_states, count) if with_ledger else None
+    first_states, keys = programs.run(_deal, spec, key, *numbers)
+    stats_collector = spec.stats_collector(first_states, count) if with_ledger else None
     histories = {game: list[int]() for game, n in enumerate(batch.numbers.tolist()) if n in keep}
-    course = Course.begin(keys, kit.referee.num_players, max_moves)
-    games = Games(kit, agents, batch.seating, first_states, course, scribe, programs)
+    course = Course.begin(keys, spec.wrapper.num_players, max_moves)
+    games = Games(spec, agents, batch.seating, first_states, course, stats_collector, programs)
     lengths, actions_hash = np.zeros(count, np.int32), np.zeros(count, np.int64)
     while True:
         progress(int(games.last.finished.sum()), float(games.last.rounds.mean()))
@@ -109,18 +109,18 @@ def play(
             for game in np.flatnonzero(seen.illegal).tolist():
                 state = jax.tree.map(operator.itemgetter(game), jax.device_get(games.states))
                 name = agents.names[games.movers[game]]
-                raise kit.referee.illegal_move(name, seen.action[game], state)
+                raise spec.wrapper.illegal_move(name, seen.action[game], state)
             moved = seen.action != WAIT
             lengths += moved
             actions_hash = np.where(moved, actions_hash * _MIXER + seen.action + 1, actions_hash)
             for game in histories:
                 histories[game] += [int(seen.action[game])] if moved[game] else []
 
-    ending = jax.device_get(programs.run(_ending, kit, games.states, games.course.returns))
+    ending = jax.device_get(programs.run(_ending, spec, games.states, games.course.returns))
     ending = jax.tree.map(lambda field: field[:count], ending)
-    rounds = games.last.rounds if kit.has_rounds else lengths
+    rounds = games.last.rounds if spec.has_rounds else lengths
     if not np.isfinite(ending["returns"]).all():
-        raise ValueError(f"{kit.describe()} paid a reward that is NaN or infinite")
+        raise ValueError(f"{spec.describe()} paid a reward that is NaN or infinite")
     on_host = jax.device_get(first_states)
     # A key that nothing reads would make equal deals look different. One that is read shows later.
     deals = [leaf[:count] for leaf in jax.tree.leaves(on_host) if not _may_be_key(leaf)]
@@ -135,7 +135,7 @@ def play(
         )
         for game, history in histories.items()
     ]
-    return Outcome(results, scribe.ledger(games.states) if scribe else None, kept)
+    return Outcome(results, stats_collector.ledger(games.states) if stats_collector else None, kept)
 
 
 def _may_be_key(leaf: Any) -> bool:
@@ -149,18 +149,18 @@ def _hashes(*arrays: np.ndarray) -> np.ndarray:
     return np.array([hash(row.tobytes()) for row in rows], np.int64)
 
 
-def _deal(kit: Kit, key: jax.Array, deals: jax.Array, numbers: jax.Array) -> tuple[Any, ...]:
+def _deal(spec: GameSpec, key: jax.Array, deals: jax.Array, numbers: jax.Array) -> tuple[Any, ...]:
     for_each = jax.vmap(jax.random.fold_in, in_axes=(None, 0))
     deal_key, move_key = jax.random.split(key)
-    return jax.vmap(kit.referee.init)(for_each(deal_key, deals)), for_each(move_key, numbers)
+    return jax.vmap(spec.wrapper.init)(for_each(deal_key, deals)), for_each(move_key, numbers)
 
 
-def _ending(kit: Kit, states: AnyState, returns: jax.Array) -> dict[str, Any]:
+def _ending(spec: GameSpec, states: AnyState, returns: jax.Array) -> dict[str, Any]:
     def of_one_game(state: AnyState, returns: jax.Array) -> dict[str, Any]:
         return {
-            "places": kit.referee.places(state, returns),
-            "truncated": ~kit.referee.status(state).terminated,
-            "details": kit.details(state),
+            "places": spec.wrapper.places(state, returns),
+            "truncated": ~spec.wrapper.status(state).terminated,
+            "details": spec.details(state),
             "returns": returns,
         }
 

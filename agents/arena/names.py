@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from powergrid_jax.core.entries import printable
+from powergrid_jax._io.entries import printable
 
 _MAX_NAME = 80  # of a player, in a saved game
 _BEFORE_PATH = re.compile(r"\w+:[^/\\]*=")  # as in search:policy=PATH

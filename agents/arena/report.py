@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from powergrid_jax.core.drawing.svg import escape
-from powergrid_jax.core.entries import printable
-from powergrid_jax.core.files import write_atomically
+from powergrid_jax._drawing.svg import escape
+from powergrid_jax._io.entries import printable
+from powergrid_jax._io.files import write_atomically
 
 from .intervals import wilson
 

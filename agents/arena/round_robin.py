@@ -9,12 +9,12 @@ from pathlib import Path
 import jax
 import numpy as np
 
+from powergrid_jax._io.entries import printable
 from powergrid_jax.core.chance import key_from_seed
-from powergrid_jax.core.entries import printable
 from powergrid_jax.core.seating import Seating
 
 from ..core import cli
-from ..core.kit import Kit
+from ..core.spec import GameSpec
 from . import charts
 from .ratings import Ratings, rate
 from .report import Exact, Report, Row, Share, as_text, win_rate
@@ -45,14 +45,14 @@ class RoundRobin:
     """Making one checks the numbers, and plays nothing yet."""
 
     def __init__(
-        self, kit: Kit, agents: Seating, games: int, seed: int, max_moves: int | None = None
+        self, spec: GameSpec, agents: Seating, games: int, seed: int, max_moves: int | None = None
     ) -> None:
-        count, players = len(agents.agents), kit.referee.num_players
+        count, players = len(agents.agents), spec.wrapper.num_players
         if not 2 <= count <= MAX_AGENTS:
             raise ValueError(f"a round robin takes 2 to {MAX_AGENTS} agents, not {count}")
         if players < 2:
             raise ValueError("a round robin needs a game of two players or more")
-        self._kit, self._agents, self._pairs = kit, agents, count * (count - 1)
+        self._spec, self._agents, self._pairs = spec, agents, count * (count - 1)
         games = cli.checked_count("games", games, players + 1, MAX_GAMES // self._pairs)
         self._seed = cli.checked_count("seed", seed, 0, cli.MAX_SEED)
         self._max_moves = max_moves
@@ -68,13 +68,13 @@ class RoundRobin:
     ) -> Ranking:
         """A `folder` keeps the games as they finish, and gets the report."""
         names, games = self._agents.names, self._schedule
-        series = Series(folder, "round-robin", self._kit, games, max_moves=self._max_moves)
+        series = Series(folder, "round-robin", self._spec, games, max_moves=self._max_moves)
         results = series.play(self._agents, key_from_seed(self._seed), to_save, progress)
         is_new, notes = ~results.repeats, away_notes(self._agents, names)
         deals = np.unique(games.deals[is_new], return_inverse=True)[1]
         ratings = rate(jax.tree.map(operator.itemgetter(is_new), results), deals, self._seed)
         summary = (
-            f"{len(results.rounds):,} games of {self._kit.describe()}. "
+            f"{len(results.rounds):,} games of {self._spec.describe()}. "
             f"{results.truncated.sum():,} hit the round limit, and count as won by nobody."
         )
         if not is_new.all():

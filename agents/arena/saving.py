@@ -6,13 +6,13 @@ from typing import Any
 
 import jax
 
+from powergrid_jax._xla.programs import jitted
 from powergrid_jax.core.agent import BaseAgent
 from powergrid_jax.core.chance import key_from_seed
 from powergrid_jax.core.game import AnyState
-from powergrid_jax.core.programs import jitted
 from powergrid_jax.core.seating import Seating
 
-from ..core.kit import Kit
+from ..core.spec import GameSpec
 from .match import Played
 from .names import player_name
 
@@ -25,9 +25,9 @@ def file_name(number: int, count: int) -> str:
     return f"game-{number:0{len(str(count - 1))}}.json"
 
 
-def game_files(kit: Kit, folder: Path, count: int) -> list[Path]:
+def game_files(spec: GameSpec, folder: Path, count: int) -> list[Path]:
     """Makes the folder and names new files in it. Call it first, so that no match is in vain."""
-    _ = kit.save_game  # which a game may lack
+    _ = spec.save_game  # which a game may lack
     files = [folder / file_name(number, count) for number in range(count)]
     if taken := [file for file in files if file.exists()]:
         raise ValueError(f"{taken[0]} exists already; choose another folder")
@@ -39,7 +39,7 @@ def game_files(kit: Kit, folder: Path, count: int) -> list[Path]:
 
 def save_games(
     files: Sequence[Path],
-    kit: Kit,
+    spec: GameSpec,
     agents: Seating,
     games: Sequence[Played],
     overwrite: bool = False,
@@ -54,10 +54,10 @@ def save_games(
             if judgement := judge(seated[seat], state, memories[seat]):
                 judgements[index] = judgement
                 memories[seat] = remember(seated[seat], state, memories[seat])
-            state = kit.game.step(state, action)
+            state = spec.game.step(state, action)
         players = [player_name(agents.names[agent]) for agent in game.seating]
-        kit.save_game(
-            file, kit.game, game.first_state, game.actions,
+        spec.save_game(
+            file, spec.game, game.first_state, game.actions,
             players=players, judgements=judgements, overwrite=overwrite,
         )  # fmt: skip
 

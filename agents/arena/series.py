@@ -11,8 +11,8 @@ from powergrid_jax.core.seating import Seating
 
 from ..core import tensorfiles
 from ..core.formats import BATCH_OF_GAMES
-from ..core.kit import Kit
 from ..core.progress import progress_bar
+from ..core.spec import GameSpec
 from . import match, saving
 from .blocks import Programs
 from .schedule import Results, Schedule
@@ -25,7 +25,7 @@ class Series(NamedTuple):
 
     folder: Path | None
     name: str
-    kit: Kit
+    spec: GameSpec
     schedule: Schedule
     with_ledger: bool = False
     max_moves: int | None = None
@@ -40,7 +40,7 @@ class Series(NamedTuple):
                 before = bar.n
                 if not (self.folder and self._file(number).exists()):
                     how = showing(bar, before), set(to_save), self.with_ledger, self.max_moves
-                    outcome = match.play(self.kit, agents, batch, key, *how, programs)
+                    outcome = match.play(self.spec, agents, batch, key, *how, programs)
                     if self.folder:
                         self._save(number, agents, outcome)
                     else:
@@ -71,7 +71,7 @@ class Series(NamedTuple):
         if outcome.kept:
             (self.folder / "games").mkdir(exist_ok=True)
         files = [self.folder / "games" / f"{self.name}-{game.number}.json" for game in outcome.kept]
-        saving.save_games(files, self.kit, agents, outcome.kept, overwrite=True)
+        saving.save_games(files, self.spec, agents, outcome.kept, overwrite=True)
         write_batch(self._file(number), outcome.results, outcome.ledger)
 
 

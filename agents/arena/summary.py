@@ -3,10 +3,10 @@
 import dataclasses
 from collections.abc import Sequence
 
-from powergrid_jax.core.entries import printable
+from powergrid_jax._io.entries import printable
 from powergrid_jax.core.seating import Seating
 
-from ..core.kit import Kit
+from ..core.spec import GameSpec
 from .intervals import CONFIDENCE, student, wilson
 from .names import player_name
 from .schedule import Results
@@ -59,10 +59,10 @@ def repeats_note(distinct_games: int) -> str:
     )
 
 
-def summarise(kit: Kit, lineup: Seating, results: Results) -> MatchResult:
+def summarise(spec: GameSpec, lineup: Seating, results: Results) -> MatchResult:
     places, distinct = range(len(lineup.agents)), int((~results.repeats).sum())
     return MatchResult(
-        game=kit.describe(),
+        game=spec.describe(),
         names=lineup.names,
         games=len(results.rounds),
         distinct_games=distinct,

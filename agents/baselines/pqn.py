@@ -30,16 +30,18 @@ class PQN(rl.Algorithm):
         return self.sgd_epochs(key, self.loss, params, state, trajectories, batches)
 
     def make_batch(self, trajectory: rl.Trajectory) -> rl.Batch:
-        advantages, targets = rl.gae(trajectory, self.settings.gamma, self.settings.gae_lambda)
+        # Only in a seat's own rows is its value the highest Q-value.
+        gamma, gae_lambda = self.settings.gamma, self.settings.gae_lambda
+        advantages, targets = rl.gae(trajectory, gamma, gae_lambda, own_values=True)
         return rl.Batch(
             observation=trajectory.observation,
             action=trajectory.action,
             log_prob=trajectory.log_prob,
             advantage=advantages,
             targets=targets,
-            weight=trajectory.decided,
-            value_weight=~trajectory.finished,
-            teacher_action=trajectory.teacher_action,
+            weight=trajectory.decided.astype(jnp.float32),
+            value_weight=(~trajectory.finished).astype(jnp.float32),
+            recorded=trajectory.recorded,
         )
 
     def loss(self, params: Any, batch: rl.Batch) -> tuple[jax.Array, dict[str, jax.Array]]:
@@ -49,5 +51,4 @@ class PQN(rl.Algorithm):
         # The observer's value comes first. Those of its rivals do not depend on the action.
         q = output.values[:, : batch.targets.shape[1]].at[:, 0].subtract(regret)
         loss = (batch.value_weight * ((q - batch.targets) ** 2).sum(axis=1)).mean()
-        entropy = (batch.weight * batch.stands_for * output.policy.entropy()).mean()
-        return loss, {"q_loss": loss, "entropy": entropy}
+        return loss, {"q_loss": loss}

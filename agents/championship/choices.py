@@ -10,8 +10,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from powergrid_jax.core.entries import Entry, fold, shown
-from powergrid_jax.core.files import as_path, read_text
+from powergrid_jax._io.entries import Entry, fold, shown
+from powergrid_jax._io.files import as_path, read_text
 
 from .rules import HEATS, MAPS
 

@@ -10,15 +10,15 @@ from typing import Any, TypeAlias
 import numpy as np
 
 import powergrid_jax as pg
-from powergrid_jax.core.entries import fold, shown
+from powergrid_jax._io.entries import fold, shown
 
 from ..arena.report import as_text
 from ..core import cli
 from ..loading import AgentLike, label
 from . import report, stages
 from .choices import Choices, Given, choices_of
-from .hall import Field, Hall, check_size
 from .rules import FINAL_MAP, SEMIFINAL_MAP
+from .table_runner import Field, TableRunner, check_size
 
 _Board: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -80,13 +80,15 @@ class Event:
         board = default.settings["board"]
         others = [[None if choice == board else choice for choice in heat] for heat in choices]
         self._heats = stages.seat_heats(others, self._chance)
-        self._hall = Hall(field, default, [table for heat in self._heats for table in heat], seed)
+        self._runner = TableRunner(
+            field, default, [table for heat in self._heats for table in heat], seed
+        )
 
     def hold(self, folder: Path | None, progress: bool = True) -> Championship:
         """Once only. A `folder` keeps the games as they finish, and gets the report."""
-        play = functools.partial(self._hall.play, folder=folder, progress=progress)
+        play = functools.partial(self._runner.play, folder=folder, progress=progress)
         tournament, names = stages.hold(self._heats, play, self._chance), self._field.names
-        notes = self._hall.notes()
+        notes = self._runner.notes()
         summary = " ".join([self._summary(tournament), *notes])
         if folder:
             report.write_up(summary, self._field, self._choices, tournament).write(folder)

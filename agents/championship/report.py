@@ -11,8 +11,8 @@ from ..arena.names import labels
 from ..arena.report import Exact, Report, Row, win_rate
 from . import rules
 from .choices import Choices
-from .hall import Field, Sheet
 from .stages import Tournament
+from .table_runner import Field, Sheet
 
 
 def write_up(summary: str, field: Field, choices: Choices, tournament: Tournament) -> Report:

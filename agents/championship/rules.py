@@ -29,7 +29,7 @@ CRITERIA = (
 )
 
 
-class Table(NamedTuple):
+class SeatedTable(NamedTuple):
     map: str | None  # None for the default map of the heats
     entrants: list[int]  # by seat
 
@@ -53,7 +53,7 @@ def table_sizes(entrants: int) -> list[int]:
     return [5] * ((entrants - sum(others)) // 5) + others
 
 
-def heat_tables(order: Sequence[int], choices: Sequence[str | None]) -> list[Table]:
+def heat_tables(order: Sequence[int], choices: Sequence[str | None]) -> list[SeatedTable]:
     """Seats the entrants of one heat, who come in `order`. `choices` is by entrant.
 
     Each five who share a choice play that map, and the others the default. The size of the whole
@@ -63,7 +63,7 @@ def heat_tables(order: Sequence[int], choices: Sequence[str | None]) -> list[Tab
     for entrant in order:
         queues.setdefault(choices[entrant], []).append(entrant)
     tables = [
-        Table(choice, queue[first : first + 5])
+        SeatedTable(choice, queue[first : first + 5])
         for choice, queue in queues.items()
         for first in range(0, len(queue) - 4, 5)
         if choice
@@ -85,7 +85,9 @@ def heat_tables(order: Sequence[int], choices: Sequence[str | None]) -> list[Tab
     for size in [5] * ((len(rest) - sum(odd)) // 5) + odd:
         entrants = list(itertools.islice(others, size))
         choice, *different = {choices[entrant] for entrant in entrants}
-        tables.append(Table(None if different or len(queues[choice]) < 5 else choice, entrants))
+        tables.append(
+            SeatedTable(None if different or len(queues[choice]) < 5 else choice, entrants)
+        )
     return tables
 
 

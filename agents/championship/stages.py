@@ -7,9 +7,9 @@ import numpy as np
 
 from . import rules
 from .choices import Choices
-from .hall import Sheet
+from .table_runner import Sheet
 
-Play = Callable[[str, Sequence[rules.Table]], list[Sheet]]  # the tables of a stage
+Play = Callable[[str, Sequence[rules.SeatedTable]], list[Sheet]]  # the tables of a stage
 
 
 class Tournament(NamedTuple):
@@ -20,13 +20,13 @@ class Tournament(NamedTuple):
     dice: list[int]  # by entrant
 
 
-def seat_heats(choices: Choices, chance: np.random.Generator) -> list[list[rules.Table]]:
+def seat_heats(choices: Choices, chance: np.random.Generator) -> list[list[rules.SeatedTable]]:
     """The tables of each heat."""
     return [rules.heat_tables(chance.permutation(len(heat)).tolist(), heat) for heat in choices]
 
 
 def hold(
-    seated: Sequence[Sequence[rules.Table]], play: Play, chance: np.random.Generator
+    seated: Sequence[Sequence[rules.SeatedTable]], play: Play, chance: np.random.Generator
 ) -> Tournament:
     """`seated` is from `seat_heats`."""
     size, count = sum(len(table.entrants) for table in seated[0]), len(seated[0])
@@ -37,8 +37,8 @@ def hold(
         for entrant, finish in sheet.finishes.items():
             heats[entrant].append(finish)
 
-    def table(board: str, entrants: Sequence[int]) -> rules.Table:
-        return rules.Table(board, chance.permutation(entrants).tolist())
+    def table(board: str, entrants: Sequence[int]) -> rules.SeatedTable:
+        return rules.SeatedTable(board, chance.permutation(entrants).tolist())
 
     dice = (1 + chance.permutation(size)).tolist()
     seeded = sorted(range(size), key=lambda e: rules.seeding(heats[e], dice[e]), reverse=True)

@@ -5,41 +5,41 @@ import contextlib
 from collections.abc import Sequence
 from typing import Any
 
-from ..copies import policy_file
-from ..core.kit import Kit
 from ..core.policy import Policy
-from ..games import GAMES, POWER_GRID, check_same_game, kit_named
-from .flags import game_options, table_flags
+from ..core.spec import GameSpec
+from ..flags import game_options, table_flags
+from ..games import GAMES, POWER_GRID, check_same_game, spec_named
+from ..snapshots import policy_file
 from .folder import Folder, game_to_resume
 
 
 def name_of_game(named: str | None, agents: Sequence[str] = ()) -> str:
     """That of `--game`, or else that of the first policy, or else Power Grid's."""
     if named is not None:
-        return kit_named(named).game_name
+        return spec_named(named).game_name
     for agent in agents:
         with contextlib.suppress(ValueError):  # a script; loading reports any mistake
-            if file := policy_file(Kit, agent):
-                learned = Policy.read(file).origin.game_name
+            if file := policy_file(GameSpec, agent):
+                learned = Policy.read(file).metadata.game_name
                 return learned if learned in GAMES else POWER_GRID
     return POWER_GRID
 
 
 def game_for(agents: Sequence[str], flags: dict[str, Any], game: str = POWER_GRID) -> Any:
     """The game that the first policy was trained on, as changed by `flags`."""
-    kit, settings = kit_named(game), {}
-    if files := [file for agent in agents if (file := policy_file(kit, agent))]:
-        origin = Policy.read(files[0]).origin
-        if origin.game_name not in GAMES:
-            raise ValueError(f"{files[0]} plays {origin.game_name}; give it to agents.match")
-        check_same_game(str(files[0]), origin.game_name, kit)
-        trained = origin.settings[0]
+    spec, settings = spec_named(game), {}
+    if files := [file for agent in agents if (file := policy_file(spec, agent))]:
+        metadata = Policy.read(files[0]).metadata
+        if metadata.game_name not in GAMES:
+            raise ValueError(f"{files[0]} plays {metadata.game_name}; give it to agents.match")
+        check_same_game(str(files[0]), metadata.game_name, spec)
+        trained = metadata.settings[0]
         kept = set(table_flags(game)) - {"max_rounds"}
         settings = {name: value for name, value in trained.items() if name in kept}
         players = flags.get("num_players", trained["num_players"])
         if isinstance(trained.get("regions"), list) and players != trained["num_players"]:
             del settings["regions"]
-    return kit.make(**settings | flags)
+    return spec.make(**settings | flags)
 
 
 def game_for_seats(agents: Sequence[str], options: argparse.Namespace) -> Any:
@@ -62,8 +62,8 @@ def folder_for(command: str, options: argparse.Namespace, defaults: dict[str, An
 
 def game_of(folder: Folder, players: int | None) -> Any:
     """The folder keeps the game, so that a resume needs no board file."""
-    settings, game = folder.settings, folder.kit.game_name
+    settings, game = folder.settings, folder.spec.game_name
     if "game" not in settings:
         flags = game_options(argparse.Namespace(**settings | {"num_players": players}), game)
         settings["game"] = game_for(settings["agents"], flags, game).settings
-    return folder.kit.make(**settings["game"])
+    return folder.spec.make(**settings["game"])

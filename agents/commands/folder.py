@@ -9,12 +9,12 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
-from powergrid_jax.core.files import as_path, read_text, write_atomically
+from powergrid_jax._io.files import as_path, read_text, write_atomically
 
-from .. import copies
+from .. import snapshots
 from ..core import cli, folders
 from ..core.names import NAMES_VERSION
-from ..games import POWER_GRID, check_same_game, kit_named
+from ..games import POWER_GRID, check_same_game, spec_named
 
 FORMAT_VERSION = 5
 _SINCE = {"figures": 2, "choices": 3}  # the format that brought a setting
@@ -38,7 +38,7 @@ def game_to_resume(options: argparse.Namespace) -> str | None:
     if options.resume and options.out:
         with contextlib.suppress(ValueError, OSError, AttributeError):
             saved = json.loads(read_text(options.out / folders.SETTINGS, _MAX_SETTINGS_BYTES))
-            return kit_named(saved.get("game", POWER_GRID)).game_name
+            return spec_named(saved.get("game", POWER_GRID)).game_name
     return None
 
 
@@ -56,7 +56,7 @@ class Folder:
         """`defaults` names the options that are settings. Some `may_change` on `--resume`."""
         if options.resume and not options.out:
             raise ValueError("--resume needs --out, the folder to go on with")
-        self.command, self.resumed, self.kit = command, options.resume, kit_named(game)
+        self.command, self.resumed, self.spec = command, options.resume, spec_named(game)
         self.path: Path = options.out or folders.new_folder(command)
         defaults, self._names_version = defaults | {"seed": 0}, NAMES_VERSION
         given = {name: getattr(options, name) for name in defaults}
@@ -69,7 +69,9 @@ class Folder:
                     before = "its default" if defaults[name] is None else defaults[name]
                     raise ValueError(f"--resume cannot change {what} from {before}")
             if "agents" not in given:
-                copies.check_no_code(self.kit, defaults.get("agents", ()), "name the agents again")
+                snapshots.check_no_code(
+                    self.spec, defaults.get("agents", ()), "name the agents again"
+                )
         else:
             self._check_unused()
         self.before, self.settings = defaults, defaults | given
@@ -81,16 +83,18 @@ class Folder:
         agents, version = self.settings["agents"], self._names_version
         if not self.resumed:
             return list(agents)
-        return [copies.kept_agent(self.kit, self.path, agents, name, version) for name in agents]
+        return [
+            snapshots.kept_agent(self.spec, self.path, agents, name, version) for name in agents
+        ]
 
     @contextlib.contextmanager
     def in_use(self) -> Iterator[None]:
         with folders.locked(self.path), cli.on_stop():
             if not self.resumed:
                 self._check_unused()
-                copies.keep_agents(self.kit, self.path, self.settings.get("agents", []))
+                snapshots.keep_agents(self.spec, self.path, self.settings.get("agents", []))
             about = {"format_version": FORMAT_VERSION, "command": self.command}
-            about |= {"game": self.kit.game_name, "names_version": self._names_version}
+            about |= {"game": self.spec.game_name, "names_version": self._names_version}
             text = json.dumps(about | {"settings": self.settings}, indent=1)
             write_atomically(self.path / folders.SETTINGS, text.encode(), overwrite=self.resumed)
             try:
@@ -125,7 +129,7 @@ class Folder:
             self._names_version = _names_version(version, saved)
             if command != self.command:
                 raise ValueError(f"{self.path} holds the results of {command}, not {self.command}")
-            check_same_game(str(self.path), saved.get("game", POWER_GRID), self.kit)
+            check_same_game(str(self.path), saved.get("game", POWER_GRID), self.spec)
             for name, default in defaults.items():
                 if not isinstance(settings[name], object if default is None else type(default)):
                     raise TypeError(name)

@@ -9,8 +9,9 @@ import threading
 from collections.abc import Iterator
 from typing import Any
 
-from powergrid_jax.core.files import as_path
+from powergrid_jax._io.files import as_path
 
+from .. import flags
 from ..core import cli, folders
 from ..core.network import is_users
 from ..games import GAMES
@@ -21,7 +22,6 @@ from ..runs.folder import RunFolder
 from ..runs.hardware import unused_gpu_note
 from ..runs.loop import Loop
 from ..training import prepare
-from . import flags
 from .choosing import name_of_game
 
 
@@ -91,12 +91,12 @@ def _train(options: argparse.Namespace) -> int:
         keywords["out"] = folders.new_folder("ppo")
     with prepare(None, **keywords) as loop:
         trainer, path = loop.trainer, shlex.quote(str(keywords["out"]))
-        path = f"./{path}" if path in built_in(trainer.games[0].kit) else path
+        path = f"./{path}" if path in built_in(trainer.games[0].spec) else path
         devices = trainer.devices
         if note := unused_gpu_note(devices[0].platform):
             cli.say(note, sys.stderr)
         others = len(trainer.games) - 1
-        games = trainer.games[0].kit.describe() + (
+        games = trainer.games[0].spec.describe() + (
             f" ({others + 1} kinds in all)" if others else ""
         )
         cli.say(
@@ -119,7 +119,7 @@ def _say_what_next(loop: Loop, path: str, options: argparse.Namespace) -> None:
     if loop.complete:
         parts = ",".join(f"{part}={name}" for part, name in code.items())
         agent = f"{path}:{parts}" if parts else path
-        others = [loop.trainer.games[0].kit.usual_rival] * (config.game["num_players"] - 1)
+        others = [loop.trainer.games[0].spec.usual_rival] * (config.game["num_players"] - 1)
         assert loop.folder
         cli.say(f"Saved the policy and {loop.folder.plot}. To evaluate it:")
         cli.say(f"  {cli.command('evaluate', python)} {agent} {' '.join(others)}")

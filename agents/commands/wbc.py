@@ -1,10 +1,10 @@
 """The tournament of the WBC, in a folder that it can be resumed from."""
 
-from powergrid_jax.core.entries import Entry
+from powergrid_jax._io.entries import Entry
 
 from ..championship import choices
 from ..championship.event import Event, default_game
-from ..championship.hall import MAX_ENTRANTS, Field, check_size
+from ..championship.table_runner import MAX_ENTRANTS, Field, check_size
 from ..core import cli, folders
 from .folder import Folder
 

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
-from powergrid_jax.core.entries import printable_lines
+from powergrid_jax._io.entries import printable_lines
 
 MAX_SEED = 2**32 - 1
 

@@ -11,7 +11,7 @@ import jax
 import platformdirs
 from jax._src import compilation_cache  # only it knows how its entries are compressed
 
-from powergrid_jax.core.gpu import share_the_gpu
+from powergrid_jax._xla.gpu import share_the_gpu
 
 from .machine import num_cores
 

@@ -65,13 +65,18 @@ def _checkpoint_4(file: TensorFile) -> TensorFile:
 def _checkpoint_5(file: TensorFile) -> TensorFile:
     """Format 5 holds any metrics that are yet to be logged, and a key of two words.
 
-    The optimiser's state is part of the algorithm's, and the settings name the algorithm.
+    The optimiser's state is part of the algorithm's, and the settings name the algorithm and
+    each game's opponents.
     In a game that is won by returns it also has each seat's so far: see `Checkpoint.restore`.
     """
     key = file.arrays["key"]
     key = key if key.shape[1] == 2 else key[:, :2] ^ key[:, 2:]  # from another generator
     arrays = {re.sub("^optimiser/", "algorithm/optimizer/", n): x for n, x in file.arrays.items()}
     config = file.about["config"] | {"algorithm": "ppo"}
+    if with_all := config.pop("league_games", 0):  # the later games had only the first opponent
+        kinds = sum(bool(re.fullmatch(r"games/\d+/number", name)) for name in arrays)
+        places = list(range(len(config["opponents"])))
+        config["opponents_by_game"] = [places if n < with_all else places[:1] for n in range(kinds)]
     about = file.about | {"rows": list[dict[str, float]](), "config": config}
     return file._replace(arrays=arrays | {"key": key}, about=about)
 

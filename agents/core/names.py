@@ -8,12 +8,12 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from powergrid_jax.core.entries import listing
+from powergrid_jax._io.entries import listing
 
 from . import imports
 from .cli import whole_number
-from .kit import Option
 from .policy import POLICY_FILE
+from .spec import Option
 
 # Folders record it. Raise it when a built-in name, such as `champion`, goes to another player.
 NAMES_VERSION = 4

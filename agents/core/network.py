@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, TypeAlias
 import jax
 import jax.numpy as jnp
 
+from powergrid_jax._io.entries import shown
 from powergrid_jax.core.chance import key_from_seed, without_key
-from powergrid_jax.core.entries import shown
 from powergrid_jax.core.game import AnyState
-from powergrid_jax.core.referee import Referee
+from powergrid_jax.core.wrapper import EnvWrapper
 
 from .imports import imported, qualified_name
 
@@ -55,8 +55,8 @@ class Layers(NamedTuple):
 
 
 @dataclasses.dataclass(frozen=True)
-class Design:
-    """A network before it meets a game."""
+class Architecture:
+    """Which network it is, and what it observes. This does not depend on the game."""
 
     kind: str  # a built-in network, or the user's as module:Name
     layers: Layers | None = None
@@ -97,25 +97,25 @@ def read_network(network: Any) -> tuple[str, Any]:
     return network, imported(network) if is_users(network) else None
 
 
-def read_observe(observe: Any, referees: Sequence[Referee]) -> Observe | str:
+def read_observe(observe: Any, wrappers: Sequence[EnvWrapper]) -> Observe | str:
     """A method of a game is kept by name, so that it serves other games, and a file can hold it."""
     if isinstance(observe, str):
         observe = imported(observe) if is_users(observe) else observe
     elif not callable(observe):
         raise ValueError(f"`observe` must be a function (state, seat), not {shown(observe)}")
-    elif any(referee.is_for(getattr(observe, "__self__", None)) for referee in referees):
+    elif any(wrapper.is_for(getattr(observe, "__self__", None)) for wrapper in wrappers):
         observe = observe.__name__ if observe.__name__.startswith("observe") else observe
     return "" if observe == "observe" else observe
 
 
 class Network:
-    """A design, in one game. Its methods are pure."""
+    """An architecture, built for one game. Its methods are pure."""
 
     fits_one_kernel = False  # whether `observe` does
     has_memory = False
 
-    def __init__(self, referee: Referee, design: Design) -> None:
-        self.referee, self.design = referee, design
+    def __init__(self, wrapper: EnvWrapper, architecture: Architecture) -> None:
+        self.wrapper, self.architecture = wrapper, architecture
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Network) and self._identity == other._identity
@@ -126,15 +126,15 @@ class Network:
     @property
     def _identity(self) -> Any:
         """A user's code may change between calls, so what was compiled for it is not shared."""
-        return id(self) if self.design.users_parts else (self.referee, self.design)
+        return id(self) if self.architecture.users_parts else (self.wrapper, self.architecture)
 
     @property
     def is_built_in(self) -> bool:
-        return self.referee.is_built_in and not self.design.users_parts
+        return self.wrapper.is_built_in and not self.architecture.users_parts
 
     def observe(self, state: AnyState, seat: jax.Array) -> tuple[Observation, jax.Array]:
         """What `seat` sees, and int32[K]: the action that each choice stands for."""
-        actions = jnp.arange(self.referee.num_actions, dtype=jnp.int32)
+        actions = jnp.arange(self.wrapper.num_actions, dtype=jnp.int32)
         return Observation(self._observer(state, seat), state.legal_action_mask), actions
 
     def observe_all(self, state: AnyState, seat: jax.Array) -> tuple[Observation, jax.Array]:
@@ -168,7 +168,7 @@ class Network:
             seen, _ = self.observe(state, seat)
             return self.apply(params, seen._replace(memory=memory)).values[0]
 
-        return jax.vmap(value)(jnp.arange(self.referee.num_players), memories)
+        return jax.vmap(value)(jnp.arange(self.wrapper.num_players), memories)
 
     def own_params(self, params: Params) -> Params:
         """`params`, without the entries that an algorithm has added."""
@@ -184,18 +184,18 @@ class Network:
     @property
     def feature_names(self) -> tuple[str, ...]:
         """Empty if they have none."""
-        if self.design.observe:
+        if self.architecture.observe:
             return ()
-        return tuple(getattr(self.referee.game, "observation_names", ()))
+        return tuple(getattr(self.wrapper.game, "observation_names", ()))
 
-    def misfit(self, feature_names: tuple[str, ...], action_names: tuple[str, ...]) -> str:
+    def incompatibility(self, feature_names: tuple[str, ...], action_names: tuple[str, ...]) -> str:
         """Why weights of the right shapes that learned these names are useless here, if so."""
         return ""
 
     @functools.cached_property
     def observation_shapes(self) -> Observation:
         def first() -> Observation:
-            seen, _ = self.observe(self.referee.init(key_from_seed(0)), jnp.int32(0))
+            seen, _ = self.observe(self.wrapper.init(key_from_seed(0)), jnp.int32(0))
             return seen._replace(memory=self.initial_memory())
 
         return jax.eval_shape(first)
@@ -209,7 +209,7 @@ class Network:
         return jax.tree.map(jnp.zeros_like, self.observation_shapes)
 
     def _observer(self, state: AnyState, seat: jax.Array) -> Any:
-        observe, game = self.design.observe or "observe", self.referee.game
+        observe, game = self.architecture.observe or "observe", self.wrapper.game
         if isinstance(observe, str):
             if not (observe.startswith("observe") and hasattr(game, observe)):
                 raise ValueError(f"`observe`: the game offers no observation {observe!r}")

@@ -1,4 +1,4 @@
-"""A trained policy as a file holds it: its weights, its network's design, and where it learned."""
+"""A trained policy as a file holds it: its weights, its architecture, and where it learned."""
 
 import json
 from collections.abc import Mapping
@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from . import tensorfiles
 from .formats import POLICY
-from .network import Design, Layers
+from .network import Architecture, Layers
 
 POLICY_FILE = "policy.safetensors"
 
@@ -25,7 +25,7 @@ class Objective(NamedTuple):
         return Objective(**{name: config[name] for name in Objective._fields if name in config})
 
 
-class Origin(NamedTuple):
+class PolicyMetadata(NamedTuple):
     game_name: str
     games: tuple[str, ...]  # the settings of each that it learned, as JSON, which can be hashed
     feature_names: tuple[str, ...]
@@ -41,18 +41,18 @@ class Origin(NamedTuple):
 
 class Policy(NamedTuple):
     source: str  # for messages
-    origin: Origin
-    design: Design  # from a file, the user's parts are only names
+    metadata: PolicyMetadata
+    architecture: Architecture  # from a file, the user's parts are only names
     weights: dict[str, Any]  # by their path in the network's tree
 
     def write(self, path: Path, training: dict[str, Any], overwrite: bool = True) -> None:
-        origin, layers = self.origin, self.design.layers
-        config = origin.objective._asdict() | training.get("config", {})
-        about = origin._asdict() | {
-            "game": origin.settings[0],
-            "also_games": origin.settings[1:],
-            "network": {"kind": self.design.kind} | (layers._asdict() if layers else {}),
-            "observe": self.design.names["observe"],
+        metadata, layers = self.metadata, self.architecture.layers
+        config = metadata.objective._asdict() | training.get("config", {})
+        about = metadata._asdict() | {
+            "game": metadata.settings[0],
+            "also_games": metadata.settings[1:],
+            "network": {"kind": self.architecture.kind} | (layers._asdict() if layers else {}),
+            "observe": self.architecture.names["observe"],
             "training": training | {"config": config},
         }
         del about["games"], about["objective"]
@@ -66,7 +66,7 @@ class Policy(NamedTuple):
             layers = Layers(
                 tuple(network["hidden"]), network["activation"], network["shared_trunk"]
             )
-        origin = Origin(
+        metadata = PolicyMetadata(
             game_name=about["game_name"],
             games=tuple(map(json.dumps, [about["game"], *about["also_games"]])),
             feature_names=tuple(about["feature_names"]),
@@ -75,5 +75,5 @@ class Policy(NamedTuple):
             custom=tuple(about["custom"]),
             objective=Objective.of(about["training"].get("config", {})),
         )
-        design = Design(network["kind"], layers, observe=about["observe"])
-        return Policy(str(path), origin, design, file.arrays)
+        architecture = Architecture(network["kind"], layers, observe=about["observe"])
+        return Policy(str(path), metadata, architecture, file.arrays)

@@ -11,8 +11,8 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
+from powergrid_jax._io.files import write_atomically
 from powergrid_jax.core.chance import is_key
-from powergrid_jax.core.files import write_atomically
 
 
 class TensorFile(NamedTuple):
@@ -22,7 +22,7 @@ class TensorFile(NamedTuple):
 
     def restore(self, like: Any) -> Any:
         """The arrays, as a tree with the structure, shapes and types of `like`."""
-        if reason := misfit(self.arrays, like):
+        if reason := incompatibility(self.arrays, like):
             raise ValueError(f"{self.path}: {reason}")
         return as_tree(self.arrays, like)
 
@@ -41,7 +41,7 @@ def by_name(tree: Any) -> dict[str, Any]:
     return {jax.tree_util.keystr(path, simple=True, separator="/"): leaf for path, leaf in leaves}
 
 
-def misfit(arrays: Mapping[str, Any], like: Any) -> str:
+def incompatibility(arrays: Mapping[str, Any], like: Any) -> str:
     """Why `arrays` cannot make a tree like this, if so."""
     wanted = by_name(jax.eval_shape(_without_keys, like))
     for name in sorted(wanted.keys() | arrays.keys()):

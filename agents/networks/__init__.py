@@ -1,12 +1,12 @@
 """The networks that play any game, and the agent that plays by one."""
 
-from ..core.kit import Kit
-from ..core.network import Design, Network, is_users
+from ..core.network import Architecture, Network, is_users
+from ..core.spec import GameSpec
 from .custom import CustomNetwork
 from .flat import Flat
 
 
-def make_network(kit: Kit, design: Design) -> Network:
-    if is_users(design.kind):
-        return CustomNetwork(kit, design)
-    return Flat(kit, design) if design.kind == "flat" else kit.network(design)
+def make_network(spec: GameSpec, architecture: Architecture) -> Network:
+    if is_users(architecture.kind):
+        return CustomNetwork(spec, architecture)
+    return Flat(spec, architecture) if architecture.kind == "flat" else spec.network(architecture)

@@ -8,18 +8,18 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from powergrid_jax._io.files import as_path
+from powergrid_jax._xla.programs import is_traced, jitted
 from powergrid_jax.core.agent import BaseAgent, Traits, check_one_game
-from powergrid_jax.core.files import as_path
 from powergrid_jax.core.game import AnyState
-from powergrid_jax.core.programs import is_traced, jitted
-from powergrid_jax.core.referee import NOT_A_NUMBER, Referee
 from powergrid_jax.core.seating import for_all
+from powergrid_jax.core.wrapper import NOT_A_NUMBER, EnvWrapper
 
 from ..core import tensorfiles
 from ..core.imports import imported
-from ..core.kit import Kit
-from ..core.network import Design, Network, Params, are_numbers, is_users, read_observe
-from ..core.policy import Origin, Policy
+from ..core.network import Architecture, Network, Params, are_numbers, is_users, read_observe
+from ..core.policy import Policy, PolicyMetadata
+from ..core.spec import GameSpec
 from . import make_network
 from .sampling import sample
 
@@ -32,16 +32,16 @@ class PolicyAgent(BaseAgent):
     """It can also say what it thinks. Its leaves are its weights, so policies share a program."""
 
     params: Params
-    kit: Kit = dataclasses.field(metadata=_STATIC)
+    spec: GameSpec = dataclasses.field(metadata=_STATIC)
     network: Network = dataclasses.field(metadata=_STATIC)
-    origin: Origin = dataclasses.field(metadata=_STATIC)
+    metadata: PolicyMetadata = dataclasses.field(metadata=_STATIC)
     sample: bool = dataclasses.field(default=False, metadata=_STATIC)
     away: str = dataclasses.field(default="", metadata=_STATIC)
 
     __name__ = "policy"
 
     def __repr__(self) -> str:
-        return f"<policy with the network {self.network.design.kind}>"
+        return f"<policy with the network {self.network.architecture.kind}>"
 
     def __hash__(self) -> int:
         return hash((self.network, self.sample))
@@ -67,10 +67,10 @@ class PolicyAgent(BaseAgent):
     @property
     def policy(self) -> Policy:
         weights = tensorfiles.by_name(self.params)
-        return Policy("the policy", self.origin, self.network.design, weights)
+        return Policy("the policy", self.metadata, self.network.architecture, weights)
 
-    def for_game(self, referee: Referee) -> BaseAgent:
-        self.network.referee.check_same_game("the policy", referee)
+    def for_game(self, wrapper: EnvWrapper) -> BaseAgent:
+        self.network.wrapper.check_same_game("the policy", wrapper)
         return self
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
@@ -92,7 +92,7 @@ class PolicyAgent(BaseAgent):
     def judge(self, state: AnyState, memory: Any = None) -> tuple[jax.Array, jax.Array]:
         check_one_game(state)
         actions, logits, values, _ = self.weigh(state, None, memory)
-        chances = jnp.zeros(self.network.referee.num_actions, jnp.float32)
+        chances = jnp.zeros(self.network.wrapper.num_actions, jnp.float32)
         return chances.at[actions].add(jax.nn.softmax(logits)), values
 
     def weigh(self, state: AnyState, seat: Any = None, memory: Any = None) -> tuple[Any, ...]:
@@ -115,75 +115,81 @@ class PolicyAgent(BaseAgent):
 
         A network has `learned` only how far that is from the shaping's potential.
         """
-        objective = self.origin.objective
-        going_on = learned + objective.shaping * self.kit.potential(state)
-        return jnp.where(state.terminated, objective.margin * self.kit.margin(state), going_on)
+        objective = self.metadata.objective
+        going_on = learned + objective.shaping * self.spec.potential(state)
+        return jnp.where(state.terminated, objective.margin * self.spec.margin(state), going_on)
 
     def _weigh(self, state: AnyState, seat: Any, memory: Any) -> tuple[Any, ...]:
-        network, referee = self.network, self.network.referee
-        seat = referee.status(state).mover if seat is None else seat
+        network, wrapper = self.network, self.network.wrapper
+        seat = wrapper.status(state).mover if seat is None else seat
         observation, actions = network.observe_all(state, seat)
         output = network.run(self.params, observation._replace(memory=memory))
-        if network.values_rivals and self.origin.objective.rival_values:
-            learned = jnp.roll(output.values[: referee.num_players], seat)
+        if network.values_rivals and self.metadata.objective.rival_values:
+            learned = jnp.roll(output.values[: wrapper.num_players], seat)
         else:  # the others' memories are not known, so they get the mover's
-            learned = network.own_values(self.params, state, for_all(memory, referee.num_players))
+            learned = network.own_values(self.params, state, for_all(memory, wrapper.num_players))
         return actions, output.logits, self.full_values(state, learned), output.memory
 
 
 def seat_policy(
-    policy: Policy, kit: Kit, *, sample: bool = False, network: Any = "", observe: Any = ""
+    policy: Policy, spec: GameSpec, *, sample: bool = False, network: Any = "", observe: Any = ""
 ) -> PolicyAgent:
     """`network` and `observe` supply the user's parts, of which a file holds only the names."""
-    design, origin = _with_users_parts(policy, kit, network, observe), policy.origin
+    architecture, metadata = _with_users_parts(policy, spec, network, observe), policy.metadata
     try:
-        made = make_network(kit.observed_as(origin.settings[0]), design)
+        made = make_network(spec.observed_as(metadata.settings[0]), architecture)
     except ValueError as error:
-        raise ValueError(f"{policy.source} does not fit {kit.describe()}: {error}") from None
-    params = jax.tree.map(jnp.asarray, fitted_params(policy, kit, made))
-    return PolicyAgent(params, kit, made, origin, sample, _away(origin, kit))
+        raise ValueError(f"{policy.source} does not fit {spec.describe()}: {error}") from None
+    params = jax.tree.map(jnp.asarray, fitted_params(policy, spec, made))
+    return PolicyAgent(params, spec, made, metadata, sample, _away(metadata, spec))
 
 
-def fitted_params(policy: Policy, kit: Kit, network: Network) -> Params:
+def fitted_params(policy: Policy, spec: GameSpec, network: Network) -> Params:
     """The policy's weights for this network, or an error that says why they do not fit."""
     try:
-        reason = network.misfit(policy.origin.feature_names, policy.origin.action_names)
-        reason = reason or tensorfiles.misfit(policy.weights, network.param_shapes)
+        reason = network.incompatibility(
+            policy.metadata.feature_names, policy.metadata.action_names
+        )
+        reason = reason or tensorfiles.incompatibility(policy.weights, network.param_shapes)
         _ = reason or network.values_rivals  # which checks the outputs of a user's network
     except ValueError as error:
         reason = str(error)
     if reason:
-        raise ValueError(f"{policy.source} does not fit {kit.describe()}: {reason}")
+        raise ValueError(f"{policy.source} does not fit {spec.describe()}: {reason}")
     for name, weights in policy.weights.items():
         if not (is_traced(weights) or np.isfinite(weights).all()):
             raise ValueError(f"{policy.source} cannot play: its weights {name} are not all finite")
     return tensorfiles.as_tree(policy.weights, network.param_shapes)
 
 
-def _with_users_parts(policy: Policy, kit: Kit, network: Any, observe: Any) -> Design:
-    design = policy.design
+def _with_users_parts(policy: Policy, spec: GameSpec, network: Any, observe: Any) -> Architecture:
+    architecture = policy.architecture
     if network != "":
-        if not is_users(design.kind):
-            raise ValueError(f"{policy.source} has the network {design.kind}, and takes no other")
+        if not is_users(architecture.kind):
+            raise ValueError(
+                f"{policy.source} has the network {architecture.kind}, and takes no other"
+            )
         module = imported(network) if isinstance(network, str) else network
-        design = dataclasses.replace(design, module=module)
+        architecture = dataclasses.replace(architecture, module=module)
     if observe != "":
-        design = dataclasses.replace(design, observe=read_observe(observe, [kit.referee]))
+        architecture = dataclasses.replace(
+            architecture, observe=read_observe(observe, [spec.wrapper])
+        )
 
-    if missing := design.missing:
+    if missing := architecture.missing:
         options = ",".join(f"{part}={name}" for part, name in missing.items())
         raise ValueError(
             f"{policy.source} was trained with your own {' and '.join(missing)}, and opening a "
             f"file imports no code; add :{options} to the agent's name, or pass "
             f"{' and '.join(f'{part}=' for part in missing)} to agents.load"
         )
-    return design
+    return architecture
 
 
-def _away(origin: Origin, kit: Kit) -> str:
+def _away(metadata: PolicyMetadata, spec: GameSpec) -> str:
     """How the nearest of the games that the policy learned differs from this one."""
-    if origin.game_name.rpartition(":")[2] != kit.name.rpartition(":")[2]:
-        return f"trained on {origin.game_name}"
-    nearest = min(map(kit.differences, origin.settings), key=len)
+    if metadata.game_name.rpartition(":")[2] != spec.name.rpartition(":")[2]:
+        return f"trained on {metadata.game_name}"
+    nearest = min(map(spec.differences, metadata.settings), key=len)
     listed = ", ".join(f"{key}={value}" for key, value in nearest.items())
     return f"trained with {listed}" if nearest else ""

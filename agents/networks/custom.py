@@ -10,12 +10,12 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 
+from powergrid_jax._io.entries import listing, shown
 from powergrid_jax.core.chance import key_from_seed
-from powergrid_jax.core.entries import listing, shown
 from powergrid_jax.core.game import check_array, described
 
-from ..core.kit import Kit
-from ..core.network import Design, Network, Observation, Output, Params
+from ..core.network import Architecture, Network, Observation, Output, Params
+from ..core.spec import GameSpec
 from ..core.tensorfiles import by_name
 
 _USE_LAYER_NORM = "only parameters are trained and saved. LayerNorm can take the place of BatchNorm"
@@ -23,16 +23,20 @@ _NO_DROPOUT = "a policy must give the same odds when it plays and when it learns
 
 
 class CustomNetwork(Network):
-    def __init__(self, kit: Kit, design: Design) -> None:
-        super().__init__(kit.referee, design)
-        self._name, self._most_players = f"the network {design.kind}", kit.most_players
-        self._kit, self._takes_rngs = kit, "rngs" in _parameters(design.module)
-        self._module = _module_for(kit, design, key_from_seed(0))
+    def __init__(self, spec: GameSpec, architecture: Architecture) -> None:
+        super().__init__(spec.wrapper, architecture)
+        self._name, self._most_players = f"the network {architecture.kind}", spec.most_players
+        self._spec, self._takes_rngs = spec, "rngs" in _parameters(architecture.module)
+        self._module = _module_for(spec, architecture, key_from_seed(0))
         self.has_memory = hasattr(self._module, "initial_memory")
 
     def init(self, key: jax.Array) -> Params:
         if nnx := _nnx_for(self._module):
-            module = _module_for(self._kit, self.design, key) if self._takes_rngs else self._module
+            module = (
+                _module_for(self._spec, self.architecture, key)
+                if self._takes_rngs
+                else self._module
+            )
             return nnx.to_pure_dict(nnx.state(module, nnx.Param))
         self._check_call()
         variables = self._module.init(key, *self._arguments(self._blank))
@@ -71,18 +75,18 @@ class CustomNetwork(Network):
     @functools.cached_property
     def values_rivals(self) -> bool:
         output = jax.eval_shape(self.apply, self.param_shapes, self.observation_shapes)
-        return len(output.values) >= self.referee.num_players
+        return len(output.values) >= self.wrapper.num_players
 
     def _apply_to_one(self, params: Params, observation: Observation) -> Output:
         self._check_call()
         apply = self._apply_nnx if _nnx_for(self._module) else self._apply_linen
         outputs = apply(params, *self._arguments(observation))
-        name, players = self._name, self.referee.num_players
+        name, players = self._name, self.wrapper.num_players
         if not isinstance(outputs, tuple | list) or len(outputs) != 2 + self.has_memory:
             wanted = "(logits, value, memory)" if self.has_memory else "(logits, value)"
             raise ValueError(f"{name} must return {wanted}, not {described(outputs)}")
         logits, values, *memory = outputs
-        check_array(f"the logits of {name}", logits, (self.referee.num_actions,), "number")
+        check_array(f"the logits of {name}", logits, (self.wrapper.num_actions,), "number")
         if getattr(values, "shape", None) not in ((), (1,), (players,), (self._most_players,)):
             raise ValueError(
                 f"the value of {name} must be one number, or one for each of the {players} "
@@ -170,17 +174,17 @@ def _parameters(maker: Any) -> dict[str, inspect.Parameter]:
     return dict(inspect.signature(partial).parameters)
 
 
-def _module_for(kit: Kit, design: Design, key: jax.Array) -> Any:
+def _module_for(spec: GameSpec, architecture: Architecture, key: jax.Array) -> Any:
     """A class or a function is called with those of the game's sizes that it asks for."""
-    module, referee = design.module, kit.referee
+    module, wrapper = architecture.module, spec.wrapper
     if not _is_module(module) and callable(module):
         parameters = _parameters(module)
-        offered = {"env": kit.game, "num_actions": referee.num_actions}
-        offered["num_players"] = referee.num_players
+        offered = {"env": spec.game, "num_actions": wrapper.num_actions}
+        offered["num_players"] = wrapper.num_players
         needed = [name for name, parameter in parameters.items() if _is_required(parameter)]
         if unknown := [name for name in needed if name not in (*offered, "rngs")]:
             raise ValueError(
-                f"the network {design.kind} needs {listing(unknown)}, and can be given only "
+                f"the network {architecture.kind} needs {listing(unknown)}, and can be given only "
                 f"{listing(offered)}, rngs; give the others defaults, or pass a flax module"
             )
         given = {name: value for name, value in offered.items() if name in needed}

@@ -6,20 +6,21 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from powergrid_jax.core.fences import fence
-from powergrid_jax.core.loops import on_gpu
-from powergrid_jax.core.referee import Referee
+from powergrid_jax._xla.fences import fence
+from powergrid_jax._xla.loops import on_gpu
+from powergrid_jax.core.wrapper import EnvWrapper
 
-from ..core.network import Design
+from ..core.network import Architecture
 from .layers import BuiltIn
 
 
 class Featured(BuiltIn):
-    def __init__(self, referee: Referee, design: Design) -> None:
-        super().__init__(referee, design)
-        if design.observe:
+    def __init__(self, wrapper: EnvWrapper, architecture: Architecture) -> None:
+        super().__init__(wrapper, architecture)
+        if architecture.observe:
             raise ValueError(
-                f"`observe` needs `network` flat or your own; {design.kind} has its own features"
+                f"`observe` needs `network` flat or your own; {architecture.kind} has its own "
+                "features"
             )
 
     @property

@@ -7,11 +7,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from powergrid_jax.core.fences import fence
+from powergrid_jax._xla.fences import fence
 from powergrid_jax.core.game import AnyState
 
-from ..core.kit import Kit
-from ..core.network import Design, Observation
+from ..core.network import Architecture, Observation
+from ..core.spec import GameSpec
 from .layers import BuiltIn, Layered
 
 
@@ -27,25 +27,27 @@ class _Perceptron(Layered):
 
 
 class Flat(BuiltIn):
-    def __init__(self, kit: Kit, design: Design) -> None:
-        super().__init__(kit.referee, design)
-        assert design.layers
-        self._module = _Perceptron(kit.referee.num_actions, kit.most_players, layers=design.layers)
-        self.fits_one_kernel = kit.referee.packed and not design.observe
+    def __init__(self, spec: GameSpec, architecture: Architecture) -> None:
+        super().__init__(spec.wrapper, architecture)
+        assert architecture.layers
+        self._module = _Perceptron(
+            spec.wrapper.num_actions, spec.most_players, layers=architecture.layers
+        )
+        self.fits_one_kernel = spec.wrapper.packed and not architecture.observe
 
     def observe(self, state: AnyState, seat: jax.Array) -> tuple[Observation, jax.Array]:
         seen, actions = super().observe(state, seat)
-        choices = getattr(self.referee.game, "observation_choices", None)
-        if choices and not self.design.observe:
+        choices = getattr(self.wrapper.game, "observation_choices", None)
+        if choices and not self.architecture.observe:
             seen = seen._replace(inputs=_one_hot(seen.inputs, choices))
         # Observations are most of a rollout's memory. Only a user's might not fit 16 bits.
         dtype = jnp.float16 if self.fits_one_kernel else jnp.float32
         parts = [leaf.ravel().astype(dtype) for leaf in jax.tree.leaves(seen.inputs)]
         return seen._replace(inputs=jnp.concatenate(parts)), actions
 
-    def misfit(self, feature_names: tuple[str, ...], action_names: tuple[str, ...]) -> str:
+    def incompatibility(self, feature_names: tuple[str, ...], action_names: tuple[str, ...]) -> str:
         pairs = {
-            "actions": (action_names, self.referee.action_names),
+            "actions": (action_names, self.wrapper.action_names),
             "features": (feature_names, self.feature_names),
         }
         for kind, (learned, here) in pairs.items():

@@ -10,7 +10,7 @@ import jax
 import powergrid_jax as pg
 from powergrid_jax.core.chance import key_from_seed
 
-from ..commands import flags as game_flags
+from .. import flags as game_flags
 from ..core import cli
 from ..core.compiling import start_quickly
 from .model import FUEL_PRICES, MAX_NUMBER, Connection, Plant

@@ -9,8 +9,8 @@ import numpy as np
 import powergrid_jax as pg
 from powergrid_jax.core.agent import Agent
 
-from ..powergrid.intentions import NO_CITY, ActionTable, Intentions, as_agent
-from ..powergrid.view import UNAVAILABLE, View
+from ..games.power_grid.action_encoding import NO_CITY, ActionTable, ChoicesByTask, as_agent
+from ..games.power_grid.view import UNAVAILABLE, View
 from .arrays import best
 from .powering import best_run
 from .prim import OUT_OF_REACH, grow, prim_order
@@ -35,7 +35,7 @@ def planner(env: pg.Env) -> Agent:
         # Bids rise one at a time, so it is enough to say whether the next is worth making.
         wanted = plant == view.state.auction_plant
         limit = jnp.where(wanted, plant + _PREMIUM, 0)
-        return table.action(key, view, Intentions(plant, limit, discard, fuel, city, run))
+        return table.action(key, view, ChoicesByTask(plant, limit, discard, fuel, city, run))
 
     return as_agent(env, View, script)
 

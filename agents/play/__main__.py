@@ -19,17 +19,17 @@ from pathlib import Path
 import jax
 
 import powergrid_jax as pg
+from powergrid_jax._io.files import as_path
 from powergrid_jax.core.chance import key_from_seed
-from powergrid_jax.core.files import as_path
-from powergrid_jax.render.words import PERSON
+from powergrid_jax.power_grid.render.words import PERSON
 
-from .. import copies, loading
+from .. import flags as game_flags
+from .. import loading, snapshots
 from ..arena.names import player_name
-from ..commands import flags as game_flags
 from ..commands.choosing import game_for
 from ..core import cli
 from ..core.compiling import start_quickly
-from ..powergrid.kit import PowerGrid
+from ..games.power_grid.spec import PowerGrid
 from .game import Game
 from .levels import DEFAULT_LEVEL, LEVELS
 
@@ -139,7 +139,7 @@ def _set_up(options: argparse.Namespace) -> tuple[Game, str]:
                 f"you did not play {options.resume}; name an agent for each other seat"
             )
         opponents = [name for name in before if name != PERSON]
-        copies.check_no_code(PowerGrid, opponents, "name the agents again")
+        snapshots.check_no_code(PowerGrid, opponents, "name the agents again")
     usual_seat = before.index(PERSON) if played else 0
     seat = usual_seat if options.seat is None else options.seat
 

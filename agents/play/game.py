@@ -10,10 +10,10 @@ import numpy as np
 import powergrid_jax as pg
 from powergrid_jax import render
 from powergrid_jax.core.agent import Agent, BaseAgent
-from powergrid_jax.core.referee import Referee
 from powergrid_jax.core.seating import as_agent
-from powergrid_jax.render import table
-from powergrid_jax.render.scene import look
+from powergrid_jax.core.wrapper import EnvWrapper
+from powergrid_jax.power_grid.render import table
+from powergrid_jax.power_grid.render.scene import look
 
 from ..arena.saving import Opinion, judge, remember
 from ..core.compiling import compiler_options
@@ -53,7 +53,7 @@ class Game:
         self.state = self._first_state = first_state
         self.moves: list[Move] = []
         self.bid_limit = 0  # up to this, the person's bids in the present sale are made for them
-        self._referee, self._key = Referee(env), key
+        self._wrapper, self._key = EnvWrapper(env), key
         self._step: dict[BaseAgent, Callable[..., Any]] = {}  # equal agents are compiled once
         seated = {agent: self._seated(agent) for agent in {*agents, adviser} if agent}
         self._agents = [seated[agent] if agent else None for agent in agents]
@@ -146,7 +146,7 @@ class Game:
             action = int(self._step[agent](self._move_key(), self.state, self._memory(agent))[0])
             if self.env.step(self.state, action).illegal:
                 name = self.names[int(self.state.current_player)]
-                raise self._referee.illegal_move(name, action, self.state)
+                raise self._wrapper.illegal_move(name, action, self.state)
         self.record(self.env.action_names[action])
 
     def record(self, action: str) -> None:
@@ -202,7 +202,7 @@ class Game:
         )
 
     def _seated(self, given: Agent) -> BaseAgent:
-        agent = as_agent(given, self._referee)
+        agent = as_agent(given, self._wrapper)
         compiled = jax.jit(agent.step, compiler_options=compiler_options())
         self._step.setdefault(agent, agent.step if agent.traits.on_host else compiled)
         return agent

@@ -13,7 +13,7 @@ from powergrid_jax.core.chance import key_from_seed
 
 from .. import loading
 from ..core.compiling import compiler_options
-from ..powergrid.kit import PowerGrid
+from ..games.power_grid.spec import PowerGrid
 from ..search.rollout import Candidates, RolloutSearch
 from .game import Move
 
@@ -34,9 +34,9 @@ class Reviewer:
     """It draws afresh whatever the mover could not see, so hindsight counts for nothing."""
 
     def __init__(self, env: pg.Env) -> None:
-        self._env, kit = env, PowerGrid(env)
-        champion = loading.policy_agent(loading.read_policy("champion", kit), kit)
-        self._search = RolloutSearch(kit, champion, _BUDGET)
+        self._env, spec = env, PowerGrid(env)
+        champion = loading.policy_agent(loading.read_policy("champion", spec), spec)
+        self._search = RolloutSearch(spec, champion, _BUDGET)
         self._compare = jax.jit(self._compare_batch, compiler_options=compiler_options())
 
     def mistakes(self, moves: Sequence[Move], seat: int) -> list[Mistake]:

@@ -8,13 +8,13 @@ import numpy as np
 import powergrid_jax as pg
 
 
-class Plan(NamedTuple):
+class PlantRuns(NamedTuple):
     runs: list[int]  # actions
     powered: int  # cities, with those of the plants that have run already
     cost: int  # of the fuel
 
 
-def best_plan(env: pg.Env, state: pg.State) -> Plan:
+def best_plan(env: pg.Env, state: pg.State) -> PlantRuns:
     """The mover powers as many cities as they can, on the cheapest fuel."""
     seat, meanings = int(state.current_player), env.action_meanings
     held, powers = np.asarray(state.fuel)[seat], np.asarray(env.plant_cards(state).powers)
@@ -34,5 +34,5 @@ def best_plan(env: pg.Env, state: pg.State) -> Plan:
         burnt = sum((np.array(meanings[run].burns) for run in runs), np.zeros_like(held))
         if (burnt <= held).all():
             total = min(cities, powered + sum(powers[meanings[run].plant] for run in runs))
-            plans.append(Plan(runs, int(total), int(burnt @ worth)))
+            plans.append(PlantRuns(runs, int(total), int(burnt @ worth)))
     return min(plans, key=lambda plan: (-plan.powered, plan.cost, len(plan.runs)))

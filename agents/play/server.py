@@ -13,12 +13,12 @@ import flask
 from werkzeug.exceptions import BadRequest, Conflict, Forbidden, HTTPException, NotFound
 
 import powergrid_jax as pg
-from powergrid_jax.render.page import page
-from powergrid_jax.render.review import viewer
+from powergrid_jax.power_grid.render.page import page
+from powergrid_jax.power_grid.render.review import viewer
 
 from .. import loading
+from .autosave import Autosave
 from .game import Game, Refused
-from .keeping import Keeper
 from .levels import LEVELS, NAMED, level_of
 from .review import Reviewer, as_notes
 from .view import view
@@ -34,7 +34,7 @@ class Server:
     """Each change gives the game a new `version`, and a request must name the present one."""
 
     def __init__(self, game: Game, file: Path, adviser: str) -> None:
-        self._game, self._keeper, self._adviser = game, Keeper(game.save, file), adviser
+        self._game, self._autosave, self._adviser = game, Autosave(game.save, file), adviser
         self._version = self._saved_version = secrets.token_hex(8)
         self._lock = threading.RLock()
         # A level or a review may have to compile, and Ctrl-C must not wait for that to save.
@@ -70,7 +70,7 @@ class Server:
     def keep(self) -> Path | None:
         """The file that holds the game as it stands. None if there is nothing to lose."""
         with self._lock:
-            file = self._keeper.own_file
+            file = self._autosave.own_file
             if file and self._version == self._saved_version:
                 return file
             return self._save() if file or self._game.can_undo else None
@@ -144,13 +144,13 @@ class Server:
         self._level = name
 
     def _save(self) -> Path:
-        file = self._keeper.save([move.action for move in self._game.moves])
+        file = self._autosave.save([move.action for move in self._game.moves])
         self._saved_version = self._version
         return file
 
     def _save_and_tell(self) -> dict[str, str]:
         try:
-            file, wanted = self._save(), self._keeper.wanted
+            file, wanted = self._save(), self._autosave.wanted
         except OSError as error:
             raise Conflict(f"The game could not be saved: {error}") from None
         return {"saved": str(file)} | ({} if file == wanted else {"instead_of": str(wanted)})

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from powergrid_jax.render import narration, table
-from powergrid_jax.render.scene import Scene, look
+from powergrid_jax.power_grid.render import narration, table
+from powergrid_jax.power_grid.render.scene import Scene, look
 
 from .game import Game
 from .running import best_plan

@@ -8,22 +8,26 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from powergrid_jax.core.loops import on_gpu
+from powergrid_jax._xla.loops import on_gpu
 
 from .trajectory import Trajectory, rotate
 
 _UNROLLED_ON_A_GPU = 32  # rows, which then share a kernel
 
 
-def gae(trajectory: Trajectory, gamma: Any, gae_lambda: Any) -> tuple[jax.Array, jax.Array]:
+def gae(
+    trajectory: Trajectory, gamma: Any, gae_lambda: Any, own_values: bool = False
+) -> tuple[jax.Array, jax.Array]:
     """The observer's advantages, float32[T, B], and targets for its values, float32[T, B, S].
 
-    Each seat is credited with all that it is paid until its own next decision, whoever moves in
-    between. A truncated game, like the end of the rollout, is bootstrapped from the values.
+    Gamma and lambda apply only at a seat's own decisions. After one, the seat bootstraps from its
+    value in the next row, whoever observes that. With `own_values`, or if the network values only
+    its observer, it bootstraps from the next row that it observes itself. A truncated game, like
+    the end of the rollout, is bootstrapped from the values.
     """
     rewards, values, finished = trajectory.rewards[:-1], trajectory.values, trajectory.finished[:-1]
     observes, valued = _observes(trajectory), trajectory.potential.shape[-1]
-    if valued < values.shape[-1]:
+    if own_values or valued < values.shape[-1]:
         known = observes[:-1] | finished[..., None]
         values = jax.vmap(filled_values, in_axes=1, out_axes=1)(rewards, values, known)
 
@@ -104,8 +108,7 @@ def advantages(
         delta[t] = rewards[t] + gamma * values[t + 1] - values[t]
         A[t] = delta[t] + gamma * lambda * A[t + 1]
 
-    A seat's clock runs only when it decides. On other rows gamma and lambda are 1, so that the
-    values cancel, and the seat is credited with all it is paid until its next decision.
+    In a row where a seat does not decide, its gamma and lambda are 1.
 
     Args:
         rewards: float32[T, P], paid between a row and the next.

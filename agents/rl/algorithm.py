@@ -30,7 +30,7 @@ class Algorithm:
 
     Attributes:
         network: what `rl.network` gives.
-        optimizer: the run's Optax transformation. It first averages gradients over the devices.
+        optimizer: the run's Optax transformation. With `splits_games`, it averages the gradients.
         settings: the run's, such as `gamma`, and `progress`, which goes from 0 to 1.
     """
 

@@ -8,14 +8,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from powergrid_jax._io.entries import listing
 from powergrid_jax.core.chance import with_our_generator
-from powergrid_jax.core.entries import listing
 from powergrid_jax.core.game import Game, Start
-from powergrid_jax.core.referee import Referee
+from powergrid_jax.core.wrapper import EnvWrapper
 
 from ..core import cli, tensorfiles
-from ..core.network import Design, Layers, Observe, Params, read_network, read_observe
-from ..games import kit_for
+from ..core.network import Architecture, Layers, Observe, Params, read_network, read_observe
+from ..games import spec_for
 from ..loading import AgentLike, seat
 from ..networks import make_network
 from ..networks.agent import PolicyAgent
@@ -38,29 +38,29 @@ def network(
     its values mean: `shaping`, `margin`, `gamma` and `rival_values`. The defaults are `train`'s.
     """
     _check_names("rl.network", settings, _OF_A_NETWORK)
-    kit = kit_for(env)
-    observe = read_observe(observe, [kit.referee])
-    name, module = read_network(kind or ("flat" if observe else kit.networks[0]))
+    spec = spec_for(env)
+    observe = read_observe(observe, [spec.wrapper])
+    name, module = read_network(kind or ("flat" if observe else spec.networks[0]))
     asked = Config(**settings)
-    if not kit.has_shaping and (settings.get("shaping") or settings.get("margin")):
-        raise ValueError(f"{kit.name} has no `shaping` or `margin`")
-    defaults = {k: v for k, v in kit.training_defaults(1).items() if k in _OF_A_NETWORK}
-    if module is not None or not kit.has_shaping:
+    if not spec.has_shaping and (settings.get("shaping") or settings.get("margin")):
+        raise ValueError(f"{spec.name} has no `shaping` or `margin`")
+    defaults = {k: v for k, v in spec.training_defaults(1).items() if k in _OF_A_NETWORK}
+    if module is not None or not spec.has_shaping:
         defaults |= {"shaping": 0.0, "margin": 0.0}
     layers = Layers(*(getattr(asked, n) for n in Layers._fields)) if module is None else None
-    made = make_network(kit, Design(name, layers, module, observe))
+    made = make_network(spec, Architecture(name, layers, module, observe))
     _ = made.values_rivals  # which checks the outputs of a user's network
-    return Network(Config(**defaults | settings), [kit], [made])
+    return Network(Config(**defaults | settings), [spec], [made])
 
 
 def policy(network: Network, params: Params, *, sample: bool = False) -> PolicyAgent:
     """The agent that plays by these weights. `policy.save(path)` writes it to a file."""
     own = {name: params[name] for name in network.param_shapes if name in params}
-    if reason := tensorfiles.misfit(tensorfiles.by_name(own), network.param_shapes):
+    if reason := tensorfiles.incompatibility(tensorfiles.by_name(own), network.param_shapes):
         raise ValueError(f"these weights are not of this network: {reason}")
     agent = network.agent(jax.tree.map(jnp.asarray, own), sample=sample)
     # It may have learned against opponents, so a search must not rely on its values of rivals.
-    return dataclasses.replace(agent, origin=agent.origin._replace(self_play=False))
+    return dataclasses.replace(agent, metadata=agent.metadata._replace(self_play=False))
 
 
 class Collector:
@@ -83,16 +83,16 @@ class Collector:
         **settings: Any,
     ) -> None:
         _check_names("rl.Collector", settings, _OF_A_COLLECTOR)
-        if not (isinstance(network, Network) and network.kits[0].referee.is_for(env)):
+        if not (isinstance(network, Network) and network.specs[0].wrapper.is_for(env)):
             raise ValueError("`network` must be what rl.network gave for this game")
-        kit, given = network.kits[0], [] if opponents is None else opponents
+        spec, given = network.specs[0], [] if opponents is None else opponents
         lineup: list[Any] = list(given) if isinstance(given, list | tuple) else [given]
-        seating = seat(kit, one_for_each_seat(lineup, kit) if lineup else [])
-        stagger = start is None and kit.training_defaults(num_envs).get("stagger", True)
+        seating = seat(spec, one_for_each_seat(lineup, spec) if lineup else [])
+        stagger = start is None and spec.training_defaults(num_envs).get("stagger", True)
         settings = {"stagger": stagger, "num_envs": num_envs, "scheme": ""} | settings
         config = dataclasses.replace(network.config, opponents=tuple(seating.names), **settings)
-        referee = Referee(env, start) if start else kit.referee
-        game = TrainingGame(kit, referee, network.by_game[0], seating, record=record)
+        wrapper = EnvWrapper(env, start) if start else spec.wrapper
+        game = TrainingGame(spec, wrapper, network.by_game[0], seating, record=record)
         game.check()
         self._config, self._rollout = config, Rollout(config, game, network, 0)
         self._chances = np.array([0, 1] if lineup else [1], np.float32)  # of self-play and line-up

@@ -3,6 +3,7 @@
 import dataclasses
 import numbers
 import typing
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -19,7 +20,11 @@ _MAY_CHANGE = (
     *("learning_rate", "total_steps"),
     *("checkpoint_every", "evaluations", "eval_games", "tensorboard"),
 )
-_RECORDS = {"also_games": "the list of games", "custom": "which of your functions it has"}
+_RECORDS = {
+    "also_games": "the list of games",
+    "custom": "which of your functions it has",
+    "opponents_by_game": "who plays which game",
+}
 
 
 def _setting(default: Any, about: str, *bounds: float, choices: tuple[str, ...] = ()) -> Any:
@@ -50,6 +55,10 @@ class Config:
     game: dict[str, Any] = dataclasses.field(default_factory=dict)  # its settings
     also_games: tuple[dict[str, Any], ...] = ()
     custom: tuple[str, ...] = ()  # which of reward, start, optimizer and record
+    # For each kind of game, which of `opponents` play it, by their places. Empty for all in all.
+    opponents_by_game: tuple[list[int], ...] = ()
+    imitation_weight: float = 1.0  # other values of this and the next come from stored runs
+    imitation_games: int = 0  # how many kinds of game have the teacher; 0 for all
     names_version: int = NAMES_VERSION  # which says who `champion`, `search` and `mcts` are
 
     num_envs: int = _setting(4096, "games played at once", 1, 1 << 24)
@@ -79,18 +88,8 @@ class Config:
     )
     past_policies: int = _setting(3, "generations that are kept as opponents", 0, 256)
     self_play_share: float = _setting(0.5, "of a league's games", 0, 1)
-    league_games: int = _setting(
-        0, "in a league on a list of games, how many from the first have all of --opponents. The "
-        "others have only the first of those. 0 for all", 0, 10**6,
-    )  # fmt: skip
     imitate: str = _setting("", "an agent whose moves the learner copies at first")
     imitation_steps: int = _setting(4_000_000, "for how many of the steps", 0, 10**15)
-    imitation_games: int = _setting(
-        0, "in a list of games, how many from the first have that teacher; 0 for all", 0, 10**6
-    )
-    imitation_weight: float = _setting(
-        1.0, "the teacher's share of the policy's loss. Below 1, rewards have the rest", 0, 1
-    )
 
     network: str = _setting(
         "scoring", "scoring weighs a shortlist of moves by their features; general also sees the "
@@ -178,8 +177,8 @@ class Config:
             raise ValueError(f"`scheme` {self.scheme} with `past_policies` 0 has no opponent")
         if self.scheme in ("self", "generations") and self.opponents:
             raise ValueError(f"`scheme` {self.scheme} takes no `opponents`; league does")
-        if self.league_games and self.scheme != "league":
-            raise ValueError(f"`league_games` needs `scheme` league, not {self.scheme}")
+        if self.opponents_by_game and self.scheme == "ensemble":
+            raise ValueError("`scheme` ensemble takes the same `opponents` in every game")
 
     @property
     def seeds(self) -> range:
@@ -190,6 +189,12 @@ class Config:
         """All that the run plays with."""
         named = *self.opponents, self.imitate, *self.eval_opponents
         return list(dict.fromkeys(filter(None, named)))
+
+    def opponents_of(self, kind: int) -> Sequence[int]:
+        """The places in `opponents` of those that play one kind of game."""
+        return (
+            self.opponents_by_game[kind] if self.opponents_by_game else range(len(self.opponents))
+        )
 
     @property
     def lineup_name(self) -> str:

@@ -23,7 +23,7 @@ def teacher_choices(
     if game.teacher is None:
         return jnp.full(len(wanted), NO_CHOICE, jnp.int32)
     action = act_where(game.teacher, keys, states, wanted, 0 * actions[:, 0])[:, None]
-    first_step = jnp.asarray(game.kit.first_steps())[action]
+    first_step = jnp.asarray(game.spec.first_steps())[action]
     likeness = jnp.where(
         allowed & wanted[:, None], 2 * (actions == action) + (actions == first_step), 0
     )

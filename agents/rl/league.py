@@ -4,16 +4,18 @@ A member is the learner itself (0), one of the named opponents, or a past policy
 draws one member and keeps it to its end.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from ..core.network import Params
 from .config import Config
 
 SELF = 0
-_MEMORY = 0.9  # of a member's results, for each update
+_RESULT_DECAY = 0.9  # of a member's results, for each update
 _PRIOR_GAMES = 10.0  # all lost, so that a new member is tried
 _LEAST_WEIGHT = 0.01  # so that the learner is reminded of those that it beats
 
@@ -43,10 +45,12 @@ class Scheme:
         past = jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, (self.slots, *leaf.shape)), params)
         return League(past, jnp.int32(1), jnp.int32(0), *jnp.zeros((2, self.size), jnp.float32))
 
-    def chances(self, league: League, self_play_share: jax.Array, present: int) -> jax.Array:
+    def chances(
+        self, league: League, self_play_share: jax.Array, present: Sequence[int]
+    ) -> jax.Array:
         """float32[M]: that a new game is against each member.
 
-        At a league's table, only so many of the named opponents are `present`.
+        `present` are the places of those named opponents that play this kind of game.
         """
         scheme, members = self._config.scheme, jnp.arange(self.size)
         if scheme not in ("generations", "league"):
@@ -59,7 +63,8 @@ class Scheme:
         if scheme == "generations":
             return past / past.sum()
         lost = 1 - league.wins / (league.games + _PRIOR_GAMES)
-        weights = (past | (members != SELF) & (members <= present)) * (lost**2 + _LEAST_WEIGHT)
+        is_present = np.isin(np.arange(self.size) - 1, present)
+        weights = (past | is_present) * (lost**2 + _LEAST_WEIGHT)
         others = (1 - self_play_share) * weights / weights.sum()
         return jnp.where(members == SELF, self_play_share, others)
 
@@ -69,8 +74,8 @@ class Scheme:
         """Each [M]: games finished in this update, the learner's wins, and games in progress."""
         league = league._replace(
             updates=league.updates + 1,
-            games=_MEMORY * league.games + games,
-            wins=_MEMORY * league.wins + wins,
+            games=_RESULT_DECAY * league.games + games,
+            wins=_RESULT_DECAY * league.wins + wins,
         )
         if not self.slots:
             return league

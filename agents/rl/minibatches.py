@@ -12,7 +12,7 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from powergrid_jax.core.fences import fence
+from powergrid_jax._xla.fences import fence
 
 from .config import Config
 

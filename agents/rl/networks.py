@@ -9,13 +9,13 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from powergrid_jax.core.loops import on_gpu
+from powergrid_jax._xla.loops import on_gpu
 
 from ..core import network as base
-from ..core.kit import Kit
 from ..core.machine import has_bfloat16
 from ..core.network import Observation, Output, Params
-from ..core.policy import Objective, Origin
+from ..core.policy import Objective, PolicyMetadata
+from ..core.spec import GameSpec
 from ..networks.agent import PolicyAgent
 from .config import Config
 
@@ -31,8 +31,8 @@ class GameNumber:
 class Network:
     """One set of weights for all the games of a run. `init` and `apply` are pure."""
 
-    def __init__(self, config: Config, kits: Sequence[Kit], by_game: Sequence[base.Network]):
-        self.config, self.kits, self.by_game = config, kits, by_game
+    def __init__(self, config: Config, specs: Sequence[GameSpec], by_game: Sequence[base.Network]):
+        self.config, self.specs, self.by_game = config, specs, by_game
 
     def init(self, key: jax.Array) -> Params:
         return self.by_game[0].init(key)
@@ -62,18 +62,18 @@ class Network:
     def agent(self, params: Params, game: int = 0, sample: bool = False) -> PolicyAgent:
         network = self.by_game[game]
         return PolicyAgent(
-            network.own_params(params), self.kits[game], network, self.origin, sample
+            network.own_params(params), self.specs[game], network, self.metadata, sample
         )
 
     @functools.cached_property
-    def origin(self) -> Origin:
+    def metadata(self) -> PolicyMetadata:
         config, first = self.config, self.by_game[0]
-        return Origin(
-            game_name=self.kits[0].name,
-            games=tuple(json.dumps(kit.settings) for kit in self.kits),
+        return PolicyMetadata(
+            game_name=self.specs[0].name,
+            games=tuple(json.dumps(spec.settings) for spec in self.specs),
             feature_names=first.feature_names,
-            action_names=first.referee.action_names,
+            action_names=first.wrapper.action_names,
             self_play=config.scheme == "self",
-            custom=(*first.design.users_parts, *config.custom),
+            custom=(*first.architecture.users_parts, *config.custom),
             objective=Objective.of(vars(config)),
         )

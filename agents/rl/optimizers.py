@@ -14,7 +14,7 @@ import jax.numpy as jnp
 import optax
 from jax.flatten_util import ravel_pytree
 
-from powergrid_jax.core.loops import on_gpu
+from powergrid_jax._xla.loops import on_gpu
 
 from ..core.network import Params
 

@@ -10,7 +10,7 @@ from powergrid_jax.core.seating import for_all, memory_of, with_memory
 
 from ..core.network import Params
 from .ppo import PPO
-from .rollout import moves_memory_on
+from .rollout import advances_memory
 from .trajectory import Batch, Trajectory
 
 
@@ -25,7 +25,7 @@ class RecurrentPPO(PPO):
 
     def make_batch(self, params: Params, extra: Any, trajectory: Trajectory) -> Batch:
         is_observer = jax.nn.one_hot(trajectory.seat, trajectory.values.shape[-1], dtype=bool)
-        moves_on = moves_memory_on(trajectory.decided, trajectory.observation)
+        moves_on = advances_memory(trajectory.decided, trajectory.observation)
         sequence = is_observer, moves_on, trajectory.finished
         return super().make_batch(params, extra, trajectory)._replace(sequence=sequence)
 

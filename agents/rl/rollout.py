@@ -15,13 +15,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
+from powergrid_jax._xla.kernels import FEW_GAMES, one_kernel
+from powergrid_jax._xla.loops import on_gpu, repeat
+from powergrid_jax._xla.packed import when
 from powergrid_jax.core.batch import Batch, BatchEnv, scan_with_stock
 from powergrid_jax.core.chance import without_key
 from powergrid_jax.core.game import AnyState
-from powergrid_jax.core.kernels import FEW_GAMES, one_kernel
-from powergrid_jax.core.loops import on_gpu, repeat
-from powergrid_jax.core.packed import when
-from powergrid_jax.core.referee import WAIT, Status
 from powergrid_jax.core.seating import (
     NOBODY,
     Memories,
@@ -31,6 +30,7 @@ from powergrid_jax.core.seating import (
     step_where,
     with_memory,
 )
+from powergrid_jax.core.wrapper import WAIT, Status
 
 from ..core.formats import NO_REFUSAL
 from ..core.network import Observation, Params
@@ -111,8 +111,8 @@ class Rollout:
     def __init__(self, config: Config, game: TrainingGame, learner: Network, number: int) -> None:
         """`number` is that of this kind of game, among the `learner`'s."""
         self._config, self._game, self._learner, self._number = config, game, learner, number
-        self._referee, self._network, self._scheme = game.referee, game.network, Scheme(config)
-        self._num_players = game.referee.num_players
+        self._wrapper, self._network, self._scheme = game.wrapper, game.network, Scheme(config)
+        self._num_players = game.wrapper.num_players
 
     @property
     def values_all_seats(self) -> bool:
@@ -121,10 +121,10 @@ class Rollout:
 
     def start(self, key: jax.Array, size: int, chances: jax.Array) -> Games:
         deal_key, length_key, move_key, member_key = jax.random.split(key, 4)
-        referee = self._referee
-        batch = BatchEnv(referee, size).init(deal_key)
+        wrapper = self._wrapper
+        batch = BatchEnv(wrapper, size).init(deal_key)
         nothing = jnp.zeros((size, self._num_players), jnp.float32)
-        totals = nothing if referee.wins_by_returns else None
+        totals = nothing if wrapper.wins_by_returns else None
         if self._config.stagger:
             # Games last hundreds of moves, so without this an update would see only one stage.
             longest = _STAGGER_MOVES * self._num_players
@@ -133,12 +133,16 @@ class Rollout:
             def move(number: jax.Array, so_far: tuple[AnyState, Any]) -> tuple[AnyState, Any]:
                 states, totals = so_far
                 keys = jax.random.split(jax.random.fold_in(move_key, number), size)
-                actions = jax.vmap(referee.random_action)(keys, states)
+                actions = jax.vmap(wrapper.random_action)(keys, states)
                 actions = jnp.where(number < lengths, actions, WAIT)
-                states, rewards, _ = jax.vmap(referee.play)(states, actions)
+                states, rewards, _ = jax.vmap(wrapper.play)(states, actions)
                 return states, _added(totals, rewards)
 
             states, totals = lax.fori_loop(0, longest, move, (batch.states, totals))
+            # A game that random play has finished is no result of the learner's, and starts again.
+            first = batch.states, jax.tree.map(jnp.zeros_like, totals)
+            ended = self._status(states).finished
+            states, totals = jax.vmap(when)(ended, first, (states, totals))
             batch = batch.with_states(states)
         numbers = jnp.arange(size, dtype=jnp.int32)
         return Games(
@@ -160,13 +164,13 @@ class Rollout:
         play = one_kernel(self._play) if self._plays_in_one_kernel(games) else self._play
 
         def tick(games: Games, number: jax.Array) -> tuple[Games, tuple[Trajectory, _Tally]]:
-            keys, plays = _fold_in(game_keys, number), number < length
-            row, action, memory = self._decide(keys, players.params, hyper, games, plays)
-            return play(keys, players, games._replace(memory=memory), plays, row, action)
+            keys, is_playing = _fold_in(game_keys, number), number < length
+            row, action, memory = self._decide(keys, players.params, hyper, games, is_playing)
+            return play(keys, players, games._replace(memory=memory), is_playing, row, action)
 
         numbers = jnp.arange(length + 1, dtype=jnp.int32)
         if on_gpu():
-            batch = BatchEnv(self._referee, len(games.number))
+            batch = BatchEnv(self._wrapper, len(games.number))
             games, stacked = scan_with_stock(batch, tick, games, numbers, self._shortest_game)
         else:
             games, stacked = lax.scan(tick, games, numbers)
@@ -185,7 +189,7 @@ class Rollout:
             (asked,) = self._asked(one, self._status(one.batch.states))
             name = dict(enumerate(self._game.opponents.names)).get(int(asked), "the learner")
             position = jax.tree.map(operator.itemgetter(0), one.batch.states)
-            raise self._referee.illegal_move(name, one.refused[0], position)
+            raise self._wrapper.illegal_move(name, one.refused[0], position)
 
     def _initial_memories(self, size: int) -> dict[str, Any]:
         return {
@@ -205,7 +209,7 @@ class Rollout:
         params: Params,
         hyper: Hyperparameters,
         games: Games,
-        plays: jax.Array,
+        is_playing: jax.Array,
     ) -> tuple[Trajectory, jax.Array, Any]:
         """A row without its rewards, the actions to play, and the memories after them."""
         states, self_play, game = games.batch.states, games.member == SELF, self._game
@@ -217,7 +221,7 @@ class Rollout:
 
         limit = self._config.max_episode_steps
         finished = status.finished | (games.decisions >= limit) & (limit > 0)
-        decided = self._needs_network(status, games) & ~finished & plays
+        decided = self._needs_network(status, games) & ~finished & is_playing
         taught = decided & (hyper.imitating > 0)
         teacher_choice = teacher_choices(game, keys, states, taught, actions, observation.allowed)
         policy = output.policy
@@ -228,10 +232,10 @@ class Rollout:
         if self.values_all_seats:
             values = rotate(output.values[:, : self._num_players], -seat)
         else:
-            cut_off = ~plays | (finished & ~status.terminated & self_play).any()
+            cut_off = ~is_playing | (finished & ~status.terminated & self_play).any()
             values = self._own_values(params, games, output.values[:, 0], cut_off)
-        potential = hyper.shaping * jax.vmap(game.kit.potential)(states)
-        at_end = hyper.margin * jax.vmap(game.kit.margin)(states)
+        potential = hyper.shaping * jax.vmap(game.spec.potential)(states)
+        at_end = hyper.margin * jax.vmap(game.spec.margin)(states)
         recorded = self._record(states)
         row = Trajectory(
             observation=observation,
@@ -242,8 +246,8 @@ class Rollout:
             rewards=jnp.zeros_like(values),
             values=jnp.where(status.terminated[:, None], at_end, potential + values),
             potential=rotate(potential, seat)[:, : None if self.values_all_seats else 1],
-            finished=finished & plays,
-            terminated=status.terminated & plays,
+            finished=finished,
+            terminated=status.terminated,
             self_play=self_play,
             game=games.number,
             priority=decided * jnp.maximum(policy.entropy(), imitation),
@@ -251,7 +255,7 @@ class Rollout:
             recorded=jax.vmap(memory_of)(recorded, seat),
             recorded_by_seat=recorded,
         )
-        moves_on = moves_memory_on(decided, observation)
+        moves_on = advances_memory(decided, observation)
         memory = jax.vmap(with_memory)(games.memory, seat, output.memory, moves_on)
         return row, jnp.take_along_axis(actions, choice[:, None], axis=1)[:, 0], memory
 
@@ -259,7 +263,7 @@ class Rollout:
         observe = jax.vmap(self._network.observe)
         few = self._few(games) and self._network.fits_one_kernel
         observation, actions = (one_kernel(observe) if few else observe)(games.batch.states, seat)
-        number = GameNumber(self._number) if self._network.design.users_parts else None
+        number = GameNumber(self._number) if self._network.architecture.users_parts else None
         memory = jax.vmap(memory_of)(games.memory, seat)
         return observation._replace(memory=memory, game=number), actions
 
@@ -288,42 +292,47 @@ class Rollout:
         keys: jax.Array,
         players: Players,
         games: Games,
-        plays: jax.Array,
-        tick: Trajectory,
+        is_playing: jax.Array,
+        row: Trajectory,
         action: jax.Array,
     ) -> tuple[Games, tuple[Trajectory, _Tally]]:
         last, newcomers = games, _draw_members(_fold_in(keys, 0), players.chances)
-        fresh = self._initial_memories(len(keys))
+        restarts, fresh = row.finished & is_playing, self._initial_memories(len(keys))
         old = {name: getattr(games, name) for name in fresh}
         games = games._replace(
-            **jax.vmap(when)(tick.finished, fresh, old),
-            batch=BatchEnv(self._referee, len(keys)).restart(games.batch, tick.finished),
-            member=jnp.where(tick.finished, newcomers, games.member),
-            decisions=jnp.where(tick.finished, 0, games.decisions + tick.decided),
-            totals=jax.tree.map(
-                lambda old: jnp.where(tick.finished[:, None], 0, old), games.totals
-            ),
+            **jax.vmap(when)(restarts, fresh, old),
+            batch=BatchEnv(self._wrapper, len(keys)).restart(games.batch, restarts),
+            member=jnp.where(restarts, newcomers, games.member),
+            decisions=jnp.where(restarts, 0, games.decisions + row.decided),
+            totals=jax.tree.map(lambda old: jnp.where(restarts[:, None], 0, old), games.totals),
         )
-        played = self._move_on(keys, players, games, jnp.where(tick.decided, action, WAIT), plays)
+        played = self._move_on(
+            keys, players, games, jnp.where(row.decided, action, WAIT), is_playing
+        )
         paid = self._of_own_seat(played.rewards, games)
         games = games._replace(
             batch=games.batch.with_states(played.states),
-            returns=jnp.where(tick.finished, 0, games.returns) + paid,
+            returns=jnp.where(restarts, 0, games.returns) + paid,
             refused=played.refused,
             totals=played.totals,
             memory=played.memory,
             opponent_memories=played.opponent_memories,
         )
-        return games, (tick._replace(rewards=played.rewards), self._tally(last, played))
+        return games, (row._replace(rewards=played.rewards), self._tally(last, played))
 
     def _move_on(
-        self, keys: jax.Array, players: Players, games: Games, decision: jax.Array, plays: jax.Array
+        self,
+        keys: jax.Array,
+        players: Players,
+        games: Games,
+        decision: jax.Array,
+        is_playing: jax.Array,
     ) -> _Moves:
         """Plays the decision, then what follows it."""
         opponents = self._game.opponents
 
         def automatic(so_far: _Moves, status: Status) -> jax.Array:
-            goes_on = plays & ~status.finished & (so_far.refused == NO_REFUSAL)
+            goes_on = is_playing & ~status.finished & (so_far.refused == NO_REFUSAL)
             return goes_on & ~self._needs_network(status, games)
 
         def move(so_far: _Moves) -> _Moves:
@@ -339,7 +348,7 @@ class Rollout:
             replies, so_far = self._reply(_fold_in(keys, 1 + so_far.number), so_far, players, asked)
             actions = jnp.where(decides, decision, jnp.where(by_itself, replies, WAIT))
             moves = decides | by_itself
-            after, rewards, illegal = jax.vmap(self._referee.play)(states, actions)
+            after, rewards, illegal = jax.vmap(self._wrapper.play)(states, actions)
             totals = _added(so_far.totals, rewards)
             if reward := self._game.reward:
                 paid = jax.vmap(reward)(without_key(states), actions, without_key(after))
@@ -376,9 +385,9 @@ class Rollout:
         """
         states, opponents = so_far.states, self._game.opponents
         if self._config.scheme == "self":  # only forced moves are left, which need no draw
-            first_legal = jax.vmap(self._referee.nth_legal_action, in_axes=(0, None))
+            first_legal = jax.vmap(self._wrapper.nth_legal_action, in_axes=(0, None))
             return first_legal(states, jnp.int32(0)), so_far
-        at_random = jax.vmap(self._referee.random_action)(keys, states)
+        at_random = jax.vmap(self._wrapper.random_action)(keys, states)
         runs, memories = opponents.runs(asked), so_far.opponent_memories
         actions, memories = opponents.act(keys, states, runs, at_random, memories)
 
@@ -406,14 +415,14 @@ class Rollout:
             steps=played.steps,
             illegal=played.refused != last.refused,
             truncated=~self._status(states).terminated,
-            rounds=jax.vmap(self._game.kit.rounds)(states),
+            rounds=jax.vmap(self._game.spec.rounds)(states),
             returns=last.returns,
             member=last.member,
-            won=self._of_own_seat(jax.vmap(self._referee.wins)(states, last.totals), last),
+            won=self._of_own_seat(jax.vmap(self._wrapper.wins)(states, last.totals), last),
         )
 
     def _count(self, ticks: Trajectory, tally: _Tally) -> Counts:
-        finished = ticks.finished
+        finished = ticks.finished.at[-1].set(False)  # the next rollout begins with that row
         members = jnp.arange(self._scheme.size)[:, None, None]
         against = finished[None] & (tally.member[None] == members)
         return Counts(
@@ -432,7 +441,7 @@ class Rollout:
         """In ticks, from one restart to the next."""
         if not self._max_wait or self._config.max_episode_steps:
             return 1
-        return -(-self._referee.shortest_game // (1 + self._max_wait))
+        return -(-self._wrapper.shortest_game // (1 + self._max_wait))
 
     @property
     def _max_wait(self) -> int:
@@ -446,11 +455,11 @@ class Rollout:
     def _plays_in_one_kernel(self, games: Games) -> bool:
         """A user's code, or an agent, may hold a scatter or a sort."""
         all_random = all(agent.traits.random for agent in self._game.opponents.agents)
-        own_code = self._game.reward or not self._referee.is_built_in or self._network.has_memory
+        own_code = self._game.reward or not self._wrapper.is_built_in or self._network.has_memory
         return self._few(games) and all_random and not self._scheme.slots and not own_code
 
     def _status(self, states: AnyState) -> Status:
-        return jax.vmap(self._referee.status)(states)
+        return jax.vmap(self._wrapper.status)(states)
 
     def _own_seat(self, games: Games) -> jax.Array:
         return games.number % self._num_players
@@ -466,7 +475,7 @@ class Rollout:
         return self._learner_moves(status, games) & has_choice
 
 
-def moves_memory_on(decided: jax.Array, observation: Observation) -> jax.Array:
+def advances_memory(decided: jax.Array, observation: Observation) -> jax.Array:
     """A memory stands still at a forced move, as it does in play, even if the learner is asked."""
     return decided & (observation.allowed.sum(axis=-1) > 1)
 

@@ -13,8 +13,9 @@ class Trajectory(NamedTuple):
 
     In most rows one seat makes a decision. In the others `decided` is false: the game waited for
     opponents, or showed its last state. The last row is only there to give values to bootstrap
-    from, so T is one more than the rollout's length. P: seats. S: P, or 1 for a network that values
-    only its observer.
+    from, so T is one more than the rollout's length, and the next rollout begins with that state.
+    P: seats. S: P, or 1 for a network that values only its observer; of `values`, only the
+    observer's entry is then an estimate.
     """
 
     observation: Observation
@@ -43,9 +44,9 @@ class Batch(NamedTuple):
     log_prob: jax.Array
     advantage: jax.Array  # float32: the observer's
     targets: jax.Array  # float32[S]: for the network's values
-    weight: jax.Array  # float32: 0 in a row without a decision, and 1 on average
+    weight: jax.Array  # float32: 0 in a row without a decision; PPO scales the mean to 1
     value_weight: jax.Array  # float32: 0 for the last state of a game, and otherwise 1
-    teacher_action: jax.Array
+    teacher_action: Any = None
     recorded: Any = None
     sequence: Any = None  # what `RecurrentPPO` needs to run the memories again
     # In a minibatch, which favours uncertain decisions: a mean that is weighted by this too is the

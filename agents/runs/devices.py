@@ -5,16 +5,14 @@ from collections.abc import Sequence
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 
+from powergrid_jax._xla.loops import on_gpu
 from powergrid_jax.core.chance import key_from_seed
-from powergrid_jax.core.loops import on_gpu
 
-from ..core.machine import free_memory, has_bfloat16, num_cores
-from ..core.network import Network
+from ..core.machine import free_memory, num_cores
 from ..rl.config import Config
-from ..rl.minibatches import Layout
 from ..rl.games import TrainingGame
+from ..rl.minibatches import Layout
 
 _FEWEST_SAMPLES = 128  # in a device's share of a minibatch; below that, syncing costs more
 _FEWEST_GAMES_ON_A_GPU = 256  # with fewer, one card is far from busy, and more only wait for it
@@ -35,7 +33,9 @@ def use_gpus(numbers: Sequence[int]) -> None:
         jax.config.update("jax_cuda_visible_devices", ",".join(map(str, numbers)))
 
 
-def choose_devices(config: Config, layout: Layout, kinds: Sequence[TrainingGame]) -> list[jax.Device]:
+def choose_devices(
+    config: Config, layout: Layout, kinds: Sequence[TrainingGame]
+) -> list[jax.Device]:
     """As many of each process's devices (GPUs, if there are any) as share the games evenly."""
     processes = jax.process_count()
     if layout.unit % processes:
@@ -59,7 +59,7 @@ def bytes_needed(config: Config, kind: TrainingGame, games: int, num_devices: in
 
     The layers of a user's network are not known, and count as those of a built-in one.
     """
-    network, state = kind.network, jax.eval_shape(kind.referee.init, key_from_seed(0))
+    network, state = kind.network, jax.eval_shape(kind.wrapper.init, key_from_seed(0))
     observation, choices = (
         _bytes(network.observation_shapes),
         network.observation_shapes.allowed.size,

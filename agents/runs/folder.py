@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from powergrid_jax.core.files import write_atomically
+from powergrid_jax._io.files import write_atomically
 
 from ..core import folders, tensorfiles
 from ..core.formats import CHECKPOINT, POLICY

@@ -10,8 +10,8 @@ import jax.numpy as jnp
 import optax
 from jax import lax
 
+from powergrid_jax._io.entries import listing, shown
 from powergrid_jax.core.chance import is_key
-from powergrid_jax.core.entries import listing, shown
 from powergrid_jax.core.game import check_array, described
 
 from ..core import network as base
@@ -68,7 +68,9 @@ class Learner:
         optimizer = self._optimizer or built_in(hyper.learning_rate, config.max_grad_norm)
         if self._splits_games:
             optimizer = _on_mean_gradients(optimizer)
-        offered = dict(zip(_OFFERED, (network, optimizer, types.SimpleNamespace(**settings)), strict=True))
+        offered = dict(
+            zip(_OFFERED, (network, optimizer, types.SimpleNamespace(**settings)), strict=True)
+        )
         parameters = inspect.signature(self._make).parameters
         if not any(p.kind is p.VAR_KEYWORD for p in parameters.values()):
             offered = {name: value for name, value in offered.items() if name in parameters}

@@ -12,18 +12,18 @@ from typing import Any
 import jax
 import numpy as np
 
-from powergrid_jax.core.referee import MAX_MOVES
 from powergrid_jax.core.seating import Seating
+from powergrid_jax.core.wrapper import MAX_MOVES
 
 from ..core.machine import num_cores
 from ..core.network import Params
 from ..core.progress import Interrupted, progress_bar
 from ..networks.agent import PolicyAgent
 from . import cluster
-from .update import Update
 from .folder import Checkpoint, Progress, Row, RunFolder
 from .metrics import MetricsLogger
 from .trainer import Trainer, TrainState
+from .update import Update
 
 _MOST_SECONDS_UNSAVED = 600
 _FEWEST_COMPILERS = 3  # for the first state, a rollout and the gradient steps
@@ -92,7 +92,9 @@ class Loop:
         progress: bool = True,
     ) -> Run:
         """After `compile`: trains until `total_steps`, or until `stop` is set."""
-        logger = MetricsLogger(self.trainer, self._eval_opponents, self.folder, self._progress, progress)
+        logger = MetricsLogger(
+            self.trainer, self._eval_opponents, self.folder, self._progress, progress
+        )
         self._saved = time.monotonic()
         with contextlib.closing(logger), ThreadPoolExecutor(1) as pool:
             stopped = False
@@ -157,7 +159,9 @@ class Loop:
     def _accept(self, update: "Future[tuple[TrainState, Any, float]]", before: Progress) -> None:
         state, metrics, seconds = update.result()
         self.trainer.raise_failure()
-        if not (metrics["finite"].all() and all(np.isfinite(x).all() for x in jax.tree.leaves(metrics))):
+        if not (
+            metrics["finite"].all() and all(np.isfinite(x).all() for x in jax.tree.leaves(metrics))
+        ):
             advice = "Look for a reward or an observation that is not, or lower `learning_rate`"
             kept = (
                 f"; the last good checkpoint is kept in {self.folder.path}" if self.folder else ""

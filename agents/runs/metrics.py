@@ -8,9 +8,9 @@ import jax
 import numpy as np
 import psutil
 
+from powergrid_jax._io.entries import printable
+from powergrid_jax._io.files import write_atomically
 from powergrid_jax.core.chance import key_from_seed
-from powergrid_jax.core.entries import printable
-from powergrid_jax.core.files import write_atomically
 from powergrid_jax.core.seating import Seating
 
 from ..arena.intervals import wilson
@@ -28,7 +28,7 @@ class _Hurry(Exception):
 
 
 class MetricsLogger:
-    """Of several processes, only the first reports. `eval_opponents` are the other seats, by name."""
+    """Of several processes, only the first reports. `eval_opponents` are seatings, by name."""
 
     def __init__(
         self,
@@ -39,7 +39,7 @@ class MetricsLogger:
         show: bool,
     ) -> None:
         self._trainer, self._config, self._eval_opponents = trainer, trainer.config, eval_opponents
-        self._kit, self._reports = trainer.games[0].kit, cluster.is_first()
+        self._spec, self._reports = trainer.games[0].spec, cluster.is_first()
         self._folder = folder if self._reports else None
         self._rows: list[Row] = []  # only without a folder, so that memory does not grow
         self._recorded, self._wins = progress.update, ""
@@ -103,7 +103,9 @@ class MetricsLogger:
         for row in rows:
             self._log(row)
         if evaluated := [row["win_rates"] for row in rows if "win_rates" in row]:
-            means = {name: np.mean([own[name] for own in evaluated]) for name in self._eval_opponents}
+            means = {
+                name: np.mean([own[name] for own in evaluated]) for name in self._eval_opponents
+            }
             against = (f"{rate:.0%} against {printable(name)}" for name, rate in means.items())
             self._wins = f", wins {', '.join(against)}"
             self.plot()
@@ -120,9 +122,9 @@ class MetricsLogger:
             from .plot import learning_curve  # late, since matplotlib is slow to import
 
             name = self._config.algorithm.rpartition(":")[2].rpartition(".")[2]
-            title = f"{name}, scheme {self._config.scheme}: {self._kit.describe()}"
-            returns = "reward" in self._config.custom or not self._kit.has_rounds
-            par = 1 / self._kit.referee.num_players
+            title = f"{name}, scheme {self._config.scheme}: {self._spec.describe()}"
+            returns = "reward" in self._config.custom or not self._spec.has_rounds
+            par = 1 / self._spec.wrapper.num_players
             picture = learning_curve(self._folder.rows(), title, par, returns)
             write_atomically(self._folder.plot, picture, overwrite=True)
 
@@ -156,7 +158,7 @@ class MetricsLogger:
             del metrics[name]
         count, rounds, returns = sum(games), metrics.pop("rounds"), metrics.pop("returns")
         means = {
-            "mean_rounds": rounds / count if count and self._kit.has_rounds else None,
+            "mean_rounds": rounds / count if count and self._spec.has_rounds else None,
             "mean_return": returns / count if count else None,
         }
         own = metrics.pop("algorithm")
@@ -181,7 +183,7 @@ class MetricsLogger:
         win_rates, returns, distinct = {}, {}, 0
         for name, rivals in self._eval_opponents.items():
             lineup = Seating([learner, *rivals.agents], ["the learner", *rivals.names])
-            results, _ = play_lineup(self._kit, lineup, self._config.eval_games, key, go_on)
+            results, _ = play_lineup(self._spec, lineup, self._config.eval_games, key, go_on)
             win_rates[name] = float(results.wins_of(0).mean())
             returns[name] = float(results.returns_of(0).mean())
             distinct += int((~results.repeats).sum())

@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
-from powergrid_jax.core.entries import printable
+from powergrid_jax._io.entries import printable
 
 from ..arena.charts import COLOURS
 from .learner import RUNNERS_METRICS

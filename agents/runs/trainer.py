@@ -12,12 +12,12 @@ import optax
 from jax import lax
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from powergrid_jax._xla.packed import when
 from powergrid_jax.core.chance import key_from_seed, key_from_words
-from powergrid_jax.core.packed import when
 
 from ..core import tensorfiles
 from ..core.compiling import compiler_options
-from ..core.network import Observation, Params
+from ..core.network import Params
 from ..networks.agent import PolicyAgent
 from ..rl.algorithm import DEVICES
 from ..rl.config import Config, Hyperparameters
@@ -70,7 +70,7 @@ class Trainer:
     ) -> None:
         """`devices` are for compiling alone. By default it chooses among the machine's."""
         self.config, self.games, self.learner = config, games, learner
-        self.network = Network(config, [g.kit for g in games], [g.network for g in games])
+        self.network = Network(config, [g.spec for g in games], [g.network for g in games])
         self._check()
         self.layout = lay_out(config, [game.share for game in games], learner.needs_sequences)
         self.devices = list(devices) or choose_devices(config, self.layout, games)
@@ -141,10 +141,10 @@ class Trainer:
             network = game.network
             _ = network.values_rivals  # which checks the outputs of a user's network
             if network is not first:
-                reason = network.misfit(first.feature_names, first.referee.action_names)
+                reason = network.incompatibility(first.feature_names, first.wrapper.action_names)
                 weights = tensorfiles.by_name(first.param_shapes)
-                if reason := reason or tensorfiles.misfit(weights, network.param_shapes):
-                    both = f"{self.games[0].kit.describe()} and {game.kit.describe()}"
+                if reason := reason or tensorfiles.incompatibility(weights, network.param_shapes):
+                    both = f"{self.games[0].spec.describe()} and {game.spec.describe()}"
                     raise ValueError(f"one set of weights cannot play both {both}: {reason}")
         if self.config.num_seeds > 1 and not self.config.init_from:
             first.check_seeds()
@@ -185,7 +185,7 @@ class Trainer:
         self, key: jax.Array, games_key: jax.Array, hyper: Hyperparameters, params: Params, own: Any
     ) -> TrainState:
         league = self.scheme.start(self.games[0].network.own_params(params))
-        counts, games = [game.referee.num_players for game in self.games], []
+        counts, games = [game.wrapper.num_players for game in self.games], []
         for i, (rollout, size) in enumerate(zip(self._rollouts, self.layout.games, strict=True)):
             # Each number of players has its own deals, whatever other games there are.
             number = counts[i] + (counts[:i].count(counts[i]) << 16)
@@ -194,8 +194,7 @@ class Trainer:
         return TrainState(params, own, games, league, jax.random.key_data(key))
 
     def _chances(self, number: int, league: League, hyper: Hyperparameters) -> jax.Array:
-        present = len(self.games[number].opponents.agents)
-        return self.scheme.chances(league, hyper.self_play_share, present)
+        return self.scheme.chances(league, hyper.self_play_share, self.config.opponents_of(number))
 
     def _play(
         self, number: int, games: Games, state: TrainState, hyper: Hyperparameters
@@ -205,7 +204,9 @@ class Trainer:
         chances = self._chances(number, state.league, hyper)
         players = Players(state.params, state.league.past, chances)
         key, length = jax.random.fold_in(key, number), self.config.rollout_length
-        games, trajectory, counts = self._rollouts[number].collect(key, players, hyper, games, length)
+        games, trajectory, counts = self._rollouts[number].collect(
+            key, players, hyper, games, length
+        )
         counted = counts._asdict() | {
             "decisions": trajectory.decided.sum(),
             "seated": (games.member[:, None] == jnp.arange(self.scheme.size)[None]).sum(axis=0),

@@ -38,7 +38,9 @@ class Update:
             yield traced
             shapes = traced.out_info[1]
             parts = zip(shapes, of_played, strict=True)
-            played.append(shapes._make(jax.tree.map(functools.partial(_placed, s), p) for p, s in parts))
+            played.append(
+                shapes._make(jax.tree.map(functools.partial(_placed, s), p) for p, s in parts)
+            )
         learn = jax.jit(trainer.learn, donate_argnums=0, out_shardings=(of_state, of_metrics))
         yield learn.trace(state, hyper, played)
 
@@ -61,7 +63,10 @@ class Update:
 
     def __call__(self, state: TrainState, hyper: Hyperparameters) -> tuple[TrainState, Metrics]:
         *plays, learn = (program.result() for program in self._programs)
-        rest, by_game = state._replace(games=[]), zip(plays, state.games, self._observations, strict=True)
+        rest, by_game = (
+            state._replace(games=[]),
+            zip(plays, state.games, self._observations, strict=True),
+        )
         rollouts = [play(games, rest, hyper, old) for play, games, old in by_game]
         games, played = map(list, zip(*rollouts, strict=True))
         self._observations = [jax.tree.leaves(own.trajectory.observation) for own in played]

@@ -3,8 +3,8 @@
 import jax
 import jax.numpy as jnp
 
-from ..powergrid.intentions import ActionTable
-from ..powergrid.survey import Survey
+from ..games.power_grid.action_encoding import ActionTable
+from ..games.power_grid.derived_features import DerivedFeatures
 from . import evaluation, following, scores, threats
 
 EPSILON = 0.1
@@ -12,28 +12,30 @@ _WEIGHT_OF_DAMAGE = 0.7
 _ABOVE_ANY_GAIN = 100_000
 
 
-def follow(key: jax.Array, survey: Survey, table: ActionTable) -> jax.Array:
-    return table.action(key, survey, following.intend(survey, table))
+def follow(key: jax.Array, derived: DerivedFeatures, table: ActionTable) -> jax.Array:
+    return table.action(key, derived, following.intend(derived, table))
 
 
-def follow_noisily(key: jax.Array, survey: Survey, table: ActionTable, epsilon: float) -> jax.Array:
-    return _slip(key, survey, follow(key, survey, table), epsilon)
+def follow_noisily(
+    key: jax.Array, derived: DerivedFeatures, table: ActionTable, epsilon: float
+) -> jax.Array:
+    return _slip(key, derived, follow(key, derived, table), epsilon)
 
 
-def evaluate(key: jax.Array, survey: Survey, table: ActionTable) -> jax.Array:
-    return scores.best(survey, evaluation.evaluate(survey, table))
+def evaluate(key: jax.Array, derived: DerivedFeatures, table: ActionTable) -> jax.Array:
+    return scores.best(derived, evaluation.evaluate(derived, table))
 
 
-def block(key: jax.Array, survey: Survey, table: ActionTable) -> jax.Array:
-    return _block(survey, evaluation.evaluate(survey, table), threats.damage(survey, table))
+def block(key: jax.Array, derived: DerivedFeatures, table: ActionTable) -> jax.Array:
+    return _block(derived, evaluation.evaluate(derived, table), threats.damage(derived, table))
 
 
-def combine(key: jax.Array, survey: Survey, table: ActionTable) -> jax.Array:
-    return _combine(survey, evaluation.evaluate(survey, table), threats.damage(survey, table))
+def combine(key: jax.Array, derived: DerivedFeatures, table: ActionTable) -> jax.Array:
+    return _combine(derived, evaluation.evaluate(derived, table), threats.damage(derived, table))
 
 
-def vote(key: jax.Array, survey: Survey, table: ActionTable) -> jax.Array:
-    return majority(ballots(key, survey, table))
+def vote(key: jax.Array, derived: DerivedFeatures, table: ActionTable) -> jax.Array:
+    return majority(ballots(key, derived, table))
 
 
 def majority(votes: jax.Array) -> jax.Array:
@@ -41,30 +43,30 @@ def majority(votes: jax.Array) -> jax.Array:
     return votes[jnp.argmax((votes[:, None] == votes[None]).sum(axis=1))]
 
 
-def ballots(key: jax.Array, survey: Survey, table: ActionTable) -> jax.Array:
+def ballots(key: jax.Array, derived: DerivedFeatures, table: ActionTable) -> jax.Array:
     """int32[5]: the moves of combined, evaluator, blocker, follower and noisy."""
-    gain, damage = evaluation.evaluate(survey, table), threats.damage(survey, table)
-    followed = follow(key, survey, table)
+    gain, damage = evaluation.evaluate(derived, table), threats.damage(derived, table)
+    followed = follow(key, derived, table)
     return jnp.stack(
         [
-            _combine(survey, gain, damage),
-            scores.best(survey, gain),
-            _block(survey, gain, damage),
+            _combine(derived, gain, damage),
+            scores.best(derived, gain),
+            _block(derived, gain, damage),
             followed,
-            _slip(key, survey, followed, EPSILON),
+            _slip(key, derived, followed, EPSILON),
         ]
     )
 
 
-def _slip(key: jax.Array, survey: Survey, action: jax.Array, epsilon: float) -> jax.Array:
+def _slip(key: jax.Array, derived: DerivedFeatures, action: jax.Array, epsilon: float) -> jax.Array:
     coin, choice = jax.random.split(key)
     slips = jax.random.uniform(coin) < epsilon
-    return jnp.where(slips, survey.env.random_action(choice, survey.state), action)
+    return jnp.where(slips, derived.env.random_action(choice, derived.state), action)
 
 
-def _block(survey: Survey, gain: jax.Array, damage: jax.Array) -> jax.Array:
-    return scores.best(survey, jnp.where(damage > 0, _ABOVE_ANY_GAIN + damage, gain))
+def _block(derived: DerivedFeatures, gain: jax.Array, damage: jax.Array) -> jax.Array:
+    return scores.best(derived, jnp.where(damage > 0, _ABOVE_ANY_GAIN + damage, gain))
 
 
-def _combine(survey: Survey, gain: jax.Array, damage: jax.Array) -> jax.Array:
-    return scores.best(survey, gain + _WEIGHT_OF_DAMAGE * damage)
+def _combine(derived: DerivedFeatures, gain: jax.Array, damage: jax.Array) -> jax.Array:
+    return scores.best(derived, gain + _WEIGHT_OF_DAMAGE * damage)

@@ -2,37 +2,37 @@
 
 import jax.numpy as jnp
 
-from ..powergrid.intentions import NO_CITY, ActionTable, Intentions
-from ..powergrid.survey import Survey
+from ..games.power_grid.action_encoding import NO_CITY, ActionTable, ChoicesByTask
+from ..games.power_grid.derived_features import DerivedFeatures
 
 _RAISES = 3  # the most that it pays above a plant's number
 _RICH = 120  # with this much it builds cities that it cannot power, so that games end
 
 
-def intend(survey: Survey, table: ActionTable) -> Intentions:
-    state, money, owned = survey.state, survey.money, survey.each_plant
-    capacity = survey.portfolio.powers
+def intend(derived: DerivedFeatures, table: ActionTable) -> ChoicesByTask:
+    state, money, owned = derived.state, derived.money, derived.each_plant
+    capacity = derived.portfolio.powers
 
     # A plant only when the cities have caught up, and then the biggest, the cheapest of those.
-    powers = survey.cards[survey.market].powers
+    powers = derived.cards[derived.market].powers
     wanted = (
-        (capacity <= survey.num_cities + 1) & (powers > owned.powers.min()) & (survey.market > 0)
+        (capacity <= derived.num_cities + 1) & (powers > owned.powers.min()) & (derived.market > 0)
     )
-    choices = wanted & table.may_auction(survey, survey.market)
-    plant = survey.market[jnp.argmax(jnp.where(choices, powers, -1))]
-    bids = (wanted & (survey.market == state.auction_plant)).any()
+    choices = wanted & table.may_auction(derived, derived.market)
+    plant = derived.market[jnp.argmax(jnp.where(choices, powers, -1))]
+    bids = (wanted & (derived.market == state.auction_plant)).any()
 
     # Fuel for the cities that it has and two more, as cheaply as possible.
-    firings = survey.firings
-    supplied = jnp.minimum(firings.powers, survey.num_cities + 2)
+    firings = derived.firings
+    supplied = jnp.minimum(firings.powers, derived.num_cities + 2)
     firing = jnp.argmax(jnp.where(firings.cost <= money, 1000 * supplied - firings.cost, -1))
 
-    builds = (survey.num_cities < capacity) | (money >= _RICH)
-    return Intentions(
+    builds = (derived.num_cities < capacity) | (money >= _RICH)
+    return ChoicesByTask(
         plant=jnp.where(choices.any(), plant, 0),
         bid_limit=jnp.where(bids, state.auction_plant + _RAISES, 0),
-        discard=jnp.argmin(100 * owned.powers + survey.numbers[: survey.slots]),
-        fuel=survey.purchase(firing),
-        city=jnp.where(builds, jnp.argmin(survey.build_prices), NO_CITY),
-        run=survey.slots_to_run(thrift=0),
+        discard=jnp.argmin(100 * owned.powers + derived.numbers[: derived.slots]),
+        fuel=derived.purchase(firing),
+        city=jnp.where(builds, jnp.argmin(derived.build_prices), NO_CITY),
+        run=derived.slots_to_run(thrift=0),
     )

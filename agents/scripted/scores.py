@@ -4,14 +4,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from powergrid_jax.core.fences import fence
+from powergrid_jax._xla.fences import fence
 
-from ..powergrid.intentions import ActionTable
-from ..powergrid.survey import NEVER, Survey
+from ..games.power_grid.action_encoding import ActionTable
+from ..games.power_grid.derived_features import NEVER, DerivedFeatures
 
 
 def of_actions(
-    survey: Survey,
+    derived: DerivedFeatures,
     table: ActionTable,
     *,
     plants: jax.Array,
@@ -29,9 +29,9 @@ def of_actions(
         cities: [C].
         discards: [S].
     """
-    state, index, fuels = survey.state, table.index, survey.env.fuels
+    state, index, fuels = derived.state, table.index, derived.env.fuels
     plants, raising, purchases, cities = fence((plants, raising, purchases, cities))
-    scores = jnp.zeros(survey.env.num_actions, jnp.float32)
+    scores = jnp.zeros(derived.env.num_actions, jnp.float32)
 
     def put(first: str, values: jax.Array) -> jax.Array:
         return scores.at[index[first] : index[first] + len(values)].set(values.astype(jnp.float32))
@@ -40,7 +40,7 @@ def of_actions(
     by_number = sum(
         (
             jnp.where(numbers == plant, score, 0)
-            for plant, score in zip(survey.market, plants, strict=True)
+            for plant, score in zip(derived.market, plants, strict=True)
         ),
         jnp.float32(0),
     )
@@ -57,10 +57,10 @@ def of_actions(
         scores = put("discard_0", discards)
     if (table.stand_in < 0).all():
         return scores
-    is_best_way = table.best_way(survey, table.usual) == np.arange(len(scores))
+    is_best_way = table.best_way(derived, table.usual) == np.arange(len(scores))
     return jnp.where(is_best_way, scores[table.usual], NEVER)
 
 
-def best(survey: Survey, scores: jax.Array) -> jax.Array:
+def best(derived: DerivedFeatures, scores: jax.Array) -> jax.Array:
     """The legal action with the highest score. A tie goes to the first."""
-    return jnp.argmax(fence(jnp.where(survey.legal, scores, -jnp.inf))).astype(jnp.int32)
+    return jnp.argmax(fence(jnp.where(derived.legal, scores, -jnp.inf))).astype(jnp.int32)

@@ -12,13 +12,13 @@ import numpy as np
 from jax import lax
 
 import powergrid_jax as pg
+from powergrid_jax._xla.fences import fence
 from powergrid_jax.core.chance import key_from_seed
-from powergrid_jax.core.fences import fence
 
-from ..powergrid.intentions import ActionTable
-from ..powergrid.survey import Survey
+from ..games.power_grid.action_encoding import ActionTable
+from ..games.power_grid.derived_features import DerivedFeatures
 from . import characters, strategy
-from .knobs import KNOBS
+from .expert_params import PARAMS
 from .weights import LARGEST, family
 
 _MOVES_PER_CALL = 32  # finished games are replaced between calls
@@ -51,7 +51,7 @@ class Search:
         self.weights = weights.astype(np.float32)
         self._env, self._table, self._games = env, ActionTable(env), games
         self._random, self._key = np.random.default_rng(seed), key_from_seed(seed)
-        self._scales = np.array([knob.scale for knob in KNOBS.values()], np.float32)
+        self._scales = np.array([param.scale for param in PARAMS.values()], np.float32)
         self._mixed = -(-games // _MIXED_SHARE)
         self._deal, self._play = jax.jit(self._replace), jax.jit(self._play_some)
 
@@ -96,9 +96,9 @@ class Search:
 
     def _start(self, games: np.ndarray) -> None:
         """Deals these games afresh, and draws their players."""
-        count, seats, stages, knobs = int(games.sum()), *self._noise.shape[1:]
+        count, seats, stages, params = int(games.sum()), *self._noise.shape[1:]
         # Half the noise is common to the stages, as a weight that is off is often off in all.
-        draws = self._random.standard_normal((count, seats, stages + 1, knobs), np.float32)
+        draws = self._random.standard_normal((count, seats, stages + 1, params), np.float32)
         self._noise[games] = (draws[:, :, :1] + draws[:, :, 1:]) / np.sqrt(2)
         self._candidates[games] = self.weights + self._scales * self._noise[games]
 
@@ -122,13 +122,13 @@ class Search:
 
         def as_expert(key: jax.Array, state: pg.State, weights: jax.Array) -> jax.Array:
             mine = fence(weights[state.current_player])
-            return strategy.act(key, Survey(env, state), table, mine)
+            return strategy.act(key, DerivedFeatures(env, state), table, mine)
 
         def as_seated(
             key: jax.Array, state: pg.State, players: jax.Array, expert: jax.Array
         ) -> jax.Array:
             player = players[state.current_player]
-            scripts = characters.ballots(key, Survey(env, state), table)
+            scripts = characters.ballots(key, DerivedFeatures(env, state), table)
             return jnp.where(player == _EXPERT, expert, scripts[player])
 
         def move(states: pg.State, key: jax.Array) -> tuple[pg.State, None]:

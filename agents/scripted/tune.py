@@ -11,13 +11,13 @@ from pathlib import Path
 import numpy as np
 
 import powergrid_jax as pg
-from powergrid_jax.core.files import as_path, write_atomically
+from powergrid_jax._io.files import as_path, write_atomically
 
-from ..commands import flags as game_flags
+from .. import flags as game_flags
 from ..core import cli
 from ..core.compiling import start_quickly
 from ..core.progress import progress_bar
-from . import knobs, weights
+from . import expert_params, weights
 from .search import Search
 
 _LAST_STEP = 0.1  # of the first. Long steps travel, and short ones average out the luck.
@@ -52,7 +52,7 @@ def _tune(options: argparse.Namespace) -> int:
     env = pg.make(**game_flags.game_options(options))
     family, tuned = weights.family(env), weights.read(options.start)
 
-    start = knobs.untuned() if options.untuned else tuned[family]
+    start = expert_params.untuned() if options.untuned else tuned[family]
     steps = np.linspace(1, _LAST_STEP, options.generations) * options.step_size
     done, status = 0, 0
     bar = progress_bar(len(steps), "generation", postfix="compiling")

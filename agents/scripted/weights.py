@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 import powergrid_jax as pg
-from powergrid_jax.core.files import as_path, read_text
+from powergrid_jax._io.files import as_path, read_text
 
-from .knobs import KNOBS, STAGES
+from .expert_params import PARAMS, STAGES
 
 FORMAT, VERSION = "powergrid-jax expert", 1
 FAMILIES = ("paper", "printed")
@@ -26,7 +26,7 @@ def family(env: pg.Env) -> str:
 
 
 def weights_for(env: pg.Env, path: str | os.PathLike[str] = "") -> np.ndarray:
-    """float32[stages, knobs], from a weights file, or with an empty path the shipped ones."""
+    """float32[stages, params], from a weights file, or with an empty path the shipped ones."""
     return read(path)[family(env)]
 
 
@@ -50,8 +50,8 @@ def encode(weights: Mapping[str, np.ndarray]) -> bytes:
     """JSON with one weight to a line, for people to read and edit."""
 
     def section(name: str) -> str:
-        rows = zip(KNOBS, weights[name].T.astype(float).round(3).tolist(), strict=True)
-        lines = ",\n".join(f'    "{knob}": {json.dumps(row)}' for knob, row in rows)
+        rows = zip(PARAMS, weights[name].T.astype(float).round(3).tolist(), strict=True)
+        lines = ",\n".join(f'    "{param}": {json.dumps(row)}' for param, row in rows)
         return f'  "{name}": {{\n{lines}\n  }}'
 
     entries = [f'  "format": "{FORMAT}"', f'  "version": {VERSION}', *map(section, FAMILIES)]
@@ -69,18 +69,18 @@ def _parse(content: Any) -> dict[str, np.ndarray]:
 
 
 def _parse_family(name: str, content: Any) -> np.ndarray:
-    _check_keys(name, content, list(KNOBS))
-    for knob, row in content.items():
+    _check_keys(name, content, list(PARAMS))
+    for param, row in content.items():
         if not (
             isinstance(row, list)
             and len(row) == len(STAGES)
             and all(type(value) in (int, float) and abs(value) <= LARGEST for value in row)
         ):
             raise ValueError(
-                f"{name}.{knob} must be a list of {len(STAGES)} numbers from {-LARGEST} to "
+                f"{name}.{param} must be a list of {len(STAGES)} numbers from {-LARGEST} to "
                 f"{LARGEST} ({', '.join(STAGES)}), not {json.dumps(row)[:60]}"
             )
-    return np.array([content[knob] for knob in KNOBS], np.float32).T
+    return np.array([content[param] for param in PARAMS], np.float32).T
 
 
 def _check_keys(name: str, content: Any, keys: list[str]) -> None:

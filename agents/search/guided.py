@@ -12,10 +12,10 @@ from jax import lax
 
 from powergrid_jax.core.agent import Traits
 from powergrid_jax.core.game import AnyState
-from powergrid_jax.core.referee import NOT_A_NUMBER, WAIT
+from powergrid_jax.core.wrapper import NOT_A_NUMBER, WAIT
 
-from ..core.kit import Kit
 from ..core.network import NOT_ALLOWED, are_numbers
+from ..core.spec import GameSpec
 from ..networks.agent import PolicyAgent
 from .batched import Searcher
 from .values import Values
@@ -25,7 +25,9 @@ _GAMES_AT_ONCE = 64
 _CONSIDERED = 4  # of the policy's best moves, at the root
 _FORCED_MOVES = 2  # that follow a move without a node of their own
 # Values count in their own units. Stretched to fill 0 to 1, their noise would drown the policy.
-_Q = functools.partial(mctx.qtransform_completed_by_mix_value, rescale_values=False, value_scale=2)
+_Q = functools.partial(
+    mctx.qtransform_completed_by_mix_value, rescale_values=False, value_scale=0.5
+)
 
 
 class Node(NamedTuple):
@@ -50,33 +52,33 @@ class _Sums(NamedTuple):
     totals: jax.Array  # float32[N, P]: of the values of each node and those below it
 
 
-def guided_search(kit: Kit, policy: PolicyAgent, simulations: int) -> Searcher:
+def guided_search(spec: GameSpec, policy: PolicyAgent, simulations: int) -> Searcher:
     if not 1 <= simulations <= MOST_SIMULATIONS:
         raise ValueError(f"search takes 1 to {MOST_SIMULATIONS:,} simulations, not {simulations:,}")
 
     # A policy that learned against others rates the observer above or below them. So the same seat
     # observes throughout, or keeping the turn would seem better or worse than it is.
-    referee, weigh = kit.referee, jax.vmap(policy.weigh, in_axes=(None, 0))
-    worth, seats = Values(kit, policy), np.arange(referee.num_players)
+    wrapper, weigh = spec.wrapper, jax.vmap(policy.weigh, in_axes=(None, 0))
+    worth, seats = Values(spec, policy), np.arange(wrapper.num_players)
 
     def evaluate(state: AnyState, searcher: jax.Array, paid: Any, discount: Any) -> Evaluation:
-        mover = referee.status(state).mover
-        observers = [mover] if policy.origin.self_play else [mover, searcher]
+        mover = wrapper.status(state).mover
+        observers = [mover] if policy.metadata.self_play else [mover, searcher]
         (actions, *_), (logits, *_), (*_, values), _ = weigh(state, jnp.stack(observers))
         values = paid + discount * worth.to_come(state, values)
         return Node(state, mover, actions, paid, discount, values, searcher), logits, values[mover]
 
     def at_root(state: AnyState) -> Evaluation:
         nothing = jnp.zeros(len(seats), jnp.float32)
-        return evaluate(state, referee.status(state).mover, nothing, nothing + 1)
+        return evaluate(state, wrapper.status(state).mover, nothing, nothing + 1)
 
     def follow(choice: jax.Array, node: Node) -> Evaluation:
         def move(number: jax.Array, so_far: tuple[AnyState, jax.Array]) -> tuple[Any, jax.Array]:
             state, paid = so_far
-            is_forced = referee.status(state).choices == 1
-            forced = jnp.where(is_forced, referee.nth_legal_action(state, 0), WAIT)
+            is_forced = wrapper.status(state).choices == 1
+            forced = jnp.where(is_forced, wrapper.nth_legal_action(state, 0), WAIT)
             action = jnp.where(number == 0, node.actions[choice], forced)
-            state, rewards, _ = referee.play(state, action)
+            state, rewards, _ = wrapper.play(state, action)
             return state, paid + node.discount * rewards * worth.counts_rewards
 
         state, paid = lax.fori_loop(0, 1 + _FORCED_MOVES, move, (node.state, node.paid))
@@ -92,7 +94,7 @@ def guided_search(kit: Kit, policy: PolicyAgent, simulations: int) -> Searcher:
         return output, nodes
 
     def search(keys: jax.Array, states: AnyState, _wanted: jax.Array) -> jax.Array:
-        states = jax.vmap(referee.resample_hidden)(keys, states)
+        states = jax.vmap(wrapper.resample_hidden)(keys, states)
         nodes, logits, values = jax.vmap(at_root)(states)
         found = mctx.gumbel_muzero_policy(
             (),
@@ -109,8 +111,8 @@ def guided_search(kit: Kit, policy: PolicyAgent, simulations: int) -> Searcher:
         best = jnp.take_along_axis(nodes.actions, found.action[:, None], axis=1)[:, 0]
         return jnp.where(are_numbers(logits) & jnp.isfinite(values), best, NOT_A_NUMBER)
 
-    tree_bytes = 4 * (simulations + 1) * (1024 + 8 * referee.num_actions + simulations)
-    return Searcher(referee, search, _GAMES_AT_ONCE, tree_bytes, Traits(away=policy.away))
+    tree_bytes = 4 * (simulations + 1) * (1024 + 8 * wrapper.num_actions + simulations)
+    return Searcher(wrapper, search, _GAMES_AT_ONCE, tree_bytes, Traits(away=policy.away))
 
 
 def by_seat(

@@ -13,13 +13,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
+from powergrid_jax._xla.kernels import one_kernel
+from powergrid_jax._xla.loops import on_gpu, repeat
 from powergrid_jax.core.agent import Traits
 from powergrid_jax.core.game import AnyState
-from powergrid_jax.core.kernels import one_kernel
-from powergrid_jax.core.loops import on_gpu, repeat
-from powergrid_jax.core.referee import WAIT
+from powergrid_jax.core.wrapper import WAIT
 
-from ..core.kit import Kit
+from ..core.spec import GameSpec
 from .batched import Searcher
 from .sparse import call_if, change_if
 from .ties import noisy_best
@@ -78,30 +78,32 @@ class Search(NamedTuple):
 
 
 class Mcts:
-    def __init__(self, kit: Kit, budget: int = 4000, peek: bool = False, rollouts: bool = True):
+    def __init__(
+        self, spec: GameSpec, budget: int = 4000, peek: bool = False, rollouts: bool = True
+    ):
         if not 1 <= budget <= MAX_BUDGET:
             raise ValueError(
                 f"the budget of mcts is from 1 to {MAX_BUDGET:,} moves, not {budget:,}"
             )
-        if kit.referee.num_players > _MOST_SEATS:
+        if spec.wrapper.num_players > _MOST_SEATS:
             raise ValueError(f"mcts plays games of up to {_MOST_SEATS} players")
-        self._kit, self._referee, self._budget, self._peek = kit, kit.referee, budget, peek
+        self._spec, self._wrapper, self._budget, self._peek = spec, spec.wrapper, budget, peek
         self._rollout_moves = ROLLOUT_MOVES if rollouts else 0
-        self._width = min(kit.most_choices, _MOST_CHILDREN)
+        self._width = min(spec.most_choices, _MOST_CHILDREN)
 
     def actions(self, keys: jax.Array, states: AnyState, wanted: jax.Array) -> jax.Array:
         """For a batch: the action with the best mean. One that was never tried counts as 0."""
         tree = self.search(keys, states, wanted).tree
         root = slice(_ROOT_CHILDREN, _ROOT_CHILDREN + self._width)
         means = tree.total[:, root] / jnp.maximum(tree.visits[:, root], 1)
-        best = jax.vmap(noisy_best)(keys, means, jax.vmap(self._referee.status)(states).choices)
-        return jax.vmap(self._referee.nth_legal_action)(states, best)
+        best = jax.vmap(noisy_best)(keys, means, jax.vmap(self._wrapper.status)(states).choices)
+        return jax.vmap(self._wrapper.nth_legal_action)(states, best)
 
     def search(self, keys: jax.Array, states: AnyState, wanted: jax.Array) -> Search:
         """For a batch. Each search stops after the iteration that takes it past the budget."""
         keys = jax.vmap(jax.random.split)(keys)
         if not self._peek:
-            states = jax.vmap(self._referee.resample_hidden)(keys[:, 0], states)
+            states = jax.vmap(self._wrapper.resample_hidden)(keys[:, 0], states)
         seeds = jax.vmap(functools.partial(jax.random.bits, dtype=jnp.uint32))(keys[:, 1])
 
         def tick(search: Search) -> Search:
@@ -117,7 +119,7 @@ class Mcts:
             return lax.while_loop(busy, tick, start)
 
         start = jax.vmap(self._start)(states, wanted)
-        return (one_kernel(run) if self._referee.packed else run)(start)
+        return (one_kernel(run) if self._wrapper.packed else run)(start)
 
     def _start(self, state: AnyState, wanted: jax.Array) -> Search:
         zero, nodes = (
@@ -127,21 +129,21 @@ class Mcts:
         bounds = jnp.float32(np.inf), jnp.float32(-np.inf)
         children = jnp.full(len(nodes), _NO_CHILDREN, jnp.int32)
         tree = Tree(nodes, nodes, children, jnp.int32(_ROOT_CHILDREN), *bounds)
-        values = jnp.zeros(self._referee.num_players, jnp.float32)
+        values = jnp.zeros(self._wrapper.num_players, jnp.float32)
         backup = Backup(jnp.zeros(_MAX_DEPTH, jnp.int32), values, zero, zero)
-        goes_on = wanted & ~self._referee.status(state).finished
+        goes_on = wanted & ~self._wrapper.status(state).finished
         return Search(tree, self._at_root(state), backup, jnp.bool_(False), goes_on, zero, zero)
 
     def _at_root(self, state: AnyState) -> Walk:
-        referee, zero = self._referee, jnp.int32(0)
-        returns = jnp.zeros(referee.num_players, jnp.float32) if referee.wins_by_returns else None
+        wrapper, zero = self._wrapper, jnp.int32(0)
+        returns = jnp.zeros(wrapper.num_players, jnp.float32) if wrapper.wins_by_returns else None
         return Walk(state, zero, zero, jnp.bool_(True), zero, returns)
 
     def _move(self, search: Search, root: AnyState, seed: jax.Array) -> Search:
         walk = call_if(search.restarts, search.walk, self._at_root, root)
         tree, backup = _back_up_one(search.tree, search.backup)
         moves = search.goes_on & ~self._at_end(walk)
-        mover, count, *_ = self._referee.status(walk.state)
+        mover, count, *_ = self._wrapper.status(walk.state)
         noise = _scramble(seed, search.moves)
 
         descends = moves & walk.in_tree
@@ -151,15 +153,15 @@ class Mcts:
         entry = 8 * (first + child) + mover
         path = change_if(descends, "set", backup.path, walk.depth, entry)
         # The noise keeps as many bits as fit a word when multiplied by the count.
-        spare = max(9, self._kit.most_choices.bit_length())
+        spare = max(9, self._spec.most_choices.bit_length())
         at_random = ((noise >> spare) * count.astype(jnp.uint32) >> 32 - spare).astype(jnp.int32)
-        action = self._referee.nth_legal_action(
+        action = self._wrapper.nth_legal_action(
             walk.state, jnp.where(walk.in_tree, child, at_random)
         )
 
         depth = walk.depth + descends
         has_room = (depth < _MAX_DEPTH) & (tree.size + self._width <= len(tree.visits))
-        after, rewards, _ = self._referee.play(walk.state, jnp.where(moves, action, WAIT))
+        after, rewards, _ = self._wrapper.play(walk.state, jnp.where(moves, action, WAIT))
         walk = Walk(
             state=after,
             node=jnp.where(descends, first + child, walk.node),
@@ -190,16 +192,18 @@ class Mcts:
 
     def _at_end(self, walk: Walk) -> jax.Array:
         cut_off = ~walk.in_tree & (walk.length - walk.depth >= self._rollout_moves)
-        return self._referee.status(walk.state).finished | cut_off
+        return self._wrapper.status(walk.state).finished | cut_off
 
     def _finish_iteration(self, search: Search) -> Search:
         tree, walk, backup = search[:3]
         ends = search.goes_on & self._at_end(walk) & (backup.done == backup.depth)
         if walk.returns is not None:
-            values = self._referee.lead(walk.returns)
+            values = self._wrapper.lead(walk.returns)
         else:  # rollouts nearly always reach the end, which spares the heuristic
-            cut_off = ends & ~self._referee.status(walk.state).terminated
-            values = call_if(cut_off, self._kit.result(walk.state), self._kit.heuristic, walk.state)
+            cut_off = ends & ~self._wrapper.status(walk.state).terminated
+            values = call_if(
+                cut_off, self._spec.result(walk.state), self._spec.heuristic, walk.state
+            )
 
         def choose(new: Any, old: jax.Array) -> jax.Array:
             return jnp.where(ends, new, old)
@@ -216,10 +220,10 @@ class Mcts:
         )
 
 
-def mcts(kit: Kit, budget: int = 4000, peek: bool = False, rollouts: bool = True) -> Searcher:
+def mcts(spec: GameSpec, budget: int = 4000, peek: bool = False, rollouts: bool = True) -> Searcher:
     tree_bytes = 3 * 4 * _NODES_PER_MOVE * budget
-    search = Mcts(kit, budget, peek, rollouts).actions
-    return Searcher(kit.referee, search, GAMES_AT_ONCE, 2 * tree_bytes, Traits(peeks=peek))
+    search = Mcts(spec, budget, peek, rollouts).actions
+    return Searcher(spec.wrapper, search, GAMES_AT_ONCE, 2 * tree_bytes, Traits(peeks=peek))
 
 
 def _back_up_one(tree: Tree, backup: Backup) -> tuple[Tree, Backup]:

@@ -6,11 +6,11 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
+from powergrid_jax._xla.loops import on_gpu, repeat
 from powergrid_jax.core.game import AnyState
-from powergrid_jax.core.loops import on_gpu, repeat
-from powergrid_jax.core.referee import WAIT
+from powergrid_jax.core.wrapper import WAIT
 
-from ..core.kit import Kit
+from ..core.spec import GameSpec
 from .values import Values
 
 if TYPE_CHECKING:  # flax takes a second or two, and the scripts do without it
@@ -42,13 +42,13 @@ class Playouts:
     every kind of network has learned its values, and a mean has less noise than the last alone.
     """
 
-    def __init__(self, kit: Kit, policy: "PolicyAgent", horizon: int) -> None:
-        self._referee, self._policy, self._values = kit.referee, policy, Values(kit, policy)
+    def __init__(self, spec: GameSpec, policy: "PolicyAgent", horizon: int) -> None:
+        self._wrapper, self._policy, self._values = spec.wrapper, policy, Values(spec, policy)
         self.horizon = horizon if self._values.are_learned else max(horizon, _TO_THE_END)
 
     def returns(self, states: AnyState, actions: jax.Array, wanted: jax.Array) -> jax.Array:
         """float32[B], for a batch of states and the action to begin with in each."""
-        seats = jax.vmap(self._referee.status)(states).mover
+        seats = jax.vmap(self._wrapper.status)(states).mover
         zeros = jnp.zeros(len(actions), jnp.float32)
 
         def tick(games: _Games) -> _Games:
@@ -64,7 +64,7 @@ class Playouts:
 
     def _tick(self, games: _Games, seats: jax.Array, first_actions: jax.Array) -> _Games:
         states, network = games.states, self._policy.network
-        status = jax.vmap(self._referee.status)(states)
+        status = jax.vmap(self._wrapper.status)(states)
         ends = ~games.done & (status.finished | (games.tick == self.horizon))
         observers = jnp.where(ends, seats, status.mover)
         observation, choices = jax.vmap(network.observe)(states, observers)
@@ -99,9 +99,9 @@ class Playouts:
         """The actions and the forced moves after them, with what they paid to the `seats`."""
 
         def move(state: AnyState, action: jax.Array, paid: jax.Array, seat: jax.Array) -> Any:
-            after, rewards, _ = self._referee.play(state, action)
-            is_forced = (action != WAIT) & (self._referee.status(after).choices == 1)
-            forced = jnp.where(is_forced, self._referee.nth_legal_action(after, 0), WAIT)
+            after, rewards, _ = self._wrapper.play(state, action)
+            is_forced = (action != WAIT) & (self._wrapper.status(after).choices == 1)
+            forced = jnp.where(is_forced, self._wrapper.nth_legal_action(after, 0), WAIT)
             return after, forced, paid + rewards[seat]
 
         start = states, actions, jnp.zeros(len(actions), jnp.float32)

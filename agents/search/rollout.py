@@ -12,14 +12,14 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
+from powergrid_jax._xla.loops import on_gpu
 from powergrid_jax.core.agent import Traits
 from powergrid_jax.core.game import AnyState
-from powergrid_jax.core.loops import on_gpu
-from powergrid_jax.core.referee import NOT_A_NUMBER
 from powergrid_jax.core.seating import act_in_blocks
+from powergrid_jax.core.wrapper import NOT_A_NUMBER
 
-from ..core.kit import Kit
 from ..core.network import NOT_ALLOWED, are_numbers
+from ..core.spec import GameSpec
 from .batched import Searcher
 from .playouts import Playouts
 
@@ -61,7 +61,7 @@ class RolloutSearch:
     """Its methods take a batch. What they find for a game does not depend on the others."""
 
     def __init__(
-        self, kit: Kit, policy: "PolicyAgent", budget: int = BUDGET, horizon: int = HORIZON
+        self, spec: GameSpec, policy: "PolicyAgent", budget: int = BUDGET, horizon: int = HORIZON
     ) -> None:
         if not 2 <= budget <= MAX_BUDGET:
             raise ValueError(
@@ -71,10 +71,10 @@ class RolloutSearch:
             raise ValueError(
                 f"the horizon of search is from 1 to {MAX_HORIZON:,} decisions, not {horizon:,}"
             )
-        self._referee, self._policy, self._budget = kit.referee, policy, budget
-        self._playouts = Playouts(kit, policy, horizon)
+        self._wrapper, self._policy, self._budget = spec.wrapper, policy, budget
+        self._playouts = Playouts(spec, policy, horizon)
         # The first round takes an eighth of the budget, with four times as many moves as worlds.
-        self.width = min(max(2, math.isqrt(budget // 2)), kit.referee.num_actions)
+        self.width = min(max(2, math.isqrt(budget // 2)), spec.wrapper.num_actions)
         self._first_worlds = max(1, budget // 8 // self.width)
 
     def actions(self, keys: jax.Array, states: AnyState, wanted: jax.Array) -> jax.Array:
@@ -84,7 +84,7 @@ class RolloutSearch:
         return jnp.where(jnp.isfinite(race.returns).all(axis=(1, 2)), best, NOT_A_NUMBER)
 
     def candidates(self, states: AnyState) -> Candidates:
-        network, movers = self._policy.network, jax.vmap(self._referee.status)(states).mover
+        network, movers = self._policy.network, jax.vmap(self._wrapper.status)(states).mover
         observation, actions = jax.vmap(network.observe_all)(states, movers)
         logits = network.run(self._policy.params, observation).logits
         width = min(self.width, logits.shape[1])
@@ -127,7 +127,7 @@ class RolloutSearch:
         def play(worlds: jax.Array, where: tuple[jax.Array, ...], wanted: jax.Array) -> jax.Array:
             own_keys = jax.vmap(jax.random.fold_in)(keys[where[0]], worlds)
             own_states = jax.tree.map(lambda leaf: leaf[where[0]], states)
-            drawn = jax.vmap(self._referee.resample_hidden)(own_keys, own_states)
+            drawn = jax.vmap(self._wrapper.resample_hidden)(own_keys, own_states)
             return self._playouts.returns(drawn, actions[where], wanted)
 
         first_round = shape[0] * shape[1] * self._first_worlds
@@ -168,8 +168,8 @@ class RolloutSearch:
         return jax.tree.map(lambda new, old: jnp.where(race.due > 0, new, old), judged, race)
 
 
-def rollout_search(kit: Kit, policy: "PolicyAgent", budget: int, horizon: int) -> Searcher:
-    search = RolloutSearch(kit, policy, budget, horizon)
+def rollout_search(spec: GameSpec, policy: "PolicyAgent", budget: int, horizon: int) -> Searcher:
+    search = RolloutSearch(spec, policy, budget, horizon)
     returns = search.width * budget // 2
     games = min(1024, _MOST_RETURNS // returns)
-    return Searcher(kit.referee, search.actions, games, 32 * returns, Traits(away=policy.away))
+    return Searcher(spec.wrapper, search.actions, games, 32 * returns, Traits(away=policy.away))

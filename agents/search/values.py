@@ -7,7 +7,7 @@ import jax.numpy as jnp
 
 from powergrid_jax.core.game import AnyState
 
-from ..core.kit import Kit
+from ..core.spec import GameSpec
 
 if TYPE_CHECKING:  # flax takes a second or two, and the scripts do without it
     from ..networks.agent import PolicyAgent
@@ -20,17 +20,17 @@ class Values:
     counts: who wins, or the rewards in a game that is won by returns.
     """
 
-    def __init__(self, kit: Kit, policy: "PolicyAgent") -> None:
-        self._referee, origin = kit.referee, policy.origin
-        self.are_learned = "reward" not in origin.custom and any(
-            home.get("reward") == kit.settings.get("reward") for home in origin.settings
+    def __init__(self, spec: GameSpec, policy: "PolicyAgent") -> None:
+        self._wrapper, metadata = spec.wrapper, policy.metadata
+        self.are_learned = "reward" not in metadata.custom and any(
+            home.get("reward") == spec.settings.get("reward") for home in metadata.settings
         )
-        self.counts_rewards = self.are_learned or kit.referee.wins_by_returns
-        self.gamma = origin.objective.gamma if self.are_learned else 1.0
+        self.counts_rewards = self.are_learned or spec.wrapper.wins_by_returns
+        self.gamma = metadata.objective.gamma if self.are_learned else 1.0
 
     def to_come(self, state: AnyState, policys_values: jax.Array) -> jax.Array:
         """float32[seats], from the policy's `full_values`."""
         if self.are_learned:
             return policys_values
-        result = 0.0 if self.counts_rewards else self._referee.outcome(state)
+        result = 0.0 if self.counts_rewards else self._wrapper.outcome(state)
         return jnp.where(state.terminated, result, jnp.zeros_like(policys_values))

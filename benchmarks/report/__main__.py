@@ -17,7 +17,7 @@ import powergrid_jax as pg
 from benchmarks import device, steps_per_second
 from benchmarks.report import parts
 from benchmarks.report.privacy import without_paths
-from powergrid_jax.core.files import as_path, write_atomically
+from powergrid_jax._io.files import as_path, write_atomically
 
 
 def main(arguments: list[str] | None = None) -> int:

@@ -27,7 +27,8 @@ class Sizes(NamedTuple):
 
 
 FULL = Sizes(
-    tests="rules core/test_batch.py test_random_play.py test_recorded_games.py",
+    tests="power_grid/rules core/test_batch.py power_grid/test_random_play.py "
+    "power_grid/test_recorded_games.py",
     games={
         "paper": {"rules": "paper"},
         "classic": {"rules": "classic", "board": "usa", "num_players": 3},
@@ -38,7 +39,7 @@ FULL = Sizes(
     training="--num-envs 4096 --total-steps 5e6 --evaluations 2",
 )
 QUICK = Sizes(
-    tests="rules/test_paper_rules.py",
+    tests="power_grid/rules/test_paper_rules.py",
     games={"paper": {"rules": "paper", "num_players": 3}},
     num_games=8,
     benchmark="--cases plain --batch-sizes 2",

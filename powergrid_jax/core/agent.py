@@ -9,7 +9,7 @@ import jax.numpy as jnp
 
 from powergrid_jax.core.chance import without_key
 from powergrid_jax.core.game import AnyState, check_array
-from powergrid_jax.core.referee import NAN_IN_NETWORK, NOT_A_NUMBER, Referee
+from powergrid_jax.core.wrapper import NAN_IN_NETWORK, NOT_A_NUMBER, EnvWrapper
 
 Agent = Callable[[jax.Array, AnyState], jax.Array]
 
@@ -60,10 +60,10 @@ class BaseAgent:
 
     @property
     def policy(self) -> Any:
-        """The weights and design of an agent that judges, with which it can move to other games."""
+        """The weights and architecture of a trained agent, which can move to other games."""
         raise AttributeError("only a trained agent has a policy")
 
-    def for_game(self, referee: Referee) -> "BaseAgent":
+    def for_game(self, wrapper: EnvWrapper) -> "BaseAgent":
         """An agent that fits several games is made ready for this one."""
         return self
 

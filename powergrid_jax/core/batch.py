@@ -10,14 +10,14 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
+from powergrid_jax._io.entries import Entry
+from powergrid_jax._io.serializing import serializable
+from powergrid_jax._xla.fences import fence
+from powergrid_jax._xla.loops import by_device, scan_in_blocks
+from powergrid_jax._xla.packed import when
 from powergrid_jax.core.chance import key_from_words
-from powergrid_jax.core.entries import Entry
-from powergrid_jax.core.fences import fence
 from powergrid_jax.core.game import AnyState, Game
-from powergrid_jax.core.loops import by_device, scan_in_blocks
-from powergrid_jax.core.packed import when
-from powergrid_jax.core.referee import Referee
-from powergrid_jax.core.serializing import serializable
+from powergrid_jax.core.wrapper import EnvWrapper
 
 T = TypeVar("T")
 
@@ -68,9 +68,9 @@ class Transition(NamedTuple):
 class BatchEnv:
     """`num_envs` games of any `env`. Its methods are pure: call them inside your own `jax.jit`."""
 
-    def __init__(self, env: Game | Referee, num_envs: int) -> None:
-        self._referee = env if isinstance(env, Referee) else Referee(env)
-        self.env = self._referee.game
+    def __init__(self, env: Game | EnvWrapper, num_envs: int) -> None:
+        self._wrapper = env if isinstance(env, EnvWrapper) else EnvWrapper(env)
+        self.env = self._wrapper.game
         self.num_envs = Entry(num_envs, "num_envs").integer(1, MAX_GAMES)
 
     def init(self, key: jax.Array) -> Batch:
@@ -155,7 +155,7 @@ class BatchEnv:
             return self._restart_finished(batch, reached), kept
 
         def in_blocks(batch: Batch, keys: jax.Array) -> tuple[Batch, Any]:
-            return scan_with_stock(self, move, batch, keys, self._referee.shortest_game)
+            return scan_with_stock(self, move, batch, keys, self._wrapper.shortest_game)
 
         keys = jax.random.split(key, Entry(num_moves, "num_moves").integer(1, 1 << 30))
         return by_device(batch, keys, cpu=functools.partial(lax.scan, move), gpu=in_blocks)
@@ -169,16 +169,16 @@ class BatchEnv:
         return jax.vmap(self._reach)(states, actions)
 
     def _reach(self, state: AnyState, action: jax.Array) -> AnyState:
-        after = self._referee.step(state, action)
-        if self._referee.packed:
+        after = self._wrapper.step(state, action)
+        if self._wrapper.packed:
             return after
         # An illegal action must not pay the rewards of the move before it a second time.
-        moved = self._referee.is_legal(state, action)
+        moved = self._wrapper.is_legal(state, action)
         return jax.tree.map(lambda leaf: leaf * moved if leaf is after.rewards else leaf, after)
 
     def _summary(self, move: Transition) -> dict[str, Any]:
-        referee, after = self._referee, move.next_state
-        illegal = after.illegal if referee.packed else ~referee.is_legal(move.state, move.action)
+        wrapper, after = self._wrapper, move.next_state
+        illegal = after.illegal if wrapper.packed else ~wrapper.is_legal(move.state, move.action)
         return {
             "player": move.state.current_player,
             "action": move.action,
@@ -191,7 +191,7 @@ class BatchEnv:
 
     def _deal(self, seeds: jax.Array, dealt: jax.Array) -> AnyState:
         keys = key_from_words(seeds)
-        return jax.vmap(self._referee.init)(jax.vmap(jax.random.fold_in)(keys, dealt))
+        return jax.vmap(self._wrapper.init)(jax.vmap(jax.random.fold_in)(keys, dealt))
 
 
 def scan_with_stock(

@@ -7,8 +7,8 @@ from typing import Any, Protocol, TypeAlias, cast
 import jax
 import jax.numpy as jnp
 
+from powergrid_jax._io.entries import listing, shown
 from powergrid_jax.core.chance import KeyedState, key_from_seed, step_needs_key
-from powergrid_jax.core.entries import listing, shown
 
 # Any pytree with the attributes in `_state_fields`. Each game has a type of its own for it.
 AnyState: TypeAlias = Any

@@ -9,11 +9,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from powergrid_jax._io.entries import shown
+from powergrid_jax._xla.programs import program
 from powergrid_jax.core.agent import BaseAgent, Traits, name_of
-from powergrid_jax.core.entries import shown
 from powergrid_jax.core.game import AnyState
-from powergrid_jax.core.programs import program
-from powergrid_jax.core.referee import WAIT, Referee
+from powergrid_jax.core.wrapper import WAIT, EnvWrapper
 
 Choose = Callable[[Any, int, list[str]], str]
 
@@ -40,20 +40,20 @@ def host_agent(choose: Choose) -> Choose:
 class HostAgent(BaseAgent):
     """Such a function, in one game."""
 
-    def __init__(self, choose: Choose, referee: Referee) -> None:
-        self._choose, self._referee, self.__name__ = choose, referee, name_of(choose)
+    def __init__(self, choose: Choose, wrapper: EnvWrapper) -> None:
+        self._choose, self._wrapper, self.__name__ = choose, wrapper, name_of(choose)
         self._failure: BaseException | None = None
 
     @functools.cached_property
     def _describe(self) -> Callable[..., Any]:
-        return program(_describe, self._referee)
+        return program(_describe, self._wrapper)
 
     @property
     def traits(self) -> Traits:
         return Traits(on_host=True)
 
-    def for_game(self, referee: Referee) -> "HostAgent":
-        return HostAgent(self._choose, referee)
+    def for_game(self, wrapper: EnvWrapper) -> "HostAgent":
+        return HostAgent(self._choose, wrapper)
 
     def act(self, key: jax.Array, state: AnyState, to_move: Any) -> jax.Array:
         if isinstance(state.terminated, jax.core.Tracer):
@@ -61,9 +61,9 @@ class HostAgent(BaseAgent):
                 f"the host agent {name_of(self._choose)} cannot run under jit or vmap; "
                 "give it to agents.match or agents.train"
             )
-        status = self._referee.status(state)
+        status = self._wrapper.status(state)
         if status.choices == 1 or status.finished or not to_move:
-            return self._referee.nth_legal_action(state, 0)
+            return self._wrapper.nth_legal_action(state, 0)
         states = jax.tree.map(lambda leaf: jnp.asarray(leaf)[None], state)
         return jnp.asarray(self.act_where(states, np.ones(1, bool), np.full(1, WAIT))[0])
 
@@ -90,7 +90,7 @@ class HostAgent(BaseAgent):
         return np.full(len(batch[-1]), WAIT, np.int32)
 
     def _answer(self, states: AnyState, seen: Any, wanted: Any, others: Any) -> np.ndarray:
-        referee, names = self._referee, self._referee.action_names
+        wrapper, names = self._wrapper, self._wrapper.action_names
         actions, games = np.array(others, np.int32), np.flatnonzero(np.asarray(wanted))
         if not len(games):
             return actions
@@ -98,20 +98,20 @@ class HostAgent(BaseAgent):
         for game in games:
             state, observation = jax.tree.map(operator.itemgetter(game), (states, observations))
             seat, legal = int(seats[game]), [names[i] for i in np.flatnonzero(masks[game])]
-            position = observation or referee.position(state, seat)
+            position = observation or wrapper.position(state, seat)
             answer = self._choose(position, seat, list(legal))
             if not isinstance(answer, str) or answer not in legal:
-                raise referee.illegal_move(name_of(self._choose), str(answer), state)
+                raise wrapper.illegal_move(name_of(self._choose), str(answer), state)
             actions[game] = names.index(answer)
         return actions
 
 
-def _describe(referee: Referee, states: AnyState) -> tuple[jax.Array, jax.Array, dict[str, Any]]:
+def _describe(wrapper: EnvWrapper, states: AnyState) -> tuple[jax.Array, jax.Array, dict[str, Any]]:
     """Movers and masks. In a game without `position`, the mover's observation stands for it."""
 
     def of_one(state: AnyState) -> tuple[jax.Array, jax.Array, dict[str, Any]]:
-        seat, game = referee.status(state).mover, referee.game
-        seen = {} if hasattr(game, "position") else {"observation": referee.observe(state, seat)}
+        seat, game = wrapper.status(state).mover, wrapper.game
+        seen = {} if hasattr(game, "position") else {"observation": wrapper.observe(state, seat)}
         return seat, state.legal_action_mask, seen
 
     return jax.vmap(of_one)(states)

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from powergrid_jax.core.entries import MAX_NAME_LENGTH, Entry, fold, listing, shown
+from powergrid_jax._io.entries import MAX_NAME_LENGTH, Entry, fold, listing, shown
 from powergrid_jax.core.game import AnyState
 
 _MAX_VALUE = 1e30

@@ -10,14 +10,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from powergrid_jax._io.entries import shown
+from powergrid_jax._xla.loops import on_gpu
+from powergrid_jax._xla.masked_vmap import in_blocks
 from powergrid_jax.core.agent import BaseAgent, FunctionAgent, Traits
 from powergrid_jax.core.chance import key_from_seed
-from powergrid_jax.core.entries import shown
 from powergrid_jax.core.game import AnyState
 from powergrid_jax.core.host import HostAgent
-from powergrid_jax.core.loops import on_gpu
-from powergrid_jax.core.referee import Referee
-from powergrid_jax.core.sparing import in_blocks
+from powergrid_jax.core.wrapper import EnvWrapper
 
 NOBODY = -1
 _BLOCK = 128  # games; fewer waste time on starting kernels, more on idle games
@@ -27,15 +27,15 @@ Memories = dict[int, Any]  # by the number of each agent that remembers: [games,
 BatchAct = Callable[[jax.Array, AnyState, jax.Array], jax.Array]
 
 
-def as_agent(agent: Any, referee: Referee) -> BaseAgent:
+def as_agent(agent: Any, wrapper: EnvWrapper) -> BaseAgent:
     """From any function that users may give as an agent."""
     if isinstance(agent, BaseAgent):
-        return agent.for_game(referee)
+        return agent.for_game(wrapper)
     if not callable(agent):
         raise ValueError(f"an agent is a function act(key, state), not {shown(agent)}")
     if getattr(agent, "on_host", False):
-        return HostAgent(agent, referee)
-    if referee.is_for(getattr(agent, "__self__", None)) and agent.__name__ == "random_action":
+        return HostAgent(agent, wrapper)
+    if wrapper.is_for(getattr(agent, "__self__", None)) and agent.__name__ == "random_action":
         return FunctionAgent(agent, Traits(random=True))
     return FunctionAgent(agent)
 
@@ -156,12 +156,12 @@ class Seating:
         searches = self.searches(asked)
         return busy & ~(searches & (busy & ~searches).any())
 
-    def check(self, referee: Referee) -> None:
+    def check(self, wrapper: EnvWrapper) -> None:
         """Traces each agent, so that a mistake shows before anything compiles."""
         for agent in self._numbers:
             if isinstance(agent, FunctionAgent) and not agent.traits.random:
                 key = jax.eval_shape(key_from_seed, 0)
-                jax.eval_shape(agent, key, jax.eval_shape(referee.init, key))
+                jax.eval_shape(agent, key, jax.eval_shape(wrapper.init, key))
 
     def raise_failure(self) -> None:
         for agent in self._numbers:

@@ -7,10 +7,10 @@ from typing import Any
 import jax
 
 from powergrid_jax import games
+from powergrid_jax._io.entries import listing
 from powergrid_jax.core.chance import key_from_seed
-from powergrid_jax.core.entries import listing
 from powergrid_jax.core.game import Game, check_members, described
-from powergrid_jax.core.referee import Referee
+from powergrid_jax.core.wrapper import EnvWrapper
 
 
 def chosen_game(game: str | Game, options: Mapping[str, Any]) -> Any:
@@ -24,10 +24,10 @@ def chosen_game(game: str | Game, options: Mapping[str, Any]) -> Any:
 
 
 @functools.lru_cache(maxsize=8)
-def observation_shape(referee: Referee) -> tuple[int, ...]:
-    if hasattr(referee.game, "observation_size"):
-        return (referee.game.observation_size,)
-    seen = jax.eval_shape(lambda: referee.observe(referee.init(key_from_seed(0)), 0))
+def observation_shape(wrapper: EnvWrapper) -> tuple[int, ...]:
+    if hasattr(wrapper.game, "observation_size"):
+        return (wrapper.game.observation_size,)
+    seen = jax.eval_shape(lambda: wrapper.observe(wrapper.init(key_from_seed(0)), 0))
     if not hasattr(seen, "shape"):
         raise ValueError(f"an adapter needs `observe` to return one array, not {described(seen)}")
     return tuple(seen.shape)

@@ -10,12 +10,12 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
+from powergrid_jax._io.entries import Entry, listing, shown
+from powergrid_jax._xla.gpu import share_the_gpu
 from powergrid_jax.core.chance import without_key
-from powergrid_jax.core.entries import Entry, listing, shown
 from powergrid_jax.core.game import AnyState
-from powergrid_jax.core.gpu import share_the_gpu
-from powergrid_jax.core.referee import WAIT
 from powergrid_jax.core.seating import NOBODY
+from powergrid_jax.core.wrapper import WAIT
 from powergrid_jax.interop.choosing import observation_shape
 from powergrid_jax.interop.forks import check_not_forked
 from powergrid_jax.interop.opponents import Opponents
@@ -65,7 +65,7 @@ class Games:
 
     def observation_space(self) -> spaces.Box:
         # Some numbers, such as money, have no bound.
-        return spaces.Box(-np.inf, np.inf, observation_shape(self._opponents.referee), np.float32)
+        return spaces.Box(-np.inf, np.inf, observation_shape(self._opponents.wrapper), np.float32)
 
     def action_space(self) -> "spaces.Discrete[np.int64]":
         return spaces.Discrete(self._env.num_actions)
@@ -161,10 +161,10 @@ class Games:
         for game in np.flatnonzero(report.illegal & (movers != NOBODY)):
             name = f"the opponent {self._opponents.seating.names[movers[game]]}"
             state = self._program.states(np.array(self._rows)[game])
-            raise self._opponents.referee.illegal_move(name, report.actions[game], state)
+            raise self._opponents.wrapper.illegal_move(name, report.actions[game], state)
         if not self._has_warned:
             self._has_warned = True
-            name = self._opponents.referee.action_names[report.actions[report.illegal][0]]
+            name = self._opponents.wrapper.action_names[report.actions[report.illegal][0]]
             warnings.warn(
                 f"{name} is not legal now, and changed nothing: choose from the action mask. "
                 'info["illegal"] marks each such step, '

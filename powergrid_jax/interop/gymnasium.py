@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from powergrid_jax._io.entries import Entry, shown
 from powergrid_jax.core.batch import MAX_GAMES
-from powergrid_jax.core.entries import Entry, shown
 from powergrid_jax.core.game import AnyState, Game
 from powergrid_jax.games import POWER_GRID, TICKET_TO_RIDE
 from powergrid_jax.interop import _needing

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from powergrid_jax._io.entries import shown
 from powergrid_jax.core.agent import BaseAgent, FunctionAgent, Traits, name_of
-from powergrid_jax.core.entries import shown
 from powergrid_jax.core.game import Game
-from powergrid_jax.core.referee import Referee
 from powergrid_jax.core.seating import Seating, as_agent
+from powergrid_jax.core.wrapper import EnvWrapper
 
 Agents = Callable[..., Any] | Sequence[Callable[..., Any]] | None
 
@@ -16,21 +16,21 @@ class Opponents:
     """Agent 0 sits after the learner, and so on clockwise. Without `agents`, all are random."""
 
     def __init__(self, game: Any, agents: Agents = None) -> None:
-        self.game, self.referee, self._agents = game, Referee(game), agents
+        self.game, self.wrapper, self._agents = game, EnvWrapper(game), agents
         self.given = agents is not None
-        listed = _one_for_each(game, agents if self.given else self.referee.random_action)
+        listed = _one_for_each(game, agents if self.given else self.wrapper.random_action)
         known = tuple(map(id, listed))
         seated = {key: self._seated(agent) for key, agent in zip(known, listed, strict=True)}
         self.seating = Seating([seated[key] for key in known], list(map(name_of, listed)))
-        self.seating.check(self.referee)
+        self.seating.check(self.wrapper)
         built_in = (not self.given) or all(agent.is_built_in for agent in self.seating.agents)
         # A user's agent or game may change, so what was traced for it serves no other environment.
-        self.is_built_in = built_in and self.referee.is_built_in
-        self._identity = (self.referee, self.given and tuple(self.seating.agents))
+        self.is_built_in = built_in and self.wrapper.is_built_in
+        self._identity = (self.wrapper, self.given and tuple(self.seating.agents))
 
     def _seated(self, agent: Callable[..., Any]) -> BaseAgent:
         if self.given:
-            return as_agent(agent, self.referee)
+            return as_agent(agent, self.wrapper)
         return FunctionAgent(agent, Traits(random=True))
 
     def __eq__(self, other: object) -> bool:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from powergrid_jax.core.entries import Entry
+from powergrid_jax._io.entries import Entry
 from powergrid_jax.core.game import AnyState, Game
 from powergrid_jax.games import POWER_GRID
 from powergrid_jax.interop import _needing

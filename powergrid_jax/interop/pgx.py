@@ -7,9 +7,9 @@ from typing import Any, Literal
 import jax
 import jax.numpy as jnp
 
-from powergrid_jax.core.files import as_path
+from powergrid_jax._io.files import as_path
+from powergrid_jax._xla.packed import when
 from powergrid_jax.core.game import AnyState
-from powergrid_jax.core.packed import when
 from powergrid_jax.games import NAMES, POWER_GRID, game_of
 from powergrid_jax.interop import _needing
 from powergrid_jax.interop.choosing import chosen_game

@@ -8,13 +8,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
+from powergrid_jax._xla.kernels import FEW_GAMES, one_kernel
+from powergrid_jax._xla.loops import on_gpu
+from powergrid_jax._xla.programs import program
 from powergrid_jax.core.chance import key_from_words
 from powergrid_jax.core.game import AnyState
-from powergrid_jax.core.kernels import FEW_GAMES, one_kernel
-from powergrid_jax.core.loops import on_gpu
-from powergrid_jax.core.programs import program
-from powergrid_jax.core.referee import MAX_MOVES, WAIT
 from powergrid_jax.core.seating import NOBODY, Memories
+from powergrid_jax.core.wrapper import MAX_MOVES, WAIT
 from powergrid_jax.interop.opponents import Opponents
 from powergrid_jax.interop.words import from_words, to_words
 
@@ -80,7 +80,7 @@ class Program:
 
     def __init__(self, opponents: Opponents) -> None:
         self._opponents, self._seating = opponents, opponents.seating
-        self._referee = opponents.referee
+        self._wrapper = opponents.wrapper
         self._like = jax.eval_shape(self._deal_one, jax.ShapeDtypeStruct((ORDER_SIZE,), np.int32))
         self.num_words: int = jax.eval_shape(to_words, self._like).size
         self.is_built_in = opponents.is_built_in
@@ -95,7 +95,7 @@ class Program:
         rows, results = self._compiled(rows, orders)
         # Copies, since JAX's own buffers are read-only, and PyTorch complains of those.
         observations, masks, rest = map(np.array, results)
-        players, flags = self._referee.num_players, rest[:, -3:].T != 0
+        players, flags = self._wrapper.num_players, rest[:, -3:].T != 0
         rewards, wins, numbers = rest[:, :players], rest[:, players:-5], rest[:, -5:-3].astype(int)
         return rows, Report(observations, masks, rewards, wins, *numbers.T, *flags)
 
@@ -107,7 +107,7 @@ class Program:
     def _in_few_kernels(self, rows: jax.Array, orders: jax.Array) -> tuple[jax.Array, Any]:
         # A large batch, or a user's agent or game, may have a scatter or a sort.
         small = len(rows) <= min(FEW_GAMES, DEALS_AT_ONCE)
-        ours = self._referee.packed and not self._opponents.given
+        ours = self._wrapper.packed and not self._opponents.given
         return (one_kernel(self._play) if small and ours else self._play)(rows, orders)
 
     def _play(self, rows: jax.Array, orders: jax.Array) -> tuple[jax.Array, Any]:
@@ -117,7 +117,7 @@ class Program:
             learner=orders[:, 1],
             actions=jnp.maximum(commands, WAIT),
             tried=commands,
-            rewards=jnp.zeros((len(rows), self._referee.num_players), jnp.float32),
+            rewards=jnp.zeros((len(rows), self._wrapper.num_players), jnp.float32),
             illegal=jnp.zeros(len(rows), bool),
         )
         rows, progress = _in_parts(self._move_on, (rows, progress), commands != WAIT, GAMES_AT_ONCE)
@@ -125,10 +125,10 @@ class Program:
 
     def _deal_one(self, order: jax.Array) -> _Game:
         chance = lax.bitcast_convert_type(order[2:], jnp.uint32)
-        none, nothing = jnp.int32(0), jnp.zeros(self._referee.num_players, jnp.float32)
-        totals = (None, None) if self._referee.is_built_in else (none, nothing)
-        memories = self._seating.initial_memories(self._referee.num_players)
-        return _Game(self._referee.init(key_from_words(chance)), chance, none, memories, *totals)
+        none, nothing = jnp.int32(0), jnp.zeros(self._wrapper.num_players, jnp.float32)
+        totals = (None, None) if self._wrapper.is_built_in else (none, nothing)
+        memories = self._seating.initial_memories(self._wrapper.num_players)
+        return _Game(self._wrapper.init(key_from_words(chance)), chance, none, memories, *totals)
 
     def _deal(self, part: Any, wanted: jax.Array, _: Any) -> tuple[Any, jax.Array]:
         rows, orders = part
@@ -148,7 +148,7 @@ class Program:
         ordered, asked = progress.actions != WAIT, self._asked(games.state, progress)
         moves = self._seating.moves_now(asked, self._busy(games, progress))
         chance = games.chance + moves[:, None] * np.array([[0, 1]], np.uint32)
-        at_random = jax.vmap(self._referee.random_action)(key_from_words(chance), games.state)
+        at_random = jax.vmap(self._wrapper.random_action)(key_from_words(chance), games.state)
         asked = jnp.where(moves & ~ordered, asked, NOBODY)
         # Host agents answer between calls, where they can raise, wait for a person and use JAX.
         runs = [
@@ -157,7 +157,7 @@ class Program:
         keys = key_from_words(chance)
         replies, memories = self._seating.act(keys, games.state, runs, at_random, games.memories)
         actions = jnp.where(ordered | ~moves, progress.actions, replies)
-        states, rewards, refused = jax.vmap(self._referee.play)(games.state, actions)
+        states, rewards, refused = jax.vmap(self._wrapper.play)(games.state, actions)
         illegal = moves & refused
         # An illegal action changes nothing, not even the opponents' later choices.
         chance = jnp.where(illegal[:, None], games.chance, chance)
@@ -175,13 +175,13 @@ class Program:
         )
 
     def _asked(self, states: AnyState, progress: _Progress) -> jax.Array:
-        place = (states.current_player - _learner(states, progress)) % self._referee.num_players
-        return jnp.where(jax.vmap(self._referee.status)(states).choices > 1, place - 1, NOBODY)
+        place = (states.current_player - _learner(states, progress)) % self._wrapper.num_players
+        return jnp.where(jax.vmap(self._wrapper.status)(states).choices > 1, place - 1, NOBODY)
 
     def _busy(self, games: _Game, progress: _Progress) -> jax.Array:
         states = games.state
         # An opponent that plays an illegal move would otherwise be asked for ever.
-        stopped = jax.vmap(self._referee.status)(states).finished | progress.illegal
+        stopped = jax.vmap(self._wrapper.status)(states).finished | progress.illegal
         stopped |= _is_cut_off(games)
         stopped |= self._seating.on_host(self._asked(states, progress))
         replies = (states.current_player != _learner(states, progress)) & ~stopped
@@ -193,8 +193,8 @@ class Program:
         truncated = state.truncated | _is_cut_off(game) & ~state.terminated
         numbers = jnp.stack([state.current_player, progress.tried])
         flags = jnp.stack([state.terminated, truncated, progress.illegal])
-        rest = [progress.rewards, self._referee.wins(state, game.returns), numbers, flags]
-        observation = self._referee.observe(state, _learner(state, progress))
+        rest = [progress.rewards, self._wrapper.wins(state, game.returns), numbers, flags]
+        observation = self._wrapper.observe(state, _learner(state, progress))
         observation = jnp.asarray(observation, jnp.float32)
         return observation, state.legal_action_mask, jnp.concatenate(rest, dtype=jnp.float32)
 

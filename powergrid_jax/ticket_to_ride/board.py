@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from powergrid_jax.core.entries import Entry, distinct, fold
-from powergrid_jax.core.files import MAX_TOML_BYTES, as_path, read_text, read_toml
+from powergrid_jax._io.entries import Entry, distinct, fold
+from powergrid_jax._io.files import MAX_TOML_BYTES, as_path, read_text, read_toml
 
 BoardSource = str | os.PathLike[str] | Mapping[str, Any]
 

@@ -8,9 +8,9 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from powergrid_jax.core.fences import fenced
-from powergrid_jax.core.loops import seldom
-from powergrid_jax.core.packed import (
+from powergrid_jax._xla.fences import fenced
+from powergrid_jax._xla.loops import seldom
+from powergrid_jax._xla.packed import (
     Bits,
     Bool,
     Int,
@@ -22,7 +22,7 @@ from powergrid_jax.core.packed import (
     union,
     when,
 )
-from powergrid_jax.core.states import as_stored
+from powergrid_jax._xla.states import as_stored
 from powergrid_jax.ticket_to_ride import chance
 from powergrid_jax.ticket_to_ride.board import FIRST_HAND, ROW
 from powergrid_jax.ticket_to_ride.rules import Rules

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from powergrid_jax.core.packed import Bool, Int, as_int, lookup
+from powergrid_jax._xla.packed import Bool, Int, as_int, lookup
 from powergrid_jax.ticket_to_ride.table import Chance
 
 

@@ -6,10 +6,10 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from powergrid_jax.core.fences import fence, fenced
-from powergrid_jax.core.noise import random_bits
-from powergrid_jax.core.packed import WORD, Bits, lookup, tied_to, when
-from powergrid_jax.core.states import as_stored
+from powergrid_jax._xla.fences import fence, fenced
+from powergrid_jax._xla.noise import random_bits
+from powergrid_jax._xla.packed import WORD, Bits, lookup, tied_to, when
+from powergrid_jax._xla.states import as_stored
 from powergrid_jax.ticket_to_ride import chance, hidden, lines, scoring, turns
 from powergrid_jax.ticket_to_ride.rules import Rules
 from powergrid_jax.ticket_to_ride.state import State

@@ -8,8 +8,8 @@ from typing import Any
 import jax
 import numpy as np
 
-from powergrid_jax.core.entries import Entry, plain, shown
-from powergrid_jax.core.states import as_index, index_below
+from powergrid_jax._io.entries import Entry, plain, shown
+from powergrid_jax._xla.states import as_index, index_below
 from powergrid_jax.ticket_to_ride import engine, observations, positions, setups
 from powergrid_jax.ticket_to_ride.actions import Meaning
 from powergrid_jax.ticket_to_ride.board import ROW, Board, BoardSource, open_board, read_board

@@ -8,10 +8,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from powergrid_jax.core.fences import fence, fenced
-from powergrid_jax.core.noise import random_bits
-from powergrid_jax.core.packed import Bits, Int, PerSeat, Row, as_int, tied_to, total, when
-from powergrid_jax.core.states import as_stored
+from powergrid_jax._xla.fences import fence, fenced
+from powergrid_jax._xla.noise import random_bits
+from powergrid_jax._xla.packed import Bits, Int, PerSeat, Row, as_int, tied_to, total, when
+from powergrid_jax._xla.states import as_stored
 from powergrid_jax.ticket_to_ride import cards, chance, tickets
 from powergrid_jax.ticket_to_ride.rules import Rules, padded
 from powergrid_jax.ticket_to_ride.table import Chance, Returned, Table

@@ -9,9 +9,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from powergrid_jax.core.kernels import one_kernel
-from powergrid_jax.core.loops import on_gpu
-from powergrid_jax.core.packed import (
+from powergrid_jax._xla.kernels import one_kernel
+from powergrid_jax._xla.loops import on_gpu
+from powergrid_jax._xla.masked_vmap import only_if
+from powergrid_jax._xla.packed import (
     Bits,
     Bool,
     Catalogue,
@@ -22,8 +23,7 @@ from powergrid_jax.core.packed import (
     tied_to,
     when,
 )
-from powergrid_jax.core.sparing import only_if
-from powergrid_jax.core.states import as_stored
+from powergrid_jax._xla.states import as_stored
 from powergrid_jax.ticket_to_ride.rules import Rules
 
 

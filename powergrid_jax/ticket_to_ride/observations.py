@@ -8,8 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike
 
-from powergrid_jax.core.fences import fence, fenced
-from powergrid_jax.core.packed import Bits, Int, lookup, total, union, when
+from powergrid_jax._xla.fences import fence, fenced
+from powergrid_jax._xla.packed import Bits, Int, lookup, total, union, when
 from powergrid_jax.ticket_to_ride import routes, scoring, tickets
 from powergrid_jax.ticket_to_ride.board import ROW
 from powergrid_jax.ticket_to_ride.rules import Rules

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from powergrid_jax.core.entries import Entry
+from powergrid_jax._io.entries import Entry
 from powergrid_jax.ticket_to_ride.board import FIRST_HAND, MAX_POINTS, ROW, Board
 
 MAX_OFFER = 5

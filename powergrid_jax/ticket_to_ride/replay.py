@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from powergrid_jax.core.entries import Entry
+from powergrid_jax._io.entries import Entry
 from powergrid_jax.core.replay import Replay
 from powergrid_jax.ticket_to_ride.board import built_in
 from powergrid_jax.ticket_to_ride.env import GAME

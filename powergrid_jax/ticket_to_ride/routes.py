@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from powergrid_jax.core.packed import Bits, Int, PerSeat, lookup, total, union, when
+from powergrid_jax._xla.packed import Bits, Int, PerSeat, lookup, total, union, when
 from powergrid_jax.ticket_to_ride import cards
 from powergrid_jax.ticket_to_ride.rules import Rules, padded
 from powergrid_jax.ticket_to_ride.table import Table

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from powergrid_jax.core.packed import WORD, Bits, Catalogue, Row
+from powergrid_jax._xla.packed import WORD, Bits, Catalogue, Row
 from powergrid_jax.ticket_to_ride.actions import FIRST_KEEP, Meaning, list_actions
 from powergrid_jax.ticket_to_ride.board import Board
 from powergrid_jax.ticket_to_ride.options import Options

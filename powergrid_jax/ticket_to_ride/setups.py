@@ -6,7 +6,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from powergrid_jax.core.entries import Entry
+from powergrid_jax._io.entries import Entry
 from powergrid_jax.ticket_to_ride import engine
 from powergrid_jax.ticket_to_ride.rules import Rules
 from powergrid_jax.ticket_to_ride.state import State

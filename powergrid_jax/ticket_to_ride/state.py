@@ -7,9 +7,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from powergrid_jax.core.packed import Bits, Bool
-from powergrid_jax.core.serializing import serializable
-from powergrid_jax.core.states import derived
+from powergrid_jax._io.serializing import serializable
+from powergrid_jax._xla.packed import Bits, Bool
+from powergrid_jax._xla.states import derived
 from powergrid_jax.ticket_to_ride import routes, scoring, tickets
 from powergrid_jax.ticket_to_ride.rules import Rules
 from powergrid_jax.ticket_to_ride.table import OVER, Table

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import jax
 
-from powergrid_jax.core.packed import Bits, Int, PerSeat, Row
+from powergrid_jax._xla.packed import Bits, Int, PerSeat, Row
 
 PHASES = ("setup", "turn", "second_card", "tickets", "over")
 SETUP, TURN, SECOND_CARD, TICKETS, OVER = range(len(PHASES))

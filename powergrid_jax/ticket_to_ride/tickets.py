@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from powergrid_jax.core.packed import Bits, Bool, Int, Row, as_int, lookup, total, when
+from powergrid_jax._xla.packed import Bits, Bool, Int, Row, as_int, lookup, total, when
 from powergrid_jax.ticket_to_ride import chance
 from powergrid_jax.ticket_to_ride.rules import Rules
 from powergrid_jax.ticket_to_ride.table import Chance, Returned, Table, Tickets

@@ -4,9 +4,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from powergrid_jax.core.fences import fenced
-from powergrid_jax.core.loops import seldom
-from powergrid_jax.core.packed import Bits, Bool, Int, PerSeat, as_int, tied_to, union, when
+from powergrid_jax._xla.fences import fenced
+from powergrid_jax._xla.loops import seldom
+from powergrid_jax._xla.packed import Bits, Bool, Int, PerSeat, as_int, tied_to, union, when
 from powergrid_jax.ticket_to_ride import cards, routes, tickets
 from powergrid_jax.ticket_to_ride.actions import DRAW_PILE, DRAW_TICKETS, FIRST_FACE_UP, FIRST_KEEP
 from powergrid_jax.ticket_to_ride.rules import Rules

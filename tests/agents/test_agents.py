@@ -6,8 +6,8 @@ import pytest
 
 import agents
 import powergrid_jax as pg
+from agents.games.power_grid.spec import PowerGrid
 from agents.loading import built_in, champions
-from agents.powergrid.kit import PowerGrid
 from tests.helpers import LATER_BOARDS, PRINTED_BOARDS, random_states
 from tests.variants import only
 
@@ -62,6 +62,6 @@ def test_every_agent_traces_without_rank_promotion(board):
 
 @pytest.mark.parametrize("board", LATER_BOARDS)
 def test_the_searches_have_room_for_every_kind_of_move(board):
-    kit = PowerGrid(pg.make("classic", board))
+    spec = PowerGrid(pg.make("classic", board))
     for task in ("buy_", ("build_", "jump_")):
-        assert kit.most_choices > sum(name.startswith(task) for name in kit.game.action_names)
+        assert spec.most_choices > sum(name.startswith(task) for name in spec.game.action_names)

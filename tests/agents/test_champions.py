@@ -14,6 +14,7 @@ import powergrid_jax as pg
 from tests.paths import FIXTURES, ROOT
 
 FOLDER = FIXTURES / "champions"
+SHIPPED = ROOT / "agents" / "games"
 GAMES = {
     "paper": FIXTURES / "game-v1.json",
     "korea": FOLDER / "recharged-korea.json",
@@ -21,11 +22,11 @@ GAMES = {
     "usa": FOLDER / "ticket-to-ride-usa.json",
 }
 CASES = [
-    "powergrid/champions/v3 paper",
-    "powergrid/champions/v3 korea",
-    "powergrid/champions/v2 paper",
-    "powergrid/champions/paper paper",
-    "powergrid/champions/classic korea",
+    "power_grid/champions/v3 paper",
+    "power_grid/champions/v3 korea",
+    "power_grid/champions/v2 paper",
+    "power_grid/champions/paper paper",
+    "power_grid/champions/classic korea",
     "ticket_to_ride/champions/small small",
     "ticket_to_ride/champions/printed-usa usa",
 ]
@@ -35,7 +36,7 @@ def seen_and_played(case):
     """Over a game's decisions: the odds of each move, and the mean of each feature."""
     file, name = case.split()
     game = pg.load_game(GAMES[name])
-    policy = agents.load(ROOT / "agents" / f"{file}.safetensors", game.env)
+    policy = agents.load(SHIPPED / f"{file}.safetensors", game.env)
     decisions = [state for state in list(game.states())[:-1] if state.num_legal_actions > 1]
     states = jax.tree.map(lambda *leaves: np.stack(leaves), *decisions)
 
@@ -59,6 +60,6 @@ def test_a_network_has_the_features_and_the_moves_that_it_had(case):
 
 
 def test_no_network_is_left_out():
-    files = (ROOT / "agents").rglob("*.safetensors")
-    shipped = {file.relative_to(ROOT / "agents").with_suffix("").as_posix() for file in files}
+    files = SHIPPED.rglob("*.safetensors")
+    shipped = {file.relative_to(SHIPPED).with_suffix("").as_posix() for file in files}
     assert shipped == {case.split()[0] for case in CASES}

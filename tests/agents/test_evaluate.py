@@ -11,8 +11,8 @@ import powergrid_jax as pg
 from agents.arena import match, schedule
 from agents.arena.intervals import wilson
 from agents.evaluate import main
+from agents.games.power_grid.spec import PowerGrid
 from agents.loading import built_in, seat
-from agents.powergrid.kit import PowerGrid
 from tests.agents.runs.test_training_runs import RUN_V1
 
 
@@ -31,8 +31,8 @@ def test_every_game_is_finished_and_each_agent_sits_in_every_seat(monkeypatch):
         return jnp.where(state.current_player == 1, env.random_action(key, state), first)
 
     lineup = [tries_only_in_seat_1, *[lambda _, state: env.nth_legal_action(state, 0)] * 2]
-    kit = PowerGrid(env)
-    results, _ = match.play_lineup(kit, seat(kit, lineup), 31, jax.random.key(0))
+    spec = PowerGrid(env)
+    results, _ = match.play_lineup(spec, seat(spec, lineup), 31, jax.random.key(0))
     assert len(results.wins) == 31
     np.testing.assert_array_equal(results.truncated, np.arange(31) % 3 != 1)
     assert (results.rounds[results.truncated] == 200).all()

@@ -10,7 +10,7 @@ import pytest
 from flax import nnx
 
 import agents
-from agents.recipe import Recipe
+from agents.run_setup import RunSetup
 from tests.games import Nim
 
 
@@ -82,7 +82,7 @@ def test_state_and_randomness_are_refused_by_name(network, message):
     ],
 )
 def test_a_class_gets_the_games_sizes_and_may_hold_constants(network):
-    trainer = Recipe(Nim(), {"network": network}, None).trainer()
+    trainer = RunSetup(Nim(), {"network": network}, None).trainer()
     assert trainer.network.param_shapes["layer"]["kernel"].shape == (12, 4)
 
 
@@ -94,7 +94,7 @@ def test_several_seeds_are_refused_where_all_would_start_alike(network):
 
 def first_weights(network, **settings):
     given = {"network": network, "num_envs": 4, "stagger": False} | settings
-    return jax.tree.leaves(Recipe(Nim(), given, None).trainer().init().params)[-1]
+    return jax.tree.leaves(RunSetup(Nim(), given, None).trainer().init().params)[-1]
 
 
 def test_each_seed_has_its_own_first_weights():
@@ -105,7 +105,7 @@ def test_each_seed_has_its_own_first_weights():
 
 def test_several_seeds_need_no_batched_decomposition():
     """Several of those at once can wait for each other's threads for ever."""
-    program = Recipe(Nim(), {"num_seeds": 3}, None).trainer().lower_init(None).as_text()
+    program = RunSetup(Nim(), {"num_seeds": 3}, None).trainer().lower_init(None).as_text()
     calls = [line for line in program.splitlines() if "geqrf" in line or "orgqr" in line]
     assert calls
     assert all('num_batch_dims = "0"' in call for call in calls)

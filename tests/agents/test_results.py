@@ -16,12 +16,12 @@ import powergrid_jax as pg
 from agents import tournament
 from agents.arena.intervals import wilson
 from agents.core.policy import Policy
+from agents.games.power_grid.spec import PowerGrid
+from agents.games.ticket_to_ride.spec import TicketToRide
 from agents.loading import built_in
-from agents.powergrid.kit import PowerGrid
-from agents.ticket_to_ride.kit import TicketToRide
 from powergrid_jax import ticket_to_ride
-from powergrid_jax.core import programs
-from powergrid_jax.core.referee import Referee
+from powergrid_jax._xla import programs
+from powergrid_jax.core.wrapper import EnvWrapper
 from tests.games import Nim, Points, Tally, Waiting, always, perfect
 from tests.helpers import compilations
 from tests.paths import FIXTURES
@@ -116,7 +116,7 @@ def test_a_users_game_and_agent_play_as_they_are_now_and_compile_only_when_they_
 
 
 def test_programs_that_read_different_arguments_are_not_taken_for_each_other():
-    users, given = Referee(Nim()), np.int32([[1], [2]])
+    users, given = EnvWrapper(Nim()), np.int32([[1], [2]])
     first, second = (programs.program(lambda _, *x, i=i: -x[i], users) for i in range(2))
     assert (first(*given), second(*given)) == (-1, -2)
 
@@ -177,10 +177,10 @@ def test_a_search_cannot_read_the_dice_to_come_from_a_key(game, fair):
     assert low < fair < high
 
 
-@pytest.mark.parametrize("kit", [PowerGrid(pg.make()), TicketToRide(ticket_to_ride.make())])
-def test_no_built_in_agent_peeks_unless_it_is_asked_to(kit):
-    assert not [name for name, agent in built_in(kit).items() if agent.options.get("peek")]
-    assert [agents.load(n, kit.game).traits.peeks for n in ("mcts", "mcts:peek=true")] == [0, 1]
+@pytest.mark.parametrize("spec", [PowerGrid(pg.make()), TicketToRide(ticket_to_ride.make())])
+def test_no_built_in_agent_peeks_unless_it_is_asked_to(spec):
+    assert not [name for name, agent in built_in(spec).items() if agent.options.get("peek")]
+    assert [agents.load(n, spec.game).traits.peeks for n in ("mcts", "mcts:peek=true")] == [0, 1]
 
 
 STEERING = "\x1b]0;title\x07\r\u202e"

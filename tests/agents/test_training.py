@@ -15,7 +15,9 @@ import pytest
 
 import agents
 import powergrid_jax as pg
-from agents.recipe import Recipe
+from agents.core.formats import CHECKPOINT
+from agents.core.tensorfiles import TensorFile
+from agents.run_setup import RunSetup
 from agents.runs.loop import Loop
 from agents.training import prepare
 from tests import bots
@@ -81,32 +83,18 @@ def test_games_that_one_set_of_weights_cannot_play_are_refused():
 
 def test_a_first_policy_brings_its_network_and_its_kind_of_observation(tmp_path):
     flat = {"network": "flat", "hidden": 2, "num_players": 3}
-    trainer = Recipe(None, flat | {"observation": "paper"}, None).trainer()
+    trainer = RunSetup(None, flat | {"observation": "paper"}, None).trainer()
     ones = jax.tree.map(
         lambda leaf: np.ones((1, *leaf.shape), leaf.dtype), trainer.network.param_shapes
     )
     trainer.agent(ones, 0).policy.write(tmp_path / "policy", {})
-    recipe = Recipe(None, {"init_from": tmp_path / "policy"}, None)
-    assert (recipe.config.game["observation"], recipe.config.hidden) == ("paper", (2,))
-    assert recipe.first_params()["params"]["trunk_0"]["kernel"].shape == (671, 2)
+    setup = RunSetup(None, {"init_from": tmp_path / "policy"}, None)
+    assert (setup.config.game["observation"], setup.config.hidden) == ("paper", (2,))
+    assert setup.first_params()["params"]["trunk_0"]["kernel"].shape == (671, 2)
     with pytest.raises(ValueError, match="needs the same features"):
-        Recipe(None, {"init_from": tmp_path / "policy", "observation": "full"}, None).first_params()
-
-
-@pytest.mark.parametrize(
-    ("layers", "name"),
-    [
-        ({}, "champion-v3"),
-        ({"network": "scoring"}, "champion-classic"),
-        ({"hidden": [128, 128]}, "champion-classic"),
-    ],
-)
-def test_the_champion_that_has_the_network_asked_for_is_trained_on(layers, name):
-    env = pg.make("classic", "germany")
-    recipe = Recipe(env, {"init_from": "champion", **layers}, None)
-    jax.tree.map(
-        np.testing.assert_array_equal, recipe.first_params(), agents.load(name, env).params
-    )
+        RunSetup(
+            None, {"init_from": tmp_path / "policy", "observation": "full"}, None
+        ).first_params()
 
 
 @pytest.mark.slow
@@ -139,7 +127,7 @@ def test_a_users_parts_are_used_and_recorded_and_never_imported_from_a_file(tmp_
     monkeypatch.undo()
 
     loaded = agents.load(f"{tmp_path}:network=tests.bots:Small", Nim(), observe=observe)
-    assert loaded.origin.custom == ("network", "observe", "reward", "start")
+    assert loaded.metadata.custom == ("network", "observe", "reward", "start")
     np.testing.assert_array_equal(*(jnp.hstack(p.judge(start(0))) for p in (loaded, run.policy)))
     more = agents.train(Nim(), out=tmp_path, resume=True, total_steps=7000, **own)
     assert more.metrics[: len(rows)] == rows != more.metrics
@@ -252,6 +240,13 @@ def test_a_policy_of_format_2_and_a_checkpoint_of_format_2_to_5_open(version, tm
         assert loop.trainer.config.names_version == version - 1
 
 
+def test_a_league_of_format_4_keeps_its_later_opponents_to_its_first_games():
+    arrays = {f"games/{n}/number": np.zeros(1) for n in range(3)} | {"key": np.zeros((1, 2))}
+    config = {"opponents": ["expert", "random"], "league_games": 2}
+    migrated = CHECKPOINT.migrations[3](TensorFile(FIXTURES, arrays, {"config": config}))
+    assert migrated.about["config"]["opponents_by_game"] == [[0, 1], [0, 1], [0]]
+
+
 @pytest.mark.parametrize(
     ("given", "expected"),
     [
@@ -262,5 +257,5 @@ def test_a_policy_of_format_2_and_a_checkpoint_of_format_2_to_5_open(version, tm
     ],
 )
 def test_the_minibatch_and_the_learning_rate_suit_the_run_unless_they_are_given(given, expected):
-    config = Recipe(None, given, None).config
+    config = RunSetup(None, given, None).config
     assert (config.minibatch_size, config.learning_rate) == expected

@@ -51,7 +51,8 @@ def test_the_notebook_has_the_same_examples(name):
 def test_an_example_is_short_and_uses_public_names_alone(title):
     assert len(EXAMPLES[title].splitlines()) <= 40
     for node in ast.walk(ast.parse(EXAMPLES[title])):
-        assert not getattr(node, "attr", "").startswith("_")
+        name = getattr(node, "attr", "")
+        assert name == "_replace" or not name.startswith("_")  # which every named tuple has
         if isinstance(node, ast.ImportFrom):
             module = node.module.removesuffix(".agents")
             assert not module.startswith(("powergrid_jax.", "agents."))
@@ -60,6 +61,6 @@ def test_an_example_is_short_and_uses_public_names_alone(title):
 @pytest.mark.slow
 @pytest.mark.parametrize("title", only([NIM, "A graph network", "An auxiliary head"], CHECKS))
 def test_an_example_runs_from_the_wheel(title, installed):
-    alone = "assert not [name for name in sys.modules if '.agents.powergrid' in name]"
+    alone = "assert not [name for name in sys.modules if '.games.power_grid' in name]"
     code = f"{EXAMPLES[title]}\nassert {CHECKS[title]}\nimport sys\n{alone if title == NIM else ''}"
     installed.run("-c", code)

@@ -7,7 +7,7 @@ import re
 import pytest
 
 import agents
-from agents.core.kit import Kit
+from agents.core.spec import GameSpec
 from tests.games import Nim
 from tests.paths import ROOT
 
@@ -39,4 +39,4 @@ def test_every_argument_and_every_field_of_a_result_is_described():
 def test_the_defaults_for_a_users_game_are_as_stated():
     stated = re.search(r"suit short games:(.*?)\n\n", PAGE, re.DOTALL)[1]
     values = {name: float(value) for name, value in re.findall(r"`(\w+)=(.*?)`", stated)}
-    assert values | {"minibatch_size": 100} == Kit(Nim()).training_defaults(100)
+    assert values | {"minibatch_size": 100} == GameSpec(Nim()).training_defaults(100)

@@ -8,9 +8,9 @@ import pytest
 
 import agents
 import powergrid_jax as pg
-from agents.recipe import Recipe
+from agents.run_setup import RunSetup
 from agents.runs.update import Update
-from powergrid_jax.core.loops import gpu_forms
+from powergrid_jax._xla.loops import gpu_forms
 from tests.games import Nim
 
 
@@ -38,10 +38,10 @@ def test_the_step_has_no_callback_fence_loop_or_scatter(rules):
 
 
 def test_nor_has_an_update_of_the_trainer():
-    trainer = Recipe(Nim(), {"num_envs": 64}, None).trainer()
+    trainer = RunSetup(Nim(), {"num_envs": 64}, None).trainer()
     with gpu_forms(True):
         for traced in Update(trainer).traces():
-            assert_fit_for_a_gpu(traced.lower(lowering_platforms=["cuda"]).as_text())
+            assert_fit_for_a_gpu(traced.lower(lowering_platforms=("cuda",)).as_text())
 
 
 def test_nor_has_a_search_anything_meant_for_the_cpu():

@@ -7,60 +7,62 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from powergrid_jax.core.fences import fence
+from powergrid_jax._xla.fences import fence
 
-from ...powergrid.cards import Load
-from ...powergrid.intentions import ActionTable
-from ...powergrid.survey import NEVER, Survey
-from ..knobs import Weights
+from ...games.power_grid.action_encoding import ActionTable
+from ...games.power_grid.cards import Load
+from ...games.power_grid.derived_features import NEVER, DerivedFeatures
+from ..expert_params import Weights
 
 _EXPORTS_PER_CITY = 0.7  # the rounds of exports that count, for each city still to be built
 
 
 def decide(
-    survey: Survey, table: ActionTable, w: Weights, last_round: jax.Array
+    derived: DerivedFeatures, table: ActionTable, w: Weights, last_round: jax.Array
 ) -> tuple[jax.Array, jax.Array, jax.Array]:
     """The plant to auction or 0, the most to bid, and the slot to discard."""
-    state, market = survey.state, fence(survey.market)
+    state, market = derived.state, fence(derived.market)
     places = np.arange(len(market))
     hammered = (market == state.auction_plant) & (market > 0)
 
     # At a discard the plant is bought and paid for, and stands in for the whole market.
-    discarding = survey.task_is("discard")
-    offered = survey.cards[jnp.where(discarding, survey.numbers[survey.slots], market)]
-    prices = jnp.maximum(survey.minimum_bids, hammered * (state.auction_bid + 1)) * ~discarding
+    discarding = derived.task_is("discard")
+    offered = derived.cards[jnp.where(discarding, derived.numbers[derived.slots], market)]
+    prices = jnp.maximum(derived.minimum_bids, hammered * (state.auction_bid + 1)) * ~discarding
 
     # [S, M]: each plant of the market in place of each of the mover's, or in an empty slot.
-    dropped = survey.each_plant.map(lambda column: column[:, None])
+    dropped = derived.each_plant.map(lambda column: column[:, None])
     added = offered.map(lambda column: column[None])
-    portfolios = fence(survey.portfolio - dropped + added)
+    portfolios = fence(derived.portfolio - dropped + added)
     gains = fence(
-        _worth(survey, w, portfolios, fence(survey.money - prices)[None], last_round)
-        - fence(_worth(survey, w, survey.portfolio, survey.money, last_round))
+        _worth(derived, w, portfolios, fence(derived.money - prices)[None], last_round)
+        - fence(_worth(derived, w, derived.portfolio, derived.money, last_round))
         + _size(w, added)
         - _size(w, dropped)
         - w["replacement"] * (dropped.powers > 0)
     )
     gain = functools.reduce(jnp.maximum, gains)
-    if "mines" in survey.special_rules:
-        gain = jnp.where(survey.is_mine(market), _mine(survey, w, prices, last_round), gain)
+    if "mines" in derived.special_rules:
+        gain = jnp.where(derived.is_mine(market), _mine(derived, w, prices, last_round), gain)
 
-    upkeep = fence(survey.running_cost(survey.portfolio))
-    two_houses = jnp.minimum(survey.expansion.costs[1], 50)
-    pinch = jnp.clip(upkeep + two_houses - (survey.money - prices), 0, prices)
+    upkeep = fence(derived.running_cost(derived.portfolio))
+    two_houses = jnp.minimum(derived.expansion.costs[1], 50)
+    pinch = jnp.clip(upkeep + two_houses - (derived.money - prices), 0, prices)
     surplus = gain - w["plant_price"] * prices - w["cash_after_plant"] * pinch - w["purchase"]
-    powerable = survey.expansion.cost_of(survey.portfolio.powers + 1 - survey.num_cities)
-    surplus += w["plant_from_spare"] * jnp.clip(fence(survey.money - upkeep - powerable), 0, prices)
-    surplus = fence(jnp.where((market > 0) & (prices <= survey.money), surplus, NEVER))
+    powerable = derived.expansion.cost_of(derived.portfolio.powers + 1 - derived.num_cities)
+    surplus += w["plant_from_spare"] * jnp.clip(
+        fence(derived.money - upkeep - powerable), 0, prices
+    )
+    surplus = fence(jnp.where((market > 0) & (prices <= derived.money), surplus, NEVER))
 
     # The size of the offer is not public during a sale. On most boards it is half the market.
     on_offer = jnp.where(state.step == 3, len(market), len(market) // 2)
     upcoming = jnp.where(places == on_offer, surplus, 0).max()
     alternative = jnp.where((places < on_offer) & ~hammered, surplus, 0).max()
-    rivals = survey.rivals_total(survey.waiting.astype(jnp.int32))
-    without_plant = survey.portfolio.powers == 0
+    rivals = derived.rivals_total(derived.waiting.astype(jnp.int32))
+    without_plant = derived.portfolio.powers == 0
 
-    choices = jnp.where(table.may_auction(survey, market), surplus, NEVER)
+    choices = jnp.where(table.may_auction(derived, market), surplus, NEVER)
     enough = w["wait_for_next"] * upcoming - w["last_chooser"] * (rivals == 0)
     chooses = (choices.max() > enough) | without_plant
     plant = jnp.where(chooses, market[jnp.argmax(choices)], 0)
@@ -69,11 +71,11 @@ def decide(
     at_stake = jnp.where(hammered, surplus, NEVER).max()
     fallback = jnp.maximum(w["bid_alternative"] * alternative, w["bid_next"] * upcoming)
     powers = jnp.where(hammered, offered.powers, 0).max()
-    capacity = survey.portfolio.powers - survey.each_plant.powers.min() + powers
-    houses = survey.expansion.cost_of(capacity - survey.num_cities)
-    spare = jnp.maximum(survey.money - state.auction_bid - upkeep - houses, 0)
-    premium = state.auction_bid + 1 - jnp.where(hammered, survey.minimum_bids, 0).max()
-    denial = w["bid_denial"] * jnp.maximum(powers - survey.high_bidders_weakest, 0)
+    capacity = derived.portfolio.powers - derived.each_plant.powers.min() + powers
+    houses = derived.expansion.cost_of(capacity - derived.num_cities)
+    spare = jnp.maximum(derived.money - state.auction_bid - upkeep - houses, 0)
+    premium = state.auction_bid + 1 - jnp.where(hammered, derived.minimum_bids, 0).max()
+    denial = w["bid_denial"] * jnp.maximum(powers - derived.high_bidders_weakest, 0)
     allowed = (
         w["bid_share"] * (at_stake + premium - fallback)
         + w["bid_extra"]
@@ -86,36 +88,36 @@ def decide(
 
 
 def _worth(
-    survey: Survey, w: Weights, portfolio: Load, money: jax.Array, last_round: jax.Array
+    derived: DerivedFeatures, w: Weights, portfolio: Load, money: jax.Array, last_round: jax.Array
 ) -> jax.Array:
     """What a portfolio is worth to the mover, if it has this much left for fuel and houses."""
-    capacity, cities = portfolio.powers, survey.num_cities
-    upkeep = survey.running_cost(portfolio)
-    now = jnp.minimum(capacity, cities + survey.expansion.houses_for(money - upkeep))
-    lead = jnp.clip(capacity - survey.rivals_most(survey.portfolios.powers), -2, 2)
+    capacity, cities = portfolio.powers, derived.num_cities
+    upkeep = derived.running_cost(portfolio)
+    now = jnp.minimum(capacity, cities + derived.expansion.houses_for(money - upkeep))
+    lead = jnp.clip(capacity - derived.rivals_most(derived.portfolios.powers), -2, 2)
 
-    needs = survey.by_fuel(portfolio, 0.5)
-    rivalry = sum(map(operator.mul, needs, survey.rivals_demand))
+    needs = derived.by_fuel(portfolio, 0.5)
+    rivalry = sum(map(operator.mul, needs, derived.rivals_demand))
     kept = sum(
         jnp.minimum(2 * units, held) * price
         for units, held, price in zip(
-            survey.by_fuel(portfolio, 1), survey.fuel, survey.unit_prices, strict=True
+            derived.by_fuel(portfolio, 1), derived.fuel, derived.unit_prices, strict=True
         )
     )
     unavailable = sum(
         jnp.clip(units - held - jnp.maximum(on_sale - others / 2, 0), 0)
         for units, held, on_sale, others in zip(
             portfolio.needs,
-            survey.fuel,
-            survey.on_sale,
-            survey.rivals_demand,
+            derived.fuel,
+            derived.on_sale,
+            derived.rivals_demand,
             strict=True,
         )
     )
     return (
         (w["supplied_now"] + w["supplied_in_last_round"] * last_round) * now
         + w["supplied_soon"] * jnp.minimum(capacity, cities + w["cities_ahead"])
-        + w["supplied_at_end"] * jnp.minimum(capacity, survey.end + w["beyond_end"])
+        + w["supplied_at_end"] * jnp.minimum(capacity, derived.end + w["beyond_end"])
         + w["capacity_lead"] * lead
         - w["running_cost"] * upkeep
         - w["fuel_units"] * portfolio.units
@@ -127,16 +129,18 @@ def _worth(
     )
 
 
-def _mine(survey: Survey, w: Weights, prices: jax.Array, last_round: jax.Array) -> jax.Array:
+def _mine(
+    derived: DerivedFeatures, w: Weights, prices: jax.Array, last_round: jax.Array
+) -> jax.Array:
     """float32[M]: the exports to come, less the cities that its price keeps from being powered."""
-    rounds = _EXPORTS_PER_CITY * jnp.maximum(survey.end - survey.most_cities - 2, 0)
+    rounds = _EXPORTS_PER_CITY * jnp.maximum(derived.end - derived.most_cities - 2, 0)
     with_less, as_now = (
-        _worth(survey, w, survey.portfolio, money, last_round)
-        for money in (survey.money - prices, survey.money)
+        _worth(derived, w, derived.portfolio, money, last_round)
+        for money in (derived.money - prices, derived.money)
     )
     # It is the round's one purchase, and a player without any plant needs that for power.
-    rounds *= survey.portfolio.powers > 0
-    return rounds * survey.exports(survey.market) + with_less - as_now
+    rounds *= derived.portfolio.powers > 0
+    return rounds * derived.exports(derived.market) + with_less - as_now
 
 
 def _size(w: Weights, plant: Load) -> jax.Array:

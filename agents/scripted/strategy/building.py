@@ -4,13 +4,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from powergrid_jax.core.fences import fence
+from powergrid_jax._xla.fences import fence
 
-from ...powergrid import network
-from ...powergrid.intentions import NO_CITY
-from ...powergrid.survey import NEVER, Survey
-from ...powergrid.view import UNAVAILABLE
-from ..knobs import Weights
+from ...games.power_grid import expansion
+from ...games.power_grid.action_encoding import NO_CITY
+from ...games.power_grid.derived_features import NEVER, DerivedFeatures
+from ...games.power_grid.view import UNAVAILABLE
+from ..expert_params import Weights
 from . import ending
 
 # Games must end whatever the weights. From the first of these rounds houses grow ever more
@@ -23,51 +23,51 @@ _CROSSING = 40  # what the last chance of another island is worth
 _GOOD_JUMP = 20  # a jump that saves a shorter route counts as that much dearer
 
 
-def next_city(survey: Survey, w: Weights, last_round: jax.Array) -> jax.Array:
+def next_city(derived: DerivedFeatures, w: Weights, last_round: jax.Array) -> jax.Array:
     """A city, or NO_CITY."""
-    costs = fence(jnp.stack([jnp.int32(0), *survey.expansion.costs]))
-    cities = survey.num_cities + np.arange(len(costs), dtype=np.int32)
-    powered = jnp.minimum(cities, survey.own(survey.everyones_fuelled_capacity))
-    powered, left = fence((powered, survey.money - costs))
+    costs = fence(jnp.stack([jnp.int32(0), *derived.expansion.costs]))
+    cities = derived.num_cities + np.arange(len(costs), dtype=np.int32)
+    powered = jnp.minimum(cities, derived.own(derived.everyones_fuelled_capacity))
+    powered, left = fence((powered, derived.money - costs))
 
     standing = ending.standing(powered, left)
-    ends, over = cities >= survey.end, survey.most_cities >= survey.end
-    wins = standing > ending.best_rival(survey, w)
+    ends, over = cities >= derived.end, derived.most_cities >= derived.end
+    wins = standing > ending.best_rival(derived, w)
     worth = (
-        _worth(survey, w, cities, powered, left) + w["house_in_last_round"] * last_round * powered
+        _worth(derived, w, cities, powered, left) + w["house_in_last_round"] * last_round * powered
     )
-    at_end = jnp.where(wins | (survey.state.round >= _GIVE_UP), _DECISIVE + standing, -_DECISIVE)
+    at_end = jnp.where(wins | (derived.state.round >= _GIVE_UP), _DECISIVE + standing, -_DECISIVE)
     worth = jnp.where(over, standing, jnp.where(ends, at_end, worth))
     houses = jnp.argmax(fence(jnp.where((left >= 0) & (costs < UNAVAILABLE), worth, NEVER)))
 
     # A better site must not cost one of the houses, nor the money that breaks a tie.
-    final = over | (survey.num_cities + houses >= survey.end) | (last_round > 0.5)
-    budget = survey.expansion.costs[0] + survey.money - survey.expansion.cost_of(houses)
-    city = jnp.where(final, survey.expansion.first, _best_site(survey, w, fence(budget)))
+    final = over | (derived.num_cities + houses >= derived.end) | (last_round > 0.5)
+    budget = derived.expansion.costs[0] + derived.money - derived.expansion.cost_of(houses)
+    city = jnp.where(final, derived.expansion.first, _best_site(derived, w, fence(budget)))
     return jnp.where(houses > 0, city, NO_CITY)
 
 
 def _worth(
-    survey: Survey, w: Weights, cities: jax.Array, powered: jax.Array, left: jax.Array
+    derived: DerivedFeatures, w: Weights, cities: jax.Array, powered: jax.Array, left: jax.Array
 ) -> jax.Array:
     """Of each size of the network, in a game that goes on."""
-    state, capacity = survey.state, survey.portfolio.powers
-    income = survey.income(powered)
-    if "outages" in survey.special_rules:
-        income -= _outage(survey, cities, income)
+    state, capacity = derived.state, derived.portfolio.powers
+    income = derived.income(powered)
+    if "outages" in derived.special_rules:
+        income -= _outage(derived, cities, income)
     savings = w["savings"] + w["savings_for_plant"] * (cities >= capacity)
     above_savings = left + income - savings
-    if "mines" in survey.special_rules:
-        above_savings += survey.own(survey.special["export_income"])
-    if "islands" in survey.special_rules:
-        left += _CROSSING * (survey.must_cross & (cities > survey.num_cities))
+    if "mines" in derived.special_rules:
+        above_savings += derived.own(derived.special["export_income"])
+    if "islands" in derived.special_rules:
+        left += _CROSSING * (derived.must_cross & (cities > derived.num_cities))
 
     # Most cities goes first, and so buys fuel and builds last. The highest plant breaks ties.
-    rank = 64 * survey.everyones_cities + survey.highest_plants
-    own_rank = 64 * cities + survey.own(survey.highest_plants)
-    passed = survey.rivals_total((own_rank[None] > rank[:, None]).astype(jnp.int32))
-    step2 = survey.figures["step2_cities"]
-    starts_step2 = (state.step == 1) & (survey.most_cities < step2) & (cities >= step2)
+    rank = 64 * derived.everyones_cities + derived.highest_plants
+    own_rank = 64 * cities + derived.own(derived.highest_plants)
+    passed = derived.rivals_total((own_rank[None] > rank[:, None]).astype(jnp.int32))
+    step2 = derived.figures["step2_cities"]
+    starts_step2 = (state.step == 1) & (derived.most_cities < step2) & (cities >= step2)
     house = (
         w["house"]
         + w["house_in_step1"] * (state.step == 1)
@@ -77,7 +77,8 @@ def _worth(
     return (
         left
         + house * cities
-        - w["house_in_lead"] * jnp.maximum(cities - survey.rivals_most(survey.everyones_cities), 0)
+        - w["house_in_lead"]
+        * jnp.maximum(cities - derived.rivals_most(derived.everyones_cities), 0)
         + w["house_income"] * income
         - w["house_unpowered"] * jnp.maximum(cities - capacity, 0)
         - w["turn_order"] * passed
@@ -87,27 +88,27 @@ def _worth(
     )
 
 
-def _outage(survey: Survey, cities: jax.Array, income: jax.Array) -> jax.Array:
+def _outage(derived: DerivedFeatures, cities: jax.Array, income: jax.Array) -> jax.Array:
     """What each size of the network loses by an outage, beyond what the average rival loses."""
-    rule = survey.special_rules["outages"]
-    strikes = survey.special["new_houses"] + cities - survey.num_cities > rule["above"]
-    rivals = survey.rivals_total(survey.everyones_cities) / (survey.env.num_players - 1)
+    rule = derived.special_rules["outages"]
+    strikes = derived.special["new_houses"] + cities - derived.num_cities > rule["above"]
+    rivals = derived.rivals_total(derived.everyones_cities) / (derived.env.num_players - 1)
     loss = jnp.minimum(rule["penalty"] * cities, income)
     return strikes * (loss - rule["penalty"] * rivals)
 
 
-def _best_site(survey: Survey, w: Weights, budget: jax.Array) -> jax.Array:
-    prices, first, free = survey.build_prices, survey.num_cities == 0, survey.open_cities
+def _best_site(derived: DerivedFeatures, w: Weights, budget: jax.Array) -> jax.Array:
+    prices, first, free = derived.build_prices, derived.num_cities == 0, derived.open_cities
     near = jnp.where(first, w["start_near"], w["room_near"])
     far = jnp.where(first, w["start_far"], w["room_far"])
     apart = jnp.where(first, w["start_alone"], -w["contested"])
     worth = (
-        near * network.room(survey.env, free, _NEAR)
-        + far * network.room(survey.env, free, _FAR)
-        + apart * jnp.minimum(survey.rivals_routes, _FAR)
+        near * expansion.room(derived.env, free, _NEAR)
+        + far * expansion.room(derived.env, free, _FAR)
+        + apart * jnp.minimum(derived.rivals_routes, _FAR)
         - prices
     )
-    if "start_cities" in survey.special_rules:
-        jumps = survey.own(survey.everyones_jump_prices) < UNAVAILABLE
-        worth -= jumps * jnp.maximum(_GOOD_JUMP - survey.own(survey.state.routes), 0)
+    if "start_cities" in derived.special_rules:
+        jumps = derived.own(derived.everyones_jump_prices) < UNAVAILABLE
+        worth -= jumps * jnp.maximum(_GOOD_JUMP - derived.own(derived.state.routes), 0)
     return jnp.argmax(fence(jnp.where(free & (prices <= budget), worth, NEVER)))

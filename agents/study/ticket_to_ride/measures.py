@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .plan import Match, Plan
+from .plan import Match, Study
 
 
 class Means(NamedTuple):
@@ -32,7 +32,7 @@ class Measures(NamedTuple):
         return 1 - self.curves.wins[0, :, 0]
 
 
-def measure(plan: Plan) -> Measures:
+def measure(plan: Study) -> Measures:
     count, seeds, stages = len(plan.learners), plan.seeds, [0, *plan.stages]
     every = itertools.product(plan.learners, seeds, stages)
     means = np.array([_means(plan, plan.against_heuristics(*which)) for which in every])
@@ -44,7 +44,7 @@ def measure(plan: Plan) -> Measures:
     return Measures(plan.learners, Means(*curves), round_robin)
 
 
-def _means(plan: Plan, match: Match) -> Means:
+def _means(plan: Study, match: Match) -> Means:
     """float[pairs]."""
     results = plan.series(match).results()
     firsts = np.repeat([match.entrants.index(first) for first, _ in match.pairs], match.games)

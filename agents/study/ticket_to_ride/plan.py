@@ -11,7 +11,7 @@ from powergrid_jax.core.chance import key_from_seed
 
 from ...arena.schedule import Schedule
 from ...arena.series import Series
-from ...games import TICKET_TO_RIDE, kit_for, kit_named
+from ...games import TICKET_TO_RIDE, spec_for, spec_named
 from .paper import ENSEMBLE, HEURISTICS, LEARNERS, SELF_PLAY
 
 _CURVE_GAMES = 170  # against each heuristic, which fills one batch
@@ -42,7 +42,7 @@ class Match(NamedTuple):
         return list(dict.fromkeys(itertools.chain(*self.pairs)))
 
 
-class Plan(NamedTuple):
+class Study(NamedTuple):
     folder: Path
     settings: dict[str, Any]
 
@@ -122,7 +122,7 @@ class Plan(NamedTuple):
         seating = np.concatenate([part.seating for part in parts])
         schedule = Schedule.of(seating, np.tile(np.arange(match.games), len(parts)))
         name = f"{match.name}-seed-{match.seed}-{match.games}"
-        return Series(self.folder, name, kit_for(kit_named(TICKET_TO_RIDE).make()), schedule)
+        return Series(self.folder, name, spec_for(spec_named(TICKET_TO_RIDE).make()), schedule)
 
     def key(self, match: Match) -> jax.Array:
         """Its deals are none of those in training."""

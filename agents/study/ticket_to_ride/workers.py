@@ -10,10 +10,10 @@ from ...core.progress import progress_bar
 from ...loading import seat
 from ...runs.folder import RunFolder
 from .. import processes
-from .plan import Plan, Snapshot
+from .plan import Snapshot, Study
 
 
-def train_all(plan: Plan, workers: int) -> None:
+def train_all(plan: Study, workers: int) -> None:
     """A job has several learners, since what it imports and traces for one serves the next."""
     wanted = plan.settings["steps"]
 
@@ -33,19 +33,19 @@ def train_all(plan: Plan, workers: int) -> None:
         processes.work(jobs, workers, lambda: bar.update(steps() - bar.n))
 
 
-def play_all(plan: Plan) -> None:
+def play_all(plan: Study) -> None:
     """In this process, where each agent is compiled once for all matches."""
     due = [match for match in plan.matches if not all(map(Path.exists, plan.series(match).files()))]
     total, left = (sum(len(m.pairs) * m.games for m in some) for some in (plan.matches, due))
     with progress_bar(total, "game", "playing", total - left) as bar:
         for match in due:
             series = plan.series(match)
-            agents = seat(series.kit, list(map(plan.source, match.entrants)))
+            agents = seat(series.spec, list(map(plan.source, match.entrants)))
             series.play(agents, plan.key(match), progress=False)
             bar.update(len(match.pairs) * match.games)
 
 
-def train(plan: Plan, learner: str) -> None:
+def train(plan: Study, learner: str) -> None:
     from ...training import prepare  # late, since only the jobs need the trainer
 
     def keep(seed: int, steps: int) -> None:
@@ -67,7 +67,7 @@ def train(plan: Plan, learner: str) -> None:
 
 def _do(folder: str, settings: dict[str, Any], learners: list[str]) -> int:
     for learner in learners:
-        train(Plan(Path(folder), settings), learner)
+        train(Study(Path(folder), settings), learner)
     return 0
 
 

@@ -13,12 +13,12 @@ from . import boards
 from .findings import findings
 from .measures import Measures
 from .paper import HEURISTICS, LEARNERS, PRINTED, Range, in_round_robin, printed
-from .plan import Plan
+from .plan import Study
 
 _LEARNER = "Learner, by what it trained against"
 
 
-def write_up(plan: Plan, measures: Measures) -> Report:
+def write_up(plan: Study, measures: Measures) -> Report:
     report = Report("The paper's study of Ticket to Ride, reproduced")
     _method(report, plan)
     report.heading("Which findings hold")
@@ -46,8 +46,8 @@ def verdicts(measures: Measures) -> list[str]:
     return ["A finding holds if every seed bears it out, and does not if none does.", *lines]
 
 
-def _method(report: Report, plan: Plan) -> None:
-    settings, training = plan.settings, plan.series(plan.matches[0]).kit.presets["paper"]
+def _method(report: Report, plan: Study) -> None:
+    settings, training = plan.settings, plan.series(plan.matches[0]).spec.presets["paper"]
     if settings["quick"]:
         report.text(
             "This is a smoke run. Its policies have barely trained and its games are few: it shows "
@@ -83,7 +83,7 @@ def _method(report: Report, plan: Plan) -> None:
     report.table("learners", rows)
 
 
-def _training(report: Report, plan: Plan, measures: Measures) -> None:
+def _training(report: Report, plan: Study, measures: Measures) -> None:
     report.heading("During training (Figs. 4 and 6)")
     report.text(
         "Each point is the mean over the six heuristics, and the shade spans the seeds. A random "

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from powergrid_jax.core.drawing import svg
-from powergrid_jax.core.drawing.geometry import box_gap, length, shortfall
-from powergrid_jax.core.drawing.land import Land
-from powergrid_jax.core.drawing.sketch import projected, sketches
-from powergrid_jax.core.drawing.spacing import spread
+from powergrid_jax._drawing import svg
+from powergrid_jax._drawing.geometry import box_gap, length, shortfall
+from powergrid_jax._drawing.land import Land
+from powergrid_jax._drawing.sketch import projected, sketches
+from powergrid_jax._drawing.spacing import spread
 from powergrid_jax.ticket_to_ride.board import Board
 
 TEXT_SIZE, LINE_HEIGHT = 15, 15

@@ -2,17 +2,9 @@
 
 import functools
 
-from powergrid_jax.core.drawing import svg
-from powergrid_jax.core.drawing.colours import (
-    FAINT,
-    INK,
-    MUTED,
-    SEA,
-    SEAT_COLOURS,
-    SEAT_INKS,
-    WHITE,
-)
-from powergrid_jax.core.drawing.picture import Panel
+from powergrid_jax._drawing import svg
+from powergrid_jax._drawing.colours import FAINT, INK, MUTED, SEA, SEAT_COLOURS, SEAT_INKS, WHITE
+from powergrid_jax._drawing.picture import Panel
 from powergrid_jax.ticket_to_ride.board import Board
 from powergrid_jax.ticket_to_ride.render import pieces, words
 from powergrid_jax.ticket_to_ride.render.layout import (

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from powergrid_jax.core.entries import joined, shown
+from powergrid_jax._io.entries import joined, shown
 from powergrid_jax.core.replay import action_name
 from powergrid_jax.ticket_to_ride import engine
 from powergrid_jax.ticket_to_ride.actions import Meaning

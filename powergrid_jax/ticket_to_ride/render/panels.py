@@ -3,9 +3,9 @@
 import functools
 from collections import Counter
 
-from powergrid_jax.core.drawing import svg
-from powergrid_jax.core.drawing.colours import FAINT, INK, MUTED, RULE, SEAT_COLOURS, WHITE
-from powergrid_jax.core.drawing.picture import Panel
+from powergrid_jax._drawing import svg
+from powergrid_jax._drawing.colours import FAINT, INK, MUTED, RULE, SEAT_COLOURS, WHITE
+from powergrid_jax._drawing.picture import Panel
 from powergrid_jax.ticket_to_ride.board import ROW, Board
 from powergrid_jax.ticket_to_ride.render import pieces, words
 from powergrid_jax.ticket_to_ride.render.scene import Player, Scene

@@ -1,8 +1,8 @@
 """The whole table as one SVG picture."""
 
-from powergrid_jax.core.drawing import svg
-from powergrid_jax.core.drawing.colours import MUTED
-from powergrid_jax.core.drawing.picture import Picture, framed, heading
+from powergrid_jax._drawing import svg
+from powergrid_jax._drawing.colours import MUTED
+from powergrid_jax._drawing.picture import Picture, framed, heading
 from powergrid_jax.ticket_to_ride.render import map as maps
 from powergrid_jax.ticket_to_ride.render import panels, words
 from powergrid_jax.ticket_to_ride.render.layout import lay_out

@@ -3,9 +3,9 @@
 import functools
 from typing import NamedTuple
 
-from powergrid_jax.core.drawing import svg
-from powergrid_jax.core.drawing.colours import INK, SEAT_COLOURS, SEAT_INKS
-from powergrid_jax.core.entries import fold
+from powergrid_jax._drawing import svg
+from powergrid_jax._drawing.colours import INK, SEAT_COLOURS, SEAT_INKS
+from powergrid_jax._io.entries import fold
 from powergrid_jax.ticket_to_ride.board import GREY, WILD
 
 

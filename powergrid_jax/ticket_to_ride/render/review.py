@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from powergrid_jax.core.drawing.picture import Panel
-from powergrid_jax.core.drawing.viewer import checked_start, thoughts, viewer_page
+from powergrid_jax._drawing.picture import Panel
+from powergrid_jax._drawing.viewer import checked_start, thoughts, viewer_page
 from powergrid_jax.core.replay import Judgement, SavedGame
 from powergrid_jax.ticket_to_ride.render import map as maps
 from powergrid_jax.ticket_to_ride.render import narration, panels, words

@@ -4,8 +4,8 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from powergrid_jax.core.drawing.picture import check_one_game, seat_names
-from powergrid_jax.core.entries import Entry
+from powergrid_jax._drawing.picture import check_one_game, seat_names
+from powergrid_jax._io.entries import Entry
 from powergrid_jax.ticket_to_ride import positions
 from powergrid_jax.ticket_to_ride.board import Board
 from powergrid_jax.ticket_to_ride.rules import FEWEST_FOR_TWINS, Rules

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from powergrid_jax.core.drawing.text import Text, from_lines, row, wrapped
+from powergrid_jax._drawing.text import Text, from_lines, row, wrapped
 from powergrid_jax.ticket_to_ride.render import words
 from powergrid_jax.ticket_to_ride.render.scene import Player, Scene
 from powergrid_jax.ticket_to_ride.render.words import counted

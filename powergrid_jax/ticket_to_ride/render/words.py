@@ -1,6 +1,6 @@
 """The table in plain words. narration.py has the words for moves."""
 
-from powergrid_jax.core.entries import joined
+from powergrid_jax._io.entries import joined
 from powergrid_jax.ticket_to_ride.board import Board, Route, Ticket
 from powergrid_jax.ticket_to_ride.render.scene import Player, Scene
 from powergrid_jax.ticket_to_ride.rules import FEWEST_FOR_TWINS

@@ -11,9 +11,9 @@ import agents
 import powergrid_jax as pg
 from agents.arena import blocks, match
 from agents.arena.schedule import Schedule
-from agents.core.kit import Kit
+from agents.core.spec import GameSpec
+from agents.games.power_grid.spec import PowerGrid
 from agents.loading import seat
-from agents.powergrid.kit import PowerGrid
 from tests.games import Nim, perfect
 from tests.helpers import compilations
 from tests.paths import FIXTURES
@@ -24,10 +24,10 @@ class LongNim(Nim):
         return self.at(jax.random.randint(key, (), 100, 200), key=key)
 
 
-class Counting(Kit):
+class Counting(GameSpec):
     """Its ledger has the stones that each game's moves took, and the actions that took them."""
 
-    def scribe(self, first_states, count):
+    def stats_collector(self, first_states, count):
         self.notes = []
         return self
 
@@ -49,15 +49,15 @@ def moody(key, state):
     return jax.random.randint(key, (), 0, 2)
 
 
-KIT = Counting(LongNim(3))
+SPEC = Counting(LongNim(3))
 
 
-def play(lineup, queued, kit=KIT, progress=lambda *_: None):
+def play(lineup, queued, spec=SPEC, progress=lambda *_: None):
     """Seven games, in a batch of eight."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(blocks, "on_gpu", lambda: queued)
         schedule, key = Schedule.rotating(range(3), 7), jax.random.key(0)
-        return match.play(kit, seat(kit, lineup), schedule, key, progress, range(7), True)
+        return match.play(spec, seat(spec, lineup), schedule, key, progress, range(7), True)
 
 
 def assert_alike(first, second):
@@ -66,7 +66,7 @@ def assert_alike(first, second):
     assert [game.actions for game in first.kept] == [game.actions for game in second.kept]
 
 
-LINEUP = [agents.load(agent, KIT.game) for agent in (perfect, moody, "random")]
+LINEUP = [agents.load(agent, SPEC.game) for agent in (perfect, moody, "random")]
 
 
 def test_blocks_give_the_same_games_ledger_and_progress():
@@ -129,7 +129,7 @@ def test_a_search_runs_as_seldom_as_without_blocks():
         jax.debug.callback(lambda: calls.append(1))
         return jnp.where(to_move, moody(key, state), 99)
 
-    lineup = [agents.load(search, KIT.game), *LINEUP[1:]]
+    lineup = [agents.load(search, SPEC.game), *LINEUP[1:]]
     outcome, searches = play(lineup, True), len(calls)
     assert_alike(outcome, play(lineup, False))
     assert 0 < searches == len(calls) - searches <= outcome.results.rounds.max() / 3 + 1
@@ -172,8 +172,8 @@ def test_another_line_up_compiles_no_agent_again():
 
 @pytest.mark.slow
 def test_power_grid_has_the_same_games_and_ledger_in_blocks():
-    kit = PowerGrid(pg.make(num_players=3))
+    spec = PowerGrid(pg.make(num_players=3))
     lineup = [f"{FIXTURES / 'run-v1'}:sample=true", "random", "random"]
-    outcome = play(lineup, True, kit)
-    assert_alike(outcome, play(lineup, False, kit))
+    outcome = play(lineup, True, spec)
+    assert_alike(outcome, play(lineup, False, spec))
     assert outcome.ledger.prices.any()

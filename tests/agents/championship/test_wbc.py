@@ -11,8 +11,8 @@ import powergrid_jax as pg
 from agents import tournament
 from agents.arena import charts
 from agents.championship import report, rules, stages
-from agents.championship.hall import Sheet
 from agents.championship.rules import Finish
+from agents.championship.table_runner import Sheet
 from powergrid_jax.core.agent import FunctionAgent, Traits
 from tests.agents.arena.test_tournaments import table
 from tests.paths import FIXTURES

@@ -14,10 +14,10 @@ from jax._src.compilation_cache import compress_executable
 from jax._src.lru_cache import LRUCache
 
 from agents.core import compiling, folders, machine
-from agents.recipe import Recipe
+from agents.run_setup import RunSetup
 from agents.runs import cluster, hardware
+from powergrid_jax._xla.loops import gpu_forms
 from powergrid_jax.console import COMMANDS
-from powergrid_jax.core.loops import gpu_forms
 from tests.games import Nim
 
 ROOT = Path(__file__).parents[3]
@@ -141,7 +141,7 @@ def test_no_command_takes_most_of_a_gpus_memory(tmp_path):
 @pytest.mark.parametrize(("games", "gpus"), [(8, 1), (512, 2)])
 def test_few_games_stay_on_one_gpu(games, gpus):
     with gpu_forms(True):
-        trainer = Recipe(Nim(), {"num_envs": games, "minibatch_size": 1024}, None).trainer()
+        trainer = RunSetup(Nim(), {"num_envs": games, "minibatch_size": 1024}, None).trainer()
     assert len(trainer.devices) == gpus
 
 

@@ -22,8 +22,8 @@ from agents.play.levels import LEVELS, level_of
 from agents.play.review import Reviewer
 from agents.play.running import best_plan
 from agents.play.server import Server
-from powergrid_jax.core.referee import Referee
 from powergrid_jax.core.seating import as_agent
+from powergrid_jax.core.wrapper import EnvWrapper
 from tests.helpers import Game
 from tests.watching import PAPER_GAME, POLICY, game_against, marked_up_game, paper_game
 
@@ -197,7 +197,7 @@ def test_a_level_takes_over_the_other_seats_compiled_and_the_named_agents_can_re
         traces.append(state)
         return page.game.env.nth_legal_action(state, state.num_legal_actions - 1)
 
-    monkeypatch.setattr(server.loading, "load", lambda name, env: as_agent(passer, Referee(env)))
+    monkeypatch.setattr(server.loading, "load", lambda name, env: as_agent(passer, EnvWrapper(env)))
     before = page.view
     view = page.post("level", level="beginner").json
     assert (view["level"], view["game"]["players"]) == ("beginner", ["noisy 0", "noisy 1", "You"])

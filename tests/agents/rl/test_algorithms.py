@@ -78,6 +78,8 @@ def test_an_algorithm_with_a_state_an_optimizer_and_a_record_resumes_exactly(tmp
     for part in own:
         with pytest.raises(ValueError, match=f"has your own {part}"):
             agents.train(Nim(), out=tmp_path, resume=True, **own | {part: None})
+    with pytest.raises(ValueError, match="cannot change `algorithm`"):
+        agents.train(Nim(), out=tmp_path, resume=True, **own | {"algorithm": ppo_with()})
     resumed = agents.train(Nim(), out=tmp_path, resume=True, **own)
     whole = agents.train(Nim(), **settings)
     chex.assert_trees_all_equal(*([p.params for p in run.policies] for run in (resumed, whole)))
@@ -137,7 +139,9 @@ def updating(update):
         ({"algorithm": updating(lambda self, params: 0)}, r"must take \(key, params, state, traj"),
         ({"algorithm": updating(lambda self, k, p, s, t: (p, s))}, "not a tuple of 2"),
         ({"algorithm": updating(lambda self, k, p, s, t: (p, s, {"seed": 1}))}, "metric 'seed'"),
-        ({"optimizer": "adam"}, "must be an Optax transformation"),
+        ({"optimizer": optax.adam}, "must be an Optax transformation"),
+        ({"optimizer": "sgd"}, "muon, adam"),
+        ({"algorithm": "pqn", "imitate": "random"}, "part of PPO's loss"),
         ({"optimizer": optax.sgd(1), "learning_rate": 0.1}, "put it in your `optimizer`"),
         ({"record": lambda state, seat: None}, "`record` must return arrays"),
     ],
@@ -172,6 +176,33 @@ def test_the_collector_asks_only_the_learner_and_notes_who_was_paid():
     np.testing.assert_allclose(targets[0, 0], [own.sum(), 6], atol=1e-5)
 
 
+def test_a_game_that_ends_with_the_rollout_says_so_and_one_that_the_stagger_ends_starts_again():
+    game = Points(turns=2)
+    network, key = rl.network(game, hidden=4), jax.random.key(0)
+    collector = rl.Collector(game, network, 32, opponents=always(1), stagger=True)
+    _, trajectory = collector.collect(key, network.init(key), collector.init(key), 3)
+    assert not trajectory.finished[0].any()
+    assert trajectory.terminated[-1].any()
+    np.testing.assert_array_equal(trajectory.finished, trajectory.terminated)
+
+
+@pytest.mark.parametrize(
+    ("own_values", "expected"), [(False, [0, 0.5, 0, 0.25]), (True, [0, 0, 0.5, 0])]
+)
+def test_a_target_bootstraps_from_the_next_row_or_from_the_seats_own(own_values, expected):
+    *_, trajectory = collected()
+    yes = np.ones_like(trajectory.decided)
+    in_turn = trajectory._replace(
+        seat=yes * np.arange(7)[:, None] % 2, decided=yes, self_play=yes, finished=~yes
+    )
+
+    def first_target(values):
+        return rl.gae(in_turn._replace(values=values), 1.0, 0.5, own_values)[1][0, 0, 0]
+
+    slopes = jax.grad(first_target)(trajectory.values)
+    assert slopes[:4, 0, 0].tolist() == expected
+
+
 def test_a_return_is_bootstrapped_where_the_game_outlasts_the_rollout():
     *_, trajectory = collected()
     guesses = 100.0 * np.arange(7)[:, None] + np.zeros(2)
@@ -184,7 +215,7 @@ def test_a_return_is_bootstrapped_where_the_game_outlasts_the_rollout():
 
 def test_the_policy_of_a_loop_is_saved_and_plays(tmp_path):
     network, params, trajectory = collected()
-    policy, game = rl.policy(network, params | {"head": jnp.ones(2)}), network.kits[0].game
+    policy, game = rl.policy(network, params | {"head": jnp.ones(2)}), network.specs[0].game
     policy.save(tmp_path / "mine")
     with pytest.raises(FileExistsError):
         policy.save(tmp_path / "mine")

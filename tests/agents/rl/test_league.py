@@ -22,7 +22,7 @@ class Season:
 
     @property
     def chances(self):
-        return np.asarray(self.scheme.chances(self.league, 0.5, len(self.scheme.named)))
+        return np.asarray(self.scheme.chances(self.league, 0.5, range(len(self.scheme.named))))
 
     @property
     def past(self):
@@ -75,5 +75,5 @@ def test_the_league_favours_those_that_beat_the_learner_and_forgets_nobody():
 
 def test_opponents_who_are_absent_from_a_table_leave_their_games_to_the_others():
     season = Season(scheme="league", opponents=["a", "b", "c"], past_policies=1)
-    chances = season.scheme.chances(season.league, 0.5, present=1)
+    chances = season.scheme.chances(season.league, 0.5, present=[0])
     assert chances.tolist() == [0.5, 0.25, 0, 0, 0.25, 0]

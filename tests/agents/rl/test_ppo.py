@@ -11,13 +11,13 @@ from scipy import stats
 from agents import rl
 from agents.core.network import Observation, Output
 from agents.networks.sampling import sample
-from agents.recipe import Recipe
 from agents.rl import minibatches
 from agents.rl.advantages import advantages, filled_values
 from agents.rl.config import Config
 from agents.rl.imitation import NO_CHOICE
 from agents.rl.rollout import Players
 from agents.rl.trajectory import rotate
+from agents.run_setup import RunSetup
 
 
 def estimate(rewards, values, movers, finished=(), **settings):
@@ -173,8 +173,8 @@ def test_values_are_turned_between_seats_and_the_observers_view():
 def test_against_opponents_only_the_learner_decides_and_every_game_is_settled():
     settings = {"opponents": ["random"], "network": "flat", "hidden": [4], "imitate": ""}
     settings |= {"rollout_length": 400, "stagger": False, "max_wait": 0, "margin": 0}
-    trainer = Recipe(None, settings | {"num_players": 3, "num_envs": 3}, None).trainer()
-    rollout, env, chances = trainer._rollouts[0], trainer.games[0].kit.game, jnp.array([0.0, 1.0])
+    trainer = RunSetup(None, settings | {"num_players": 3, "num_envs": 3}, None).trainer()
+    rollout, env, chances = trainer._rollouts[0], trainer.games[0].spec.game, jnp.array([0.0, 1.0])
     hyper = jax.tree.map(lambda x: x[0], trainer.config.hyperparameters([0]))
 
     @jax.jit
@@ -198,7 +198,7 @@ def test_against_opponents_only_the_learner_decides_and_every_game_is_settled():
 
 
 def test_the_papers_preset_has_the_papers_network():
-    trainer = Recipe(None, {"preset": "paper"}, None).trainer()
+    trainer = RunSetup(None, {"preset": "paper"}, None).trainer()
     layers = trainer.network.param_shapes["params"]
     weights = {name: layer["kernel"].shape for name, layer in layers.items()}
     assert weights["trunk_0"] == weights["value_trunk_0"] == (671, 256)

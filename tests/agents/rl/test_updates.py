@@ -11,10 +11,10 @@ import pytest
 
 import powergrid_jax as pg
 from agents.networks.products import product
-from agents.recipe import Recipe
 from agents.rl import optimizers
+from agents.run_setup import RunSetup
 from agents.runs.update import Update
-from powergrid_jax.core.loops import gpu_forms
+from powergrid_jax._xla.loops import gpu_forms
 from tests.games import Nim
 
 BY_OPTAX = {
@@ -69,7 +69,7 @@ SHORT_GAMES = {"network": "flat", "hidden": 8, "stagger": False, "rollout_length
     ],
 )
 def test_an_update_in_the_forms_of_a_gpu_is_the_same(game, settings):
-    trainer = Recipe(game, settings | {"num_envs": 16, "precision": "float32"}, None).trainer()
+    trainer = RunSetup(game, settings | {"num_envs": 16, "precision": "float32"}, None).trainer()
     found = []
     for forms in (False, True):
         state = trainer.init()

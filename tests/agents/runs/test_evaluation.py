@@ -9,9 +9,9 @@ import agents
 from agents.arena import match
 from agents.core import tensorfiles
 from agents.core.formats import POLICY
-from agents.runs import loop, metrics
 from agents.ppo.__main__ import main
-from agents.recipe import Recipe
+from agents.run_setup import RunSetup
+from agents.runs import loop, metrics
 from tests.agents.runs.test_training_runs import rows
 from tests.games import Points, Waiting, always
 
@@ -35,7 +35,7 @@ def test_the_rivals_are_a_ladder_unless_the_run_names_any(given, names, tmp_path
     monkeypatch.chdir(tmp_path)
     (tmp_path / "expert").mkdir()
     (tmp_path / "expert" / "policy.safetensors").touch()  # a run of that name is not meant
-    assert list(Recipe(None, given, None).eval_opponents()) == names
+    assert list(RunSetup(None, given, None).eval_opponents()) == names
 
 
 @pytest.mark.slow

@@ -14,16 +14,16 @@ import safetensors.numpy
 
 import agents
 import powergrid_jax as pg
-from agents import copies
+from agents import snapshots
 from agents.core import folders
 from agents.core.names import NAMES_VERSION
 from agents.core.policy import Policy
-from agents.powergrid.kit import PowerGrid
+from agents.games.power_grid.spec import PowerGrid
+from agents.games.ticket_to_ride.spec import TicketToRide
 from agents.ppo.__main__ import main
 from agents.rl.config import SETTINGS, Config
 from agents.runs import plot
 from agents.runs.folder import RunFolder
-from agents.ticket_to_ride.kit import TicketToRide
 from tests.helpers import Game
 from tests.paths import FIXTURES
 
@@ -110,8 +110,8 @@ def test_a_run_named_like_a_built_in_agent_is_not_mistaken_for_it(old_run, monke
     monkeypatch.chdir(old_run.rename(old_run.with_name("expert")).parent)
     with pytest.raises(ValueError, match="both a run here and a built-in agent"):
         agents.load("expert", pg.make())
-    assert copies.policy_file(PowerGrid, "./expert").is_file()
-    assert copies.policy_file(PowerGrid, "expert:") is None
+    assert snapshots.policy_file(PowerGrid, "./expert").is_file()
+    assert snapshots.policy_file(PowerGrid, "expert:") is None
 
 
 def test_a_run_keeps_its_own_copy_of_its_opponents(old_run, tmp_path):
@@ -119,9 +119,9 @@ def test_a_run_keeps_its_own_copy_of_its_opponents(old_run, tmp_path):
     names = [f"{old_run}:sample=true", f"expert:weights={weights}", "osla"]
     names.append(f"search:simulations=2,policy={old_run}")
     (folder := tmp_path / "with, a comma").mkdir()
-    copies.keep_agents(PowerGrid, folder, names)
+    snapshots.keep_agents(PowerGrid, folder, names)
     shutil.rmtree(old_run)
-    kept = [copies.kept_agent(PowerGrid, folder, names, name) for name in names]
+    kept = [snapshots.kept_agent(PowerGrid, folder, names, name) for name in names]
     assert (kept[0].endswith(":sample=true"), kept[2]) == (True, "osla")
     policy, *_ = (agents.load(name, pg.make()) for name in kept)
     assert policy == agents.load(RUN_V1, pg.make(), sample=True)
@@ -129,7 +129,7 @@ def test_a_run_keeps_its_own_copy_of_its_opponents(old_run, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("kit", "version", "name", "meant"),
+    ("spec", "version", "name", "meant"),
     [
         (PowerGrid, 1, "champion:sample=true", "champion-v1:sample=true"),
         (PowerGrid, 1, "search", "search:policy=champion-v1,simulations=32"),
@@ -145,12 +145,12 @@ def test_a_run_keeps_its_own_copy_of_its_opponents(old_run, tmp_path):
         (PowerGrid, 3, "mcts:peek=false", "mcts:peek=false"),
     ],
 )
-def test_an_old_folder_keeps_the_players_that_its_names_meant(kit, version, name, meant, tmp_path):
+def test_an_old_folder_keeps_the_players_that_its_names_meant(spec, version, name, meant, tmp_path):
     def kept(version):
-        return copies._read(kit, copies.kept_agent(kit, tmp_path, [name], name, version))
+        return snapshots._read(spec, snapshots.kept_agent(spec, tmp_path, [name], name, version))
 
-    assert kept(version) == copies._read(kit, meant)
-    assert kept(NAMES_VERSION) == copies._read(kit, name)
+    assert kept(version) == snapshots._read(spec, meant)
+    assert kept(NAMES_VERSION) == snapshots._read(spec, name)
 
 
 def test_every_earlier_version_of_the_names_has_its_champion():
@@ -161,9 +161,9 @@ def test_every_earlier_version_of_the_names_has_its_champion():
 def test_a_kept_agent_is_found_in_a_folder_named_after_its_settings(tmp_path):
     folder, names = tmp_path / "lr=0.1,seed=1", [f"search:simulations=4,policy={RUN_V1}"]
     folder.mkdir()
-    copies.keep_agents(PowerGrid, folder, names)
+    snapshots.keep_agents(PowerGrid, folder, names)
     assert (
-        copies.policy_file(PowerGrid, copies.kept_agent(PowerGrid, folder, names, names[0]))
+        snapshots.policy_file(PowerGrid, snapshots.kept_agent(PowerGrid, folder, names, names[0]))
         == folder / "opponent-0"
     )
 
@@ -213,7 +213,8 @@ def test_weights_that_are_not_in_c_order_are_saved_rightly(tmp_path):
         ("--resume", "no checkpoint"),
         ("--scheme ensemble", "needs --opponents"),
         ("--scheme generations --opponents expert", "takes no --opponents"),
-        ("--league-games 1", "--league-games needs --scheme league"),
+        ("--init-from champion --network scoring", "has --network general, which cannot change"),
+        ("--init-from champion --hidden 128 128", "has --hidden (192, 128), which cannot change"),
         ("--scheme knockout", "valid choices: self, fixed, ensemble, generations, league"),
         ("--also-players 7", "7"),
         ("--observation paper", "needs --network flat"),

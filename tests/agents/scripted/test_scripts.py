@@ -12,9 +12,9 @@ import pytest
 
 import powergrid_jax as pg
 from agents import scripted
-from agents.powergrid.intentions import ActionTable
-from agents.powergrid.survey import Survey
-from agents.scripted import characters, knobs, search, strategy, tune, weights
+from agents.games.power_grid.action_encoding import ActionTable
+from agents.games.power_grid.derived_features import DerivedFeatures
+from agents.scripted import characters, expert_params, search, strategy, tune, weights
 from tests.paths import FIXTURES
 
 FIXTURE = FIXTURES / "expert-v1.json"
@@ -36,23 +36,23 @@ def played():
     @jax.jit
     @functools.partial(jax.vmap, in_axes=(None, 0, 0))
     def move(key, state, seats):
-        survey = Survey(ENV, state)
-        ballots = characters.ballots(key, survey, table)
-        expert = strategy.act(key, survey, table, tuned)
+        derived = DerivedFeatures(ENV, state)
+        ballots = characters.ballots(key, derived, table)
+        expert = strategy.act(key, derived, table, tuned)
         wishes = jnp.stack([expert, *ballots, characters.majority(ballots)])
         mover = seats[state.current_player]
         seen = {
             "wishes": wishes,
             "mover": mover,
             "task": state.task,
-            "legal": survey.legal[wishes],
+            "legal": derived.legal[wishes],
             "seat": state.current_player,
-            "cities": survey.everyones_cities,
-            "waiting": survey.waiting,
-            "fuelled": survey.everyones_fuelled_capacity,
-            "house": survey.expansion.first,
-            "costs": jnp.stack(survey.expansion.costs[:2]),
-            "money": survey.money,
+            "cities": derived.everyones_cities,
+            "waiting": derived.waiting,
+            "fuelled": derived.everyones_fuelled_capacity,
+            "house": derived.expansion.first,
+            "costs": jnp.stack(derived.expansion.costs[:2]),
+            "money": derived.money,
         }
         return ENV.step(state, wishes[mover]), seen
 
@@ -175,7 +175,7 @@ def test_each_factory_plays_its_own_ballot():
     @jax.jit
     @jax.vmap
     def move(state):
-        ballots = characters.ballots(key, Survey(ENV, state), table)
+        ballots = characters.ballots(key, DerivedFeatures(ENV, state), table)
         expected = jnp.append(ballots, characters.majority(ballots))
         return ENV.step(state, ballots[0]), expected == jnp.stack([a(key, state) for a in agents])
 
@@ -185,14 +185,14 @@ def test_each_factory_plays_its_own_ballot():
 
 
 def test_weights_blend_from_stage_to_stage():
-    stages = np.array([[0], [10], [30]], np.float32).repeat(len(knobs.KNOBS), axis=1)
-    blend = jax.jit(lambda progress: knobs.at_progress(stages, progress)["house"])
+    stages = np.array([[0], [10], [30]], np.float32).repeat(len(expert_params.PARAMS), axis=1)
+    blend = jax.jit(lambda progress: expert_params.at_progress(stages, progress)["house"])
     assert [blend(t) for t in (0.0, 0.25, 0.5, 0.75, 1.0, 1.2)] == [0, 5, 10, 20, 30, 30]
 
 
 def test_a_file_of_version_1_loads():
     written = json.loads(FIXTURE.read_text())
-    house = list(knobs.KNOBS).index("house")
+    house = list(expert_params.PARAMS).index("house")
     for rules, family in [("paper", "paper"), ("classic", "printed"), ("recharged", "printed")]:
         loaded = weights.weights_for(pg.make(rules), str(FIXTURE))
         assert loaded[:, house] == pytest.approx(written[family]["house"])
@@ -295,8 +295,8 @@ def test_the_tuner_refuses_before_it_searches(tmp_path, monkeypatch, capsys, fla
 
 @pytest.mark.exhaustive
 def test_the_search_repairs_a_bad_weight_and_compiles_once():
-    price = list(knobs.KNOBS).index("house_income")
-    start = knobs.untuned()
+    price = list(expert_params.PARAMS).index("house_income")
+    start = expert_params.untuned()
     start[:, price] = 0
     tuner = search.Search(ENV, start, games=128, seed=0)
     for _ in range(12):

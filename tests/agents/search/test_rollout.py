@@ -9,14 +9,14 @@ import pytest
 
 import agents
 import powergrid_jax as pg
-from agents.core.kit import Kit
-from agents.core.network import Design, Network, Output
-from agents.core.policy import Objective, Origin, Policy
+from agents.core.network import Architecture, Network, Output
+from agents.core.policy import Objective, Policy, PolicyMetadata
+from agents.core.spec import GameSpec
 from agents.networks.agent import PolicyAgent
 from agents.search.guided import guided_search
 from agents.search.playouts import Playouts
 from agents.search.rollout import RolloutSearch, rollout_search
-from powergrid_jax.core.loops import gpu_forms
+from powergrid_jax._xla.loops import gpu_forms
 from tests.games import Nim
 from tests.helpers import random_states
 from tests.watching import POLICY
@@ -26,7 +26,7 @@ def keys(count, seed=0):
     return jax.random.split(jax.random.key(seed), count)
 
 
-def policy(kit, think, custom=(), home="{}", **objective):
+def policy(spec, think, custom=(), home="{}", **objective):
     """`think` gives the logits and the observer's value for an observation."""
 
     class ByHand(Network):
@@ -37,8 +37,8 @@ def policy(kit, think, custom=(), home="{}", **objective):
 
         values_rivals = False
 
-    origin = Origin("", (home,), (), (), True, custom, Objective(**objective))
-    return PolicyAgent({}, kit, ByHand(kit.referee, Design("by hand")), origin)
+    metadata = PolicyMetadata("", (home,), (), (), True, custom, Objective(**objective))
+    return PolicyAgent({}, spec, ByHand(spec.wrapper, Architecture("by hand")), metadata)
 
 
 class State(NamedTuple):
@@ -83,11 +83,11 @@ class Cards:
 
 
 def test_it_finds_what_beats_its_policy_and_searches_only_where_it_is_to_move():
-    kit = Kit(Nim())
-    takes_one = policy(kit, lambda _: (jnp.array([1, 0, -1]), jnp.zeros(())))
+    spec = GameSpec(Nim())
+    takes_one = policy(spec, lambda _: (jnp.array([1, 0, -1]), jnp.zeros(())))
     stones = np.arange(1, 12)
-    states = jax.vmap(lambda n: kit.referee.step(Nim().at(n + 1, 1), 0))(stones)
-    act = jax.vmap(rollout_search(kit, takes_one, 32, 96))
+    states = jax.vmap(lambda n: spec.wrapper.step(Nim().at(n + 1, 1), 0))(stones)
+    act = jax.vmap(rollout_search(spec, takes_one, 32, 96))
     # Whoever leaves an even number wins, if both go on taking one.
     assert act(keys(11), states, stones > 0).tolist() == (1 - stones % 2).tolist()
     assert act(keys(11), states, stones == 4).tolist() == (stones == 4).tolist()
@@ -105,13 +105,16 @@ def test_it_sees_no_hidden_card_and_nor_do_the_rivals_that_it_plays_out():
         named = jnp.where(seen["moves"] == 0, 0, seen["cards"][0].clip(0))
         return jax.nn.one_hot(named, 3), jnp.zeros(())
 
-    kit, deals = Kit(Cards(pay)), np.array([[own, other] for own in range(3) for other in range(3)])
-    act = jax.vmap(rollout_search(kit, policy(kit, think), 512, 8), in_axes=(None, 0))
-    actions = act(jax.random.key(0), jax.vmap(kit.game.holding)(deals))
+    spec, deals = (
+        GameSpec(Cards(pay)),
+        np.array([[own, other] for own in range(3) for other in range(3)]),
+    )
+    act = jax.vmap(rollout_search(spec, policy(spec, think), 512, 8), in_axes=(None, 0))
+    actions = act(jax.random.key(0), jax.vmap(spec.game.holding)(deals))
     assert actions.reshape(3, 3).tolist() == [[0, 0, 0], [2, 2, 2], [2, 2, 2]]
 
 
-class Shaped(Kit):
+class Shaped(GameSpec):
     def potential(self, state):
         return jnp.array([100.0, -100.0])
 
@@ -133,19 +136,19 @@ class Shaped(Kit):
     ],
 )
 def test_a_playout_is_worth_the_return_that_the_policy_learned(horizon, trained, expected):
-    kit = Shaped(Cards(lambda state, action: (action + 1, state.moves == 9)))
+    spec = Shaped(Cards(lambda state, action: (action + 1, state.moves == 9)))
 
     def think(seen):
         observes_own_seat = seen["cards"][0] >= 0
         return jnp.array([1, 0, 0]), jnp.where(observes_own_seat, 10, -7) * seen["moves"]
 
-    playouts = Playouts(kit, policy(kit, think, **trained), horizon)
-    states = jax.vmap(kit.game.holding)(np.zeros((1, 2), np.int32))
+    playouts = Playouts(spec, policy(spec, think, **trained), horizon)
+    states = jax.vmap(spec.game.holding)(np.zeros((1, 2), np.int32))
     found = jax.jit(playouts.returns)(states, np.array([2]), np.array([True]))
     assert found.tolist() == pytest.approx([expected])
 
 
-class Collecting(Kit):
+class Collecting(GameSpec):
     """The potential of seat 0 is its own card, as if that were its cities."""
 
     def potential(self, state):
@@ -163,9 +166,9 @@ class Building(Cards):
 
 
 def test_a_policy_judges_with_the_potential_that_its_network_leaves_out():
-    kit = Collecting(Cards(lambda state, action: (0, False)))
-    shaped = policy(kit, lambda _: (jnp.zeros(3), jnp.float32(0.25)), shaping=0.5)
-    assert shaped.judge(kit.game.holding(jnp.array([2, 0])))[1].tolist() == [1.25, -0.75]
+    spec = Collecting(Cards(lambda state, action: (0, False)))
+    shaped = policy(spec, lambda _: (jnp.zeros(3), jnp.float32(0.25)), shaping=0.5)
+    assert shaped.judge(spec.game.holding(jnp.array([2, 0])))[1].tolist() == [1.25, -0.75]
 
 
 @pytest.mark.slow
@@ -178,19 +181,19 @@ def test_a_policy_judges_with_the_potential_that_its_network_leaves_out():
     ids=["in the potential", "paid on the way"],
 )
 def test_the_tree_search_counts_what_a_move_gains(pay, shaping):
-    kit = Collecting(Building(pay))
-    idle = policy(kit, lambda _: (jnp.array([0.1, 0, 0]), jnp.zeros(())), shaping=shaping)
-    assert guided_search(kit, idle, 8)(keys(1)[0], kit.game.holding(jnp.zeros(2, int))) == 2
+    spec = Collecting(Building(pay))
+    idle = policy(spec, lambda _: (jnp.array([0.1, 0, 0]), jnp.zeros(())), shaping=shaping)
+    assert guided_search(spec, idle, 8)(keys(1)[0], spec.game.holding(jnp.zeros(2, int))) == 2
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("search", [None, guided_search, rollout_search])
 def test_a_policy_whose_logits_are_nan_does_not_play_on(search):
-    kit = Kit(Nim())
-    broken = policy(kit, lambda seen: (jnp.array([0, 1, 0]) / seen[0] * seen[0], jnp.zeros(())))
-    agent = search(kit, broken, *[8, 8][: 1 + (search is rollout_search)]) if search else broken
+    spec = GameSpec(Nim())
+    broken = policy(spec, lambda seen: (jnp.array([0, 1, 0]) / seen[0] * seen[0], jnp.zeros(())))
+    agent = search(spec, broken, *[8, 8][: 1 + (search is rollout_search)]) if search else broken
     with pytest.raises(ValueError, match="cannot choose: its network gave NaN"):
-        agent(keys(1)[0], kit.referee.init(keys(1)[0]))
+        agent(keys(1)[0], spec.wrapper.init(keys(1)[0]))
 
 
 @pytest.mark.slow
@@ -201,9 +204,9 @@ def test_the_budget_goes_to_close_calls_and_is_never_passed_on_any_device():
         others = jnp.array([[-1, -1], [1, -1], [bet + 0.2, bet + 0.1]])[state.cards[0]]
         return 50 * luck + jnp.where(action == 0, 0, others[action - 1]), True
 
-    kit, own = Kit(Cards(pay)), np.arange(90) % 3
-    search = RolloutSearch(kit, policy(kit, lambda _: (jnp.array([1, 0, 0]), jnp.zeros(()))), 96)
-    states = jax.vmap(kit.game.holding)(np.stack([own, own], axis=1))
+    spec, own = GameSpec(Cards(pay)), np.arange(90) % 3
+    search = RolloutSearch(spec, policy(spec, lambda _: (jnp.array([1, 0, 0]), jnp.zeros(()))), 96)
+    states = jax.vmap(spec.game.holding)(np.stack([own, own], axis=1))
 
     def race(states):
         return search.race(keys(90), states, search.candidates(states), jnp.ones(90, bool))
@@ -222,18 +225,18 @@ def test_the_budget_goes_to_close_calls_and_is_never_passed_on_any_device():
 
 @pytest.mark.slow
 def test_noise_seldom_overrules_a_policy_that_is_sure():
-    kit = Kit(Cards(lambda state, action: ((state.cards[1] + action) % 3 - 1, True)))
-    sure = policy(kit, lambda _: (jnp.array([10, 0, 0]), jnp.zeros(())))
-    act = jax.vmap(rollout_search(kit, sure, 32, 8))
-    assert np.mean(act(keys(400), jax.vmap(kit.game.init)(keys(400, 1))) > 0) < 0.2
+    spec = GameSpec(Cards(lambda state, action: ((state.cards[1] + action) % 3 - 1, True)))
+    sure = policy(spec, lambda _: (jnp.array([10, 0, 0]), jnp.zeros(())))
+    act = jax.vmap(rollout_search(spec, sure, 32, 8))
+    assert np.mean(act(keys(400), jax.vmap(spec.game.init)(keys(400, 1))) > 0) < 0.2
 
 
 def test_a_policy_file_keeps_what_its_values_mean(tmp_path):
     old = Policy.read(POLICY / "policy.safetensors")
-    assert old.origin.objective == (1, 1, 1, True)
-    changed = old.origin._replace(objective=Objective(0.9, 0.25, 0.5))
-    old._replace(origin=changed).write(tmp_path / "policy", {})
-    assert Policy.read(tmp_path / "policy").origin == changed
+    assert old.metadata.objective == (1, 1, 1, True)
+    changed = old.metadata._replace(objective=Objective(0.9, 0.25, 0.5))
+    old._replace(metadata=changed).write(tmp_path / "policy", {})
+    assert Policy.read(tmp_path / "policy").metadata == changed
 
 
 @pytest.mark.parametrize(
@@ -253,7 +256,7 @@ def test_bad_options_get_a_message(options, message):
 
 @pytest.mark.exhaustive
 def test_it_teaches_a_policy_what_beats_that_policy():
-    game = Kit(Nim())
+    game = GameSpec(Nim())
     takes_one = policy(game, lambda _: (jnp.array([1, 0, -1]), jnp.zeros(())))
     teacher, quick = rollout_search(game, takes_one, 32, 16), {"evaluations": 0, "progress": False}
     run = agents.train(game.game, imitate=teacher, num_envs=64, total_steps=20_000, **quick)

@@ -8,15 +8,15 @@ import numpy as np
 import pytest
 
 import agents
-from agents.games import kit_for
-from agents.powergrid.heuristic import leader_heuristic
-from agents.powergrid.kit import PowerGrid
+from agents.games import spec_for
+from agents.games.power_grid.heuristic import leader_heuristic
+from agents.games.power_grid.spec import PowerGrid
 from agents.search import mcts
 from agents.search.mcts import Mcts
 from agents.search.sparse import call_if, change_if
 from agents.search.ties import noisy_best
-from powergrid_jax.core.kernels import one_kernel
-from powergrid_jax.core.loops import gpu_forms
+from powergrid_jax._xla.kernels import one_kernel
+from powergrid_jax._xla.loops import gpu_forms
 from tests.games import Nim
 from tests.helpers import Game, random_states
 
@@ -112,11 +112,11 @@ def test_mcts_finds_a_win_two_moves_deep_and_searches_only_where_it_is_to_move(m
 
 
 def test_a_search_in_the_forms_of_a_gpu_builds_the_same_trees():
-    states = jax.vmap(kit_for(Nim()).referee.init)(keys(5))
+    states = jax.vmap(spec_for(Nim()).wrapper.init)(keys(5))
     found = []
     for forms in (False, True):
         with gpu_forms(forms):
-            search = jax.jit(Mcts(kit_for(Nim()), budget=70).search)
+            search = jax.jit(Mcts(spec_for(Nim()), budget=70).search)
             found.append(search(keys(5), states, np.arange(5) > 0))
     for part in ("tree", "moves", "iterations"):
         jax.tree.map(np.testing.assert_array_equal, *(getattr(search, part) for search in found))

@@ -14,13 +14,14 @@ from agents.arena import charts, match
 from agents.arena.schedule import Results, Schedule
 from agents.arena.series import Series, write_batch
 from agents.commands.ppo import _parser
-from agents.powergrid.kit import PowerGrid
-from agents.powergrid.strategy import Seats, Strategy, chi_square
-from agents.recipe import Recipe
-from agents.study import game_data, processes, workers
-from agents.study.findings import Findings
-from agents.study.paper import PRINTED
-from agents.study.plan import Match, Plan, Training
+from agents.games.power_grid.spec import PowerGrid
+from agents.games.power_grid.strategy import Seats, Strategy, chi_square
+from agents.run_setup import RunSetup
+from agents.study import processes
+from agents.study.power_grid import game_data, workers
+from agents.study.power_grid.findings import Findings
+from agents.study.power_grid.paper import PRINTED
+from agents.study.power_grid.plan import Match, Study, Training
 from tests.agents.arena.test_tournaments import table
 from tests.bots import TIMID
 
@@ -30,9 +31,9 @@ SETTINGS |= {"quick": True, "players": [3], "seed": 0}
 
 
 def at_random(env, games=40, keep=()):
-    kit, schedule = PowerGrid(env), Schedule.rotating([0, 1, 2], games)
-    lineup = loading.seat(kit, ["random"] * 3)
-    return match.play(kit, lineup, schedule, jax.random.key(0), keep=keep, with_ledger=True)
+    spec, schedule = PowerGrid(env), Schedule.rotating([0, 1, 2], games)
+    lineup = loading.seat(spec, ["random"] * 3)
+    return match.play(spec, lineup, schedule, jax.random.key(0), keep=keep, with_ledger=True)
 
 
 @pytest.mark.parametrize(
@@ -183,24 +184,24 @@ def test_charts_agree_with_their_tables_and_an_agent_in_every_seat_has_no_win_ra
 
 def test_the_runs_use_the_papers_preset(tmp_path):
     def config(run):
-        given = vars(_parser().parse_args(Plan(tmp_path, SETTINGS).flags(run)))
-        return Recipe(
+        given = vars(_parser().parse_args(Study(tmp_path, SETTINGS).flags(run)))
+        return RunSetup(
             None,
             {k: v for k, v in given.items() if v not in (None, False) or k == "evaluations"},
             None,
         ).config
 
     preset = {"preset": "paper", "num_players": 5, "total_steps": 99, "evaluations": 0}
-    assert config(Training("random", 5)) == Recipe(None, preset, None).config
+    assert config(Training("random", 5)) == RunSetup(None, preset, None).config
     assert (
-        config(Training("full", 5)) == Recipe(None, preset | {"observation": "full"}, None).config
+        config(Training("full", 5)) == RunSetup(None, preset | {"observation": "full"}, None).config
     )
     assert config(Training("mcts", 4)).opponents == ("mcts:budget=7,peek=true", "random", "random")
 
 
 def test_the_sweep_tries_the_papers_twelve_settings_for_a_million_steps(tmp_path):
-    plan = Plan(tmp_path, SETTINGS | {"steps": 5_000_000, "sweep": True})
-    added = set(plan.runs) - set(Plan(tmp_path, SETTINGS).runs)
+    plan = Study(tmp_path, SETTINGS | {"steps": 5_000_000, "sweep": True})
+    added = set(plan.runs) - set(Study(tmp_path, SETTINGS).runs)
     tried = [_parser().parse_args(plan.flags(run)) for run in added]
     assert sorted((o.total_steps, o.hidden, o.gamma, o.gae_lambda) for o in tried) == list(
         itertools.product([10**6], [[64, 64], [256, 256]], [0.99, 0.995], [0.9, 0.95, 0.97])
@@ -230,7 +231,7 @@ def pretend(plan, played, results, ledger):
 def test_table_vii_is_played_by_the_best_policies_whatever_table_they_learned_at(
     tmp_path, monkeypatch
 ):
-    plan, none = Plan(tmp_path, SETTINGS | {"players": [3, 5]}), np.zeros(40, int)
+    plan, none = Study(tmp_path, SETTINGS | {"players": [3, 5]}), np.zeros(40, int)
     best, played = (Training("mcts", 5), Training("random", 3)), []
 
     def play(series, sources, _):
@@ -255,7 +256,7 @@ def test_table_vii_is_played_by_the_best_policies_whatever_table_they_learned_at
 
 def test_the_report_has_our_figures_beside_the_papers(tmp_path, monkeypatch):
     monkeypatch.setattr(charts.Figure, "savefig", lambda *_, **__: None)
-    plan, (results, ledger, _) = Plan(tmp_path, SETTINGS | {"sweep": True}), at_random(ENVS[0])
+    plan, (results, ledger, _) = Study(tmp_path, SETTINGS | {"sweep": True}), at_random(ENVS[0])
     for played in plan.matches(3):
         pretend(plan, played, results, ledger)
     pretend(plan, plan.match_of_the_best(3), results, ledger)
@@ -273,17 +274,17 @@ def test_the_report_has_our_figures_beside_the_papers(tmp_path, monkeypatch):
 
 
 def test_a_budget_can_be_lowered_as_far_as_the_policies_have_trained(tmp_path, monkeypatch):
-    monkeypatch.setattr(Plan, "progress", lambda *_: {"steps": [120]})
+    monkeypatch.setattr(Study, "progress", lambda *_: {"steps": [120]})
     mistyped = SETTINGS | {"steps": 99_000}
-    Plan(tmp_path, SETTINGS | {"steps": 120}).check_budgets(mistyped)
-    Plan(tmp_path, SETTINGS).check_budgets(SETTINGS)  # the last update may pass a budget
+    Study(tmp_path, SETTINGS | {"steps": 120}).check_budgets(mistyped)
+    Study(tmp_path, SETTINGS).check_budgets(SETTINGS)  # the last update may pass a budget
     with pytest.raises(ValueError, match="lower --steps to 99: random-3p has had 120"):
-        Plan(tmp_path, SETTINGS).check_budgets(mistyped)
+        Study(tmp_path, SETTINGS).check_budgets(mistyped)
 
 
 @pytest.mark.exhaustive
 def test_a_job_stops_when_its_study_is_gone(tmp_path):
-    job = workers._job(Plan(tmp_path, SETTINGS | {"steps": 10**9}), Training("random", 3))
+    job = workers._job(Study(tmp_path, SETTINGS | {"steps": 10**9}), Training("random", 3))
     process = processes.start(job, 0, 1)
     process.stdin.close()
     assert process.wait(120) == -signal.SIGTERM

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from powergrid_jax.core.files import write_atomically
+from powergrid_jax._io.files import write_atomically
 
 
 def refuse(*_):

@@ -1,4 +1,4 @@
-"""Any game that has the protocol: its check, its referee and its batches."""
+"""Any game that has the protocol: its check, its wrapper and its batches."""
 
 import dataclasses
 
@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import powergrid_jax as pg
-from powergrid_jax.core.referee import Referee
+from powergrid_jax.core.wrapper import EnvWrapper
 from tests.games import Nim
 
 
@@ -51,13 +51,13 @@ def test_the_game_gets_only_legal_actions_and_a_finished_one_stays_as_it_is():
         jax.debug.callback(lambda action: asked.append(int(action)), action)
         return Nim.step(self, state, action)
 
-    referee = Referee(changed(step=step), start=lambda key: Nim().at(2))
-    play, first = jax.jit(referee.play), referee.init(jax.random.key(0))
+    wrapper = EnvWrapper(changed(step=step), start=lambda key: Nim().at(2))
+    play, first = jax.jit(wrapper.play), wrapper.init(jax.random.key(0))
     for action in (2, -1, 3):
         state, rewards, illegal = play(first, action)
         assert (state.stones, rewards.tolist(), illegal) == (2, [0, 0], True)
     won, rewards, illegal = play(first, 1)
-    assert (rewards.tolist(), illegal, referee.wins(won, rewards).tolist()) == (
+    assert (rewards.tolist(), illegal, wrapper.wins(won, rewards).tolist()) == (
         [0.5, -0.5],
         False,
         [1, 0],
@@ -68,18 +68,18 @@ def test_the_game_gets_only_legal_actions_and_a_finished_one_stays_as_it_is():
 
 
 def test_those_with_the_highest_return_share_the_win():
-    referee, last = Referee(Nim(3)), Nim(3).at(0)._replace(terminated=True)
+    wrapper, last = EnvWrapper(Nim(3)), Nim(3).at(0)._replace(terminated=True)
     returns = jnp.array([0.1, 0, 0]) + jnp.array([0.6, -1, 0.7])  # equal but for rounding
-    assert referee.places(last, returns).tolist() == [0, 2, 0]
-    assert referee.wins(last, returns).tolist() == [0.5, 0, 0.5]
-    assert not referee.wins(last._replace(terminated=False), returns).any()
+    assert wrapper.places(last, returns).tolist() == [0, 2, 0]
+    assert wrapper.wins(last, returns).tolist() == [0.5, 0, 0.5]
+    assert not wrapper.wins(last._replace(terminated=False), returns).any()
 
 
 def test_a_batch_of_any_game_hands_back_each_result_and_deals_anew():
-    games, referee = pg.BatchEnv(Nim(), 16), Referee(Nim())
+    games, wrapper = pg.BatchEnv(Nim(), 16), EnvWrapper(Nim())
 
     def act(key, state):
-        return referee.random_action(key, state), state.stones
+        return wrapper.random_action(key, state), state.stones
 
     rollout = jax.jit(lambda key: games.rollout(key, games.init(key), act, 60))
     moves = jax.device_get(rollout(jax.random.key(0))[1])

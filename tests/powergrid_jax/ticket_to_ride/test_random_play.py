@@ -8,8 +8,8 @@ import pytest
 
 import powergrid_jax as pg
 from powergrid_jax import ticket_to_ride
-from powergrid_jax.core.loops import gpu_forms
-from powergrid_jax.core.packed import Bits, PerSeat
+from powergrid_jax._xla.loops import gpu_forms
+from powergrid_jax._xla.packed import Bits, PerSeat
 from powergrid_jax.ticket_to_ride import lines
 from tests.powergrid_jax.ticket_to_ride.model import Model, longest_line
 from tests.powergrid_jax.ticket_to_ride.tables import BARE, YARD, random_game

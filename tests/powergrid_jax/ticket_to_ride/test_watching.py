@@ -19,7 +19,7 @@ import pytest
 import powergrid_jax as pg
 from powergrid_jax import render, ticket_to_ride
 from powergrid_jax.__main__ import main
-from powergrid_jax.core.drawing.colours import SEAT_COLOURS
+from powergrid_jax._drawing.colours import SEAT_COLOURS
 from powergrid_jax.ticket_to_ride.actions import Meaning
 from powergrid_jax.ticket_to_ride.board import MAX_COLORS, City, Route
 from powergrid_jax.ticket_to_ride.render import layout, narration, picture, pieces, text

@@ -1,0 +1,152 @@
+"""Power Grid's scripts, networks, shaping and ledger, as the one object that other folders get."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+
+import jax
+import numpy as np
+
+import powergrid_jax as pg
+
+from ... import scripted
+from ...core.network import Architecture, Network
+from ...core.spec import Analysis, BuiltIn, GameSpec
+from ...planning.planner import planner
+from . import heuristic, shaping
+from .action_encoding import usual_kind
+from .ledger import StatsCollector
+from .presets import PRESETS
+
+_CHAMPIONS = Path(__file__).with_name("champions")
+
+
+class PowerGrid(GameSpec):
+    game: pg.Env
+
+    game_name, usual_rival = "power-grid", "expert"
+    eval_opponents = ("random", "follower", "expert")
+    make = staticmethod(pg.make)
+    agents: ClassVar = {
+        "planner": BuiltIn("plans fuel, houses and power, after the CSE 202 report", planner),
+        "follower": BuiltIn("follows a beginner's if-then rules", scripted.follower),
+        "noisy": BuiltIn("the follower, with a share epsilon of random moves", scripted.noisy),
+        "evaluator": BuiltIn("scores each legal action by its own gain", scripted.evaluator),
+        "blocker": BuiltIn("bids up plants, takes what others need", scripted.blocker),
+        "combined": BuiltIn("weighs its own gain with the harm to rivals", scripted.combined),
+        "vote": BuiltIn("plays what most of those five scripts would play", scripted.vote),
+        "expert": BuiltIn("the strongest script; weights names a tuned file", scripted.expert),
+    }
+    other_champions: ClassVar = {
+        "champion-v3": "today's champion, under a name that later releases keep for it",
+        "champion-v2": "the network that it started from",
+        "champion-paper": "an earlier, quicker network, trained on paper",
+        "champion-classic": "another, trained on classic",
+        "champion-v1": "whichever of those two suits the rules",
+    }
+    former_champions: ClassVar = {1: "champion-v1", 2: "champion-v2", 3: "champion-v3"}
+    networks = ("scoring", "general", "flat")
+    options = tuple(inspect.signature(pg.make).parameters)
+    presets = PRESETS
+    has_rounds = has_shaping = True
+
+    @property
+    def most_players(self) -> int:
+        return 6
+
+    def describe(self) -> str:
+        env = self.game
+        figures = ", ".join(f"{key}={value}" for key, value in env.changed_figures.items())
+        game = f"{env.settings['rules']} on {env.board_name}, with {env.num_players} players"
+        return f"{game} and the figures {figures}" if figures else game
+
+    def variant(self, **changes: Any) -> pg.Env:
+        """Other rules bring their own default board, unless another has been chosen."""
+        settings = self.game.settings
+        if "rules" in changes and settings["board"] == pg.make(settings["rules"]).board_name:
+            del settings["board"]
+        return pg.make(**settings | changes)
+
+    def differences(self, home: Mapping[str, Any]) -> dict[str, Any]:
+        """The reward, the observation, the round limit and fixed regions make no other game."""
+
+        def table(settings: Mapping[str, Any]) -> dict[str, Any]:
+            keys = ("rules", "board", "num_players", "bids", "hidden_money")
+            regions = "draft" if settings["regions"] == "draft" else "not drafted"
+            figures = settings.get("figures") or "unchanged"
+            return {key: settings[key] for key in keys} | {"regions": regions, "figures": figures}
+
+        here = table(self.settings)
+        differing = {key: value for key, value in table(home).items() if value != here[key]}
+        if isinstance(differing.get("board"), dict):  # a user's, in full
+            name = pg.make(**home).board_name
+            differing["board"] = f"another {name}" if name == self.game.board_name else name
+        return differing
+
+    def training_defaults(self, num_envs: int) -> dict[str, Any]:
+        return {}  # the flags' own were tuned for this game
+
+    def network(self, architecture: Architecture) -> Network:
+        from .general import General  # late, since they need flax
+        from .scoring import Scoring
+
+        own = {"scoring": Scoring, "general": General}.get(architecture.kind)
+        return own(self.wrapper, architecture) if own else super().network(architecture)
+
+    def champion(self) -> Path:
+        return self.other_champion("champion-v3")
+
+    def other_champion(self, name: str) -> Path:
+        by_rules = "paper" if self.game.settings["rules"] == "paper" else "classic"
+        stem = by_rules if name == "champion-v1" else name.removeprefix("champion-")
+        return _CHAMPIONS / f"{stem}.safetensors"
+
+    def potential(self, state: pg.State) -> jax.Array:
+        return shaping.potential(state)
+
+    def margin(self, state: pg.State) -> jax.Array:
+        return shaping.margin(state)
+
+    def first_steps(self) -> np.ndarray:
+        """A purchase can be made a unit at a time."""
+        meanings = self.game.action_meanings
+        steps = (m._replace(units=1) if usual_kind(m.kind) == "buy" else m for m in meanings)
+        return np.array([meanings.index(step) for step in steps])
+
+    def result(self, state: pg.State) -> jax.Array:
+        return heuristic.result(state)
+
+    def heuristic(self, state: pg.State) -> jax.Array:
+        return heuristic.leader_heuristic(self.game, state)
+
+    @property
+    def most_choices(self) -> int:
+        """All, but for the higher of many bids."""
+        kinds = [usual_kind(meaning.kind) for meaning in self.game.action_meanings]
+        return 1 + max(kinds.count("build"), kinds.count("buy"))
+
+    @property
+    def one_move_reveals(self) -> bool:
+        """The heuristic reads money, but nothing that one draw from the pile could change."""
+        return bool(self.game.settings["hidden_money"])
+
+    def rounds(self, state: pg.State) -> jax.Array:
+        return state.round - state.truncated
+
+    def details(self, state: pg.State) -> dict[str, jax.Array]:
+        return {"scores": state.scores, "money": state.money}
+
+    def stats_collector(self, first_states: pg.State, count: int) -> StatsCollector:
+        return StatsCollector(self.game, first_states, count)
+
+    def analysis(
+        self, results: Any, ledger: Mapping[str, np.ndarray], names: Sequence[str]
+    ) -> Analysis:
+        from . import analysis  # late, since it draws charts
+
+        return analysis.Analysis(self.game, results, ledger, names)
+
+    @property
+    def save_game(self) -> Callable[..., None]:
+        return pg.save_game

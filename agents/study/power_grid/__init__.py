@@ -1,0 +1,1 @@
+"""The study of Hornish and Yasin's paper."""

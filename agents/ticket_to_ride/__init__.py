@@ -1,1 +1,0 @@
-"""The agents of Ticket to Ride: its kit, heuristics, scoring network and champions."""

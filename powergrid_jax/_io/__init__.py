@@ -1,0 +1,1 @@
+"""Checked input, and files."""

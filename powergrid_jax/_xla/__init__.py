@@ -1,0 +1,1 @@
+"""What makes a game fast under XLA: packed states, fences, kernels, loops and compiling."""

@@ -1,0 +1,1 @@
+"""Power Grid's pictures, and its moves in plain words."""

@@ -1,0 +1,59 @@
+"""What a special rule is shown of a move, so that it can say in words what it did."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from powergrid_jax._io.entries import joined
+from powergrid_jax.power_grid.rules.actions import Meaning
+from powergrid_jax.power_grid.rules.ruleset import Rules
+from powergrid_jax.power_grid.rules.table import PHASES, Table, Task
+
+
+class Played(NamedTuple):
+    """One move. The tables hold plain Python numbers, and not the order of the pile."""
+
+    rules: Rules
+    names: tuple[str, ...]  # by seat
+    action: Meaning
+    before: Table
+    after: Table
+    barred: tuple[frozenset[int], ...]  # by seat: the plants that it could not buy
+    offered: tuple[int, ...]  # the plants that were on offer
+    put_under: tuple[int, ...]  # the plants that went under the pile
+    owners: tuple[tuple[int, ...], ...]  # by city: whose houses stood there
+    arrays: Any  # `State.special` before the move, as lists
+
+    @property
+    def player(self) -> str:
+        return self.names[self.before.mover]
+
+    @property
+    def network(self) -> list[int]:
+        """The player's cities before the move."""
+        return self.before.cities[self.before.mover].members()
+
+    @property
+    def declined(self) -> bool:
+        return self.action.kind == "pass_round" and int(self.before.task) == Task.CHOOSE
+
+    def ended(self, name: str) -> bool:
+        return phase(self.before) == name != phase(self.after)
+
+    def bought(self, fuel: int) -> int:
+        """In units."""
+        buys = phase(self.before) == "fuel" and self.action.fuel == fuel
+        return (self.action.units or 0) if buys else 0
+
+
+def phase(table: Table) -> str:
+    return PHASES[Task.PHASE[table.task]]
+
+
+def cities(count: int) -> str:
+    return "1 city" if count == 1 else f"{count} cities"
+
+
+def plants(numbers: Iterable[int]) -> str:
+    """As in "plant 3" or "plants 3 and 4"."""
+    ascending = sorted(numbers)
+    return f"{'plant' if len(ascending) == 1 else 'plants'} {joined(ascending)}"
