@@ -21,6 +21,7 @@ COMMANDS: dict[str, tuple[str, list[str], str]] = {
     "replay": ("powergrid_jax", ["replay"], "check saved games"),
     "view": ("powergrid_jax", ["view"], "turn a saved game into a page or a picture"),
     "benchmark": ("benchmarks.steps_per_second", [], "measure moves per second"),
+    "benchmark-algorithms": ("benchmarks.algorithms", [], "measure what your own algorithm costs"),
     "benchmark-breakdown": ("benchmarks.breakdown", [], "profile a move"),
     "benchmark-chart": ("benchmarks.chart", [], "draw the benchmark's results"),
     "benchmark-compare": ("benchmarks.compare", [], "compare two of its result files"),

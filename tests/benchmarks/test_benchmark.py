@@ -8,7 +8,16 @@ from collections import Counter
 import pytest
 
 import powergrid_jax as pg
-from benchmarks import breakdown, cases, compare, device, measure, search, steps_per_second
+from benchmarks import (
+    algorithms,
+    breakdown,
+    cases,
+    compare,
+    device,
+    measure,
+    search,
+    steps_per_second,
+)
 
 
 def timed_once(case, rate):
@@ -128,3 +137,10 @@ def test_the_search_is_timed_by_decision_and_by_game(capsys):
     report = json.loads(capsys.readouterr().out)
     assert report["one_at_a_time"]["decisions"] > 100
     assert report["match"]["interval"][0] > 1 / 3
+
+
+@pytest.mark.exhaustive
+def test_each_way_to_bring_an_algorithm_is_timed(capsys):
+    assert algorithms.main(["--games", "64", "--updates", "3"]) == 0
+    lines = capsys.readouterr().out.splitlines()
+    assert [line[:32].strip() for line in lines] == list(algorithms.CASES)
