@@ -70,11 +70,11 @@ class RunSetup:
 
     @property
     def spec(self) -> GameSpec:
-        """That of the first game."""
+        """The spec of the first game."""
         return self._specs[0]
 
     def trainer(self, devices: Sequence[Any] = ()) -> Trainer:
-        """`devices` are for compiling alone."""
+        """Give `devices` only to compile for hardware that is not here."""
         trainer = Trainer(
             self.config, self._games, Learner(self._algorithm, self._optimizer), devices
         )
@@ -165,7 +165,7 @@ class RunSetup:
         return architecture
 
     def _read_algorithm(self) -> Any:
-        """Its class. The settings get its name, which on a resume must be the one that they had."""
+        """Returns the algorithm's class, and puts its name into the settings."""
         given, before = (
             self._given.get("algorithm", ""),
             self._saved.algorithm if self._saved else "",
@@ -315,7 +315,7 @@ class RunSetup:
 
     @property
     def _listed_games(self) -> list[tuple[GameSpec, Any]]:
-        """Each with its `start`."""
+        """The games as the user listed them, each with its `start`."""
         starts = self._start
         if not isinstance(starts, list | tuple):
             starts = [starts for _ in self._specs]

@@ -5,22 +5,20 @@ import functools
 import statistics
 import sys
 import time
+from collections.abc import Callable
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import optax
 from powergrid_jax.agents.core import cli
+from powergrid_jax.agents.rl import PPO, Collector, gae, muon, network, take
+from powergrid_jax.agents.training import train
 
 import powergrid_jax as pg
 from benchmarks.measure import use_one_core
-from powergrid_jax.agents import rl, train
 
 LENGTH, KEPT = 32, 12  # rows of a rollout, and how many of them the default run learns from
-
-
-class Unchanged(rl.PPO):
-    pass
 
 
 def with_trainer(games: int, updates: int, **own: Any) -> float:
@@ -37,12 +35,12 @@ def with_trainer(games: int, updates: int, **own: Any) -> float:
 def with_loop(games: int, updates: int) -> float:
     """The same for a PPO on public names, with the trainer's network and its number of samples."""
     env = pg.make()
-    network, optimizer = rl.network(env), rl.muon(4e-3)
-    collector = rl.Collector(env, network, games)
+    model, optimizer = network(env), muon(4e-3)
+    collector = Collector(env, model, games)
 
     def loss(params: Any, minibatch: Any) -> jax.Array:
         observation, action, log_prob, decided, advantages, targets = minibatch
-        output = network.apply(params, observation)
+        output = model.apply(params, observation)
         ratio = jnp.exp(output.policy.log_prob(action) - log_prob)
         gain = jnp.minimum(ratio * advantages, ratio.clip(0.8, 1.2) * advantages)
         errors = ((output.values - targets) ** 2).mean(axis=-1)
@@ -52,20 +50,20 @@ def with_loop(games: int, updates: int) -> float:
     def update(key: jax.Array, params: Any, state: Any, in_play: Any) -> Any:
         play_key, order_key = jax.random.split(key)
         in_play, rows = collector.collect(play_key, params, in_play, LENGTH)
-        advantages, targets = rl.gae(rows, 1.0, 0.95)
+        advantages, targets = gae(rows, 1.0, 0.95)
         advantages /= advantages.std(where=rows.decided)
         batch = rows.observation, rows.action, rows.log_prob, rows.decided, advantages, targets
 
         def step(carry: Any, drawn: jax.Array) -> tuple[Any, None]:
             params, state = carry
-            changes, state = optimizer.update(jax.grad(loss)(params, rl.take(batch, drawn)), state)
+            changes, state = optimizer.update(jax.grad(loss)(params, take(batch, drawn)), state)
             return (optax.apply_updates(params, changes), state), None
 
         order = jax.random.randint(order_key, (KEPT, games), 0, LENGTH * games)
         return *jax.lax.scan(step, (params, state), order)[0], in_play, rows.decided.sum()
 
     first, second, *keys = jax.random.split(jax.random.key(0), updates + 2)
-    params, in_play, rates = network.init(first), collector.init(second), []
+    params, in_play, rates = model.init(first), collector.init(second), []
     state = optimizer.init(params)
     for key in keys:
         started = time.perf_counter()
@@ -74,9 +72,11 @@ def with_loop(games: int, updates: int) -> float:
     return statistics.median(rates)
 
 
-CASES = {
+CASES: dict[str, Callable[[int, int], float]] = {
     "the built-in trainer": with_trainer,
-    "a subclass that changes nothing": functools.partial(with_trainer, algorithm=Unchanged),
+    "a subclass that changes nothing": functools.partial(
+        with_trainer, algorithm=type("Same", (PPO,), {})
+    ),
     "Optax's own Muon": functools.partial(
         with_trainer, optimizer=optax.contrib.muon(4e-3, consistent_rms=0.2)
     ),

@@ -22,7 +22,7 @@ NOT_ALLOWED = -1e8  # finite, so that entropies and gradients stay finite too
 
 
 class Observation(NamedTuple):
-    """K: the choices that the network weighs."""
+    """What a network reads. K is the number of choices that it weighs."""
 
     inputs: Any  # a tree of arrays
     allowed: jax.Array  # bool[K]
@@ -47,7 +47,7 @@ class Output(NamedTuple):
 
 
 class Layers(NamedTuple):
-    """Of a built-in network."""
+    """The hidden layers of a built-in network."""
 
     hidden: tuple[int, ...]
     activation: str
@@ -65,7 +65,7 @@ class Architecture:
 
     @property
     def names(self) -> dict[str, str]:
-        """Of the network and its observation, as files hold them."""
+        """The names of the network and its observation, as files hold them."""
         observe = self.observe if isinstance(self.observe, str) else qualified_name(self.observe)
         return {"network": self.kind, "observe": observe}
 
@@ -75,7 +75,7 @@ class Architecture:
 
     @property
     def missing(self) -> dict[str, str]:
-        """The user's parts that are only names."""
+        """The user's parts that a file has named, and whose code has not been given again."""
         given = {"network": self.module is not None, "observe": callable(self.observe)}
         return {part: self.names[part] for part in self.users_parts if not given[part]}
 
@@ -138,18 +138,18 @@ class Network:
         return Observation(self._observer(state, seat), state.legal_action_mask), actions
 
     def observe_all(self, state: AnyState, seat: jax.Array) -> tuple[Observation, jax.Array]:
-        """The same for play, where a network may weigh more choices than while it learns."""
+        """`observe` for matches, where a network may weigh more choices than in training."""
         return self.observe(state, seat)
 
     def init(self, key: jax.Array) -> Params:
         raise NotImplementedError
 
     def initial_memory(self) -> Any:
-        """A seat's at the start of a game. None for a network without memory."""
+        """A seat's memory at the start of a game, or None for a network without one."""
         return None
 
     def apply(self, params: Params, observation: Observation) -> Output:
-        """Its logits are not masked yet."""
+        """Runs the network. The logits are not masked yet."""
         raise NotImplementedError
 
     def for_learning(self, factors: Any) -> "Network":
@@ -183,13 +183,13 @@ class Network:
 
     @property
     def feature_names(self) -> tuple[str, ...]:
-        """Empty if they have none."""
+        """The names of the observation's features, if they have any."""
         if self.architecture.observe:
             return ()
         return tuple(getattr(self.wrapper.game, "observation_names", ()))
 
     def incompatibility(self, feature_names: tuple[str, ...], action_names: tuple[str, ...]) -> str:
-        """Why weights of the right shapes that learned these names are useless here, if so."""
+        """Why a policy that learned these features and actions cannot play here, if so."""
         return ""
 
     @functools.cached_property

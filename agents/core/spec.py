@@ -39,14 +39,14 @@ class StatsCollector(Protocol):
     def note(self, actions: np.ndarray, watched: np.ndarray) -> None: ...
 
     def ledger(self, last_states: AnyState) -> Any:
-        """A named tuple of arrays, by game."""
+        """The statistics so far: a named tuple of arrays, with a row for each game."""
 
 
 class Analysis(Protocol):
     """What the ledger of a StatsCollector says about each agent."""
 
     def overview(self, name: str) -> Mapping[str, Any]:
-        """Its columns in the first table."""
+        """The columns that this analysis adds to the report's first table."""
 
     def add_sections(self, report: Any) -> None: ...
 
@@ -95,13 +95,13 @@ class GameSpec:
 
     @property
     def settings(self) -> dict[str, Any]:
-        """For files, in the types of JSON."""
+        """The game's options as files hold them, in the types of JSON."""
         settings = plain(getattr(self.game, "settings", {}))
         return json.loads(json.dumps(settings, default=repr)) if isinstance(settings, dict) else {}
 
     @property
     def most_players(self) -> int:
-        """For whom a network may give values."""
+        """The most seats that a network may give values for."""
         return self.wrapper.num_players
 
     def describe(self) -> str:
@@ -111,7 +111,7 @@ class GameSpec:
         raise ValueError(f"{self.name} has no {listing(changes)} to change; pass a list of games")
 
     def differences(self, home: Mapping[str, Any]) -> dict[str, Any]:
-        """Those of the settings `home` that make it another game to play than this."""
+        """The options in `home`, a policy's own game, that play differently from this game's."""
         return {key: value for key, value in home.items() if self.settings.get(key) != value}
 
     def observed_as(self, home: Mapping[str, Any]) -> "GameSpec":
@@ -124,7 +124,7 @@ class GameSpec:
     # Training
 
     def training_defaults(self, num_envs: int) -> dict[str, Any]:
-        """Those that differ from the flags'. They suit short games and short runs."""
+        """The settings that replace the flags' defaults. These suit short games and short runs."""
         return {
             "total_steps": 20_000_000,
             "rollout_length": 16,
@@ -137,7 +137,7 @@ class GameSpec:
         }
 
     def network(self, architecture: Architecture) -> Network:
-        """One of `networks` that only this game has."""
+        """Builds one of the `networks` that only this game has."""
         raise ValueError(
             f"unknown `network` {architecture.kind!r} for {self.describe()}; "
             f"valid choices: {listing(self.networks)}, or your own as module:Name"
@@ -147,7 +147,7 @@ class GameSpec:
         raise ValueError(f"there is no champion for {self.name}; name a policy")
 
     def other_champion(self, name: str) -> Path:
-        """One of `other_champions`."""
+        """The file of one of the `other_champions`."""
         raise NotImplementedError
 
     def potential(self, state: AnyState) -> jax.Array:
@@ -172,7 +172,7 @@ class GameSpec:
         return self.wrapper.outcome(state)
 
     def heuristic(self, state: AnyState) -> jax.Array:
-        """The same for any state."""
+        """Like `result`, but for any state."""
         return jnp.where(state.terminated, self.result(state), 0.0)
 
     @property
@@ -188,7 +188,7 @@ class GameSpec:
     # The arena
 
     def rounds(self, state: AnyState) -> jax.Array:
-        """int32: those begun, and not cut off by a truncation."""
+        """int32: the rounds that have begun, apart from one that a truncation cut off."""
         return jnp.int32(0)
 
     def details(self, state: AnyState) -> dict[str, jax.Array]:
@@ -196,7 +196,7 @@ class GameSpec:
         return {}
 
     def stats_collector(self, first_states: AnyState, count: int) -> StatsCollector:
-        """For the first `count` games of a batch."""
+        """A collector of statistics for the first `count` games of a batch."""
         raise ValueError(f"the games of {self.name} cannot be analysed")
 
     def analysis(

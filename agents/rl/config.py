@@ -33,7 +33,7 @@ def _setting(default: Any, about: str, *bounds: float, choices: tuple[str, ...] 
 
 
 class Hyperparameters(NamedTuple):
-    """Those that reach an update as float32 arguments, so that changing them compiles nothing."""
+    """The settings that an update takes as arguments, so that changing them compiles nothing."""
 
     progress: jax.Array  # the share of `total_steps` that is done
     learning_rate: jax.Array
@@ -186,7 +186,7 @@ class Config:
 
     @property
     def agents(self) -> list[str]:
-        """All that the run plays with."""
+        """The names of all agents in the run, without the learner."""
         named = *self.opponents, self.imitate, *self.eval_opponents
         return list(dict.fromkeys(filter(None, named)))
 

@@ -21,7 +21,7 @@ _LEAST_WEIGHT = 0.01  # so that the learner is reminded of those that it beats
 
 
 class League(NamedTuple):
-    """M: members. The past policies form a ring, with one slot more than are in use."""
+    """The state of a league of M members. Past policies form a ring, with one spare slot."""
 
     past: Params  # stacked by slot
     generations: jax.Array  # int32: frozen so far, the first policy included
@@ -48,7 +48,7 @@ class Scheme:
     def chances(
         self, league: League, self_play_share: jax.Array, present: Sequence[int]
     ) -> jax.Array:
-        """float32[M]: that a new game is against each member.
+        """float32[M]: the probability that a new game is against each member.
 
         `present` are the places of those named opponents that play this kind of game.
         """

@@ -42,7 +42,7 @@ class Network:
         return self.by_game[0].param_shapes
 
     def initial_memory(self) -> Any:
-        """A seat's at the start of a game. None for a network without memory."""
+        """A seat's memory at the start of a game, or None for a network without one."""
         return self.by_game[0].initial_memory()
 
     def apply(self, params: Params, observation: Observation) -> Output:

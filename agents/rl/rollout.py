@@ -48,7 +48,7 @@ _fold_in = jax.vmap(jax.random.fold_in, in_axes=(0, None))
 
 
 class Games(NamedTuple):
-    """B: games on this device."""
+    """The B games in progress on one device."""
 
     batch: Batch
     number: jax.Array  # int32[B]: among the games of this kind on all devices
@@ -94,7 +94,7 @@ class _Tally(NamedTuple):
 
 
 class _Moves(NamedTuple):
-    """Those of one tick, so far."""
+    """What the moves of one tick have done so far."""
 
     number: jax.Array
     states: AnyState
@@ -109,14 +109,14 @@ class _Moves(NamedTuple):
 
 class Rollout:
     def __init__(self, config: Config, game: TrainingGame, learner: Network, number: int) -> None:
-        """`number` is that of this kind of game, among the `learner`'s."""
+        """`number` is the place of this kind of game among those that `learner` plays."""
         self._config, self._game, self._learner, self._number = config, game, learner, number
         self._wrapper, self._network, self._scheme = game.wrapper, game.network, Scheme(config)
         self._num_players = game.wrapper.num_players
 
     @property
     def values_all_seats(self) -> bool:
-        """Otherwise a tick has the observer's value, and the others' only where they are needed."""
+        """Whether each tick has a value for every seat, and not only for its observer."""
         return self._config.rival_values and self._network.values_rivals
 
     def start(self, key: jax.Array, size: int, chances: jax.Array) -> Games:
@@ -438,7 +438,7 @@ class Rollout:
 
     @property
     def _shortest_game(self) -> int:
-        """In ticks, from one restart to the next."""
+        """The fewest ticks from one restart to the next."""
         if not self._max_wait or self._config.max_episode_steps:
             return 1
         return -(-self._wrapper.shortest_game // (1 + self._max_wait))
@@ -453,7 +453,7 @@ class Rollout:
         return len(games.number) * self._config.num_seeds <= FEW_GAMES
 
     def _plays_in_one_kernel(self, games: Games) -> bool:
-        """A user's code, or an agent, may hold a scatter or a sort."""
+        """One kernel can hold no scatter or sort, which a user's code or an agent may have."""
         all_random = all(agent.traits.random for agent in self._game.opponents.agents)
         own_code = self._game.reward or not self._wrapper.is_built_in or self._network.has_memory
         return self._few(games) and all_random and not self._scheme.slots and not own_code

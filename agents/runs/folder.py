@@ -28,7 +28,7 @@ Row = dict[str, Any]  # of the metrics
 
 
 class Progress(NamedTuple):
-    """Python numbers, which do not overflow. The lists go by seed."""
+    """How far a run is, in Python numbers, which do not overflow. The lists go by seed."""
 
     update: int
     steps: list[int]
@@ -115,7 +115,7 @@ class RunFolder:
             raise OSError(error.errno, error.strerror, str(self.metrics)) from None
 
     def rows(self) -> Iterator[dict[str, Any]]:
-        """Leaves out a line that a crash has cut short."""
+        """The logged metrics, without a line that a crash has cut short."""
         if not self.metrics.exists():
             return
         with self.metrics.open(encoding="utf-8", errors="replace") as file:

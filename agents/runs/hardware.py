@@ -29,7 +29,7 @@ def unused_gpu_note(platform: str) -> str:
 
 
 def cuda_extra() -> str:
-    """Empty, if there is no GPU that JAX supports."""
+    """The extra to install for this machine's GPUs. It is empty if JAX supports none of them."""
     if sys.platform == "win32":
         return ""
     try:
@@ -49,7 +49,7 @@ def gpu_share(rank: int, count: int) -> list[int]:
 
 
 def _ask(field: str) -> list[str]:
-    """A value for each GPU."""
+    """Asks nvidia-smi for a value of each GPU."""
     command = ["nvidia-smi", f"--query-gpu={field}", "--format=csv,noheader"]
     try:
         answer = subprocess.run(command, capture_output=True, text=True, timeout=20, check=True)

@@ -39,12 +39,12 @@ class Run:
 
     @property
     def policy(self) -> PolicyAgent:
-        """That of the first seed."""
+        """The policy of the first seed."""
         return self.policies[0]
 
 
 class Loop:
-    """It starts from the checkpoint, or else afresh, with `params` if there are any."""
+    """Runs a trainer's updates, from a checkpoint, from `params`, or from random weights."""
 
     def __init__(
         self,
@@ -64,7 +64,7 @@ class Loop:
 
     @property
     def policies(self) -> list[PolicyAgent]:
-        """By seed, as they stand between two updates."""
+        """Each seed's policy, as it stands between two updates."""
         seeds = range(self._config.num_seeds)
         return [self.trainer.agent(self._state.params, index) for index in seeds]
 
@@ -186,7 +186,7 @@ class Loop:
         self._state, self._progress = state, after
 
     def _check_the_learner_moves(self, metrics: Mapping[str, np.ndarray], going: Any) -> None:
-        """Or the run would never reach `total_steps`."""
+        """Stops a run whose learner never moves, since it would never reach `total_steps`."""
         config = self._config
         moves = np.maximum(metrics["moves"] / config.num_envs, config.rollout_length)
         self._idle = np.where(going & (metrics["steps"] == 0), self._idle + moves, 0)

@@ -24,7 +24,7 @@ from .trainer import Trainer, TrainState
 
 
 class _Hurry(Exception):
-    """The run is to stop."""
+    """Raised to break off an evaluation when the run is to stop."""
 
 
 class MetricsLogger:
@@ -62,7 +62,7 @@ class MetricsLogger:
         return [index for index, (old, new) in steps if self._due(new) > self._due(old)]
 
     def rows_of(self, before: Progress, after: Progress, metrics: Mapping[str, Any]) -> list[Row]:
-        """One for each seed that took part in an update, without an evaluation."""
+        """A row of metrics for each seed that took part in an update, without an evaluation."""
         speed = round(int(metrics["moves"].sum()) / (after.seconds - before.seconds))
         return [
             {
@@ -87,7 +87,7 @@ class MetricsLogger:
         metrics: Mapping[str, np.ndarray],
         hurry: Callable[[], bool],
     ) -> list[Row]:
-        """One update, unless it is recorded already. A `hurry` breaks the evaluation off."""
+        """Logs an update, unless it is logged already. `hurry` breaks its evaluation off."""
         if not self._reports or after.update == self._recorded:
             return []
         rows, due = self.rows_of(before, after, metrics), self.evaluates(before, after)
@@ -165,7 +165,7 @@ class MetricsLogger:
         return {"games": count, **means, **metrics, **own, **results}
 
     def _results(self, games: list[int], wins: list[float]) -> dict[str, dict[str, float]]:
-        """From lists by member."""
+        """Games and wins by the opponent's name, from lists by member of the league."""
         results: dict[str, dict[str, float]] = {}
         for name, played, won in zip(self._trainer.scheme.names, games, wins, strict=True):
             if played:

@@ -80,7 +80,7 @@ def learning_curve(
 
 
 def _values(row: dict[str, Any], name: str) -> dict[str, float | None]:
-    """By the label of their line."""
+    """The values to plot, by the label of their line."""
     if name == "results":
         return {rival: result["wins"] / result["games"] for rival, result in row[name].items()}
     return row.get("win_rates", {}) if name == "win_rate" else {"": row.get(name)}

@@ -68,7 +68,7 @@ class Trainer:
         learner: Learner,
         devices: Sequence[jax.Device] = (),
     ) -> None:
-        """`devices` are for compiling alone. By default it chooses among the machine's."""
+        """Give `devices` only to compile for hardware that is not here."""
         self.config, self.games, self.learner = config, games, learner
         self.network = Network(config, [g.spec for g in games], [g.network for g in games])
         self._check()
@@ -91,7 +91,7 @@ class Trainer:
 
     @property
     def shardings(self) -> tuple[Any, Any, Any]:
-        """Of a state, of what a kind of game has played, and of the metrics."""
+        """How the devices share a state, a rollout and the metrics."""
         return jax.tree.map(functools.partial(NamedSharding, self._mesh), (_STATE, _PLAYED, _WHOLE))
 
     def agent(self, params: Params, index: int) -> PolicyAgent:
@@ -100,11 +100,11 @@ class Trainer:
         return self.network.agent(own)
 
     def init(self, params: Params = None) -> TrainState:
-        """With `params`, every seed starts from those."""
+        """The first state. With `params`, every seed starts from those weights."""
         return self.place(jax.device_get(self._init(*self._init_arguments(params))))
 
     def lower_init(self, params: Params) -> jax.stages.Lowered:
-        """Once that is compiled, `init` neither traces nor compiles."""
+        """Lowers `init`. Once the result is compiled, `init` neither traces nor compiles."""
         return self._init.lower(*self._init_arguments(params))
 
     def shapes(self) -> TrainState:

@@ -23,7 +23,7 @@ class Update:
         self._observations = _observation_shapes(trainer)
 
     def traces(self) -> Iterator[jax.stages.Traced]:
-        """Each is traced when it is asked for, which shows any mistake in the user's code."""
+        """Traces the programs one at a time, which shows any mistake in the user's code."""
         trainer, config = self._trainer, self._trainer.config
         hyper = jax.eval_shape(lambda: config.hyperparameters([0] * config.num_seeds))
         state, (of_state, of_played, of_metrics) = trainer.shapes(), trainer.shardings
@@ -55,7 +55,7 @@ class Update:
         self._programs = [pool.submit(compiled, traced.lower()) for traced in self.traces()]
 
     def wait(self) -> None:
-        """Until it is ready to be called."""
+        """Waits until the programs are compiled."""
         for program in self._programs:
             program.result()
         zeros = functools.partial(jax.tree.map, lambda x: jnp.zeros_like(x, device=x.sharding))
@@ -74,7 +74,7 @@ class Update:
 
 
 def _observation_shapes(trainer: Trainer) -> list[list[jax.ShapeDtypeStruct]]:
-    """Of a rollout of each kind of game."""
+    """The shapes of the observations in a rollout of each kind of game."""
     seeds, rows = trainer.config.num_seeds, trainer.config.rollout_length + 1
     sharding = trainer.shardings[1].trajectory
     return [
