@@ -12,7 +12,7 @@ import jax
 import jax.numpy as jnp
 import optax
 from powergrid_jax.agents.core import cli
-from powergrid_jax.agents.rl import PPO, Collector, gae, muon, network, take
+from powergrid_jax.agents.rl import PPO, Collector, gae, jit, muon, network, take
 from powergrid_jax.agents.training import train
 
 import powergrid_jax as pg
@@ -46,7 +46,7 @@ def with_loop(games: int, updates: int) -> float:
         errors = ((output.values - targets) ** 2).mean(axis=-1)
         return (decided * (errors - gain - 0.01 * output.policy.entropy())).mean()
 
-    @jax.jit
+    @jit
     def update(key: jax.Array, params: Any, state: Any, in_play: Any) -> Any:
         play_key, order_key = jax.random.split(key)
         in_play, rows = collector.collect(play_key, params, in_play, LENGTH)

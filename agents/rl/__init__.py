@@ -5,7 +5,7 @@ docs/algorithms.md describes them.
 
 from .advantages import gae, returns
 from .algorithm import Algorithm, mean_over_devices
-from .collector import Collector, network, policy
+from .collector import Collector, jit, network, policy
 from .minibatches import take
 from .optimizers import muon
 from .ppo import PPO
@@ -20,6 +20,7 @@ __all__ = [
     "RecurrentPPO",
     "Trajectory",
     "gae",
+    "jit",
     "mean_over_devices",
     "muon",
     "network",

@@ -1,7 +1,7 @@
 """The parts of a training loop of your own: a network, its games, and the policy that it learns."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
@@ -14,6 +14,7 @@ from powergrid_jax.core.game import Game, Start
 from powergrid_jax.core.wrapper import EnvWrapper
 
 from ..core import cli, tensorfiles
+from ..core.compiling import compiler_options
 from ..core.network import Architecture, Layers, Observe, Params, read_network, read_observe
 from ..games import spec_for
 from ..loading import AgentLike, seat
@@ -61,6 +62,14 @@ def policy(network: Network, params: Params, *, sample: bool = False) -> PolicyA
     agent = network.agent(jax.tree.map(jnp.asarray, own), sample=sample)
     # It may have learned against opponents, so a search must not rely on its values of rivals.
     return dataclasses.replace(agent, metadata=agent.metadata._replace(self_play=False))
+
+
+def jit(function: Callable[..., Any], **keywords: Any) -> Any:
+    """`jax.jit` with the trainer's compiler options, which make an update faster on a CPU.
+
+    JAX takes those only for the outermost function.
+    """
+    return jax.jit(function, compiler_options=compiler_options(), **keywords)
 
 
 class Collector:
