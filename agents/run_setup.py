@@ -27,7 +27,7 @@ from .rl import PPO, RecurrentPPO
 from .rl.config import SETTINGS, Config
 from .rl.games import TrainingGame, one_for_each_seat
 from .runs.folder import Checkpoint
-from .runs.learner import Learner
+from .runs.learner import Learner, class_of
 from .runs.trainer import Trainer
 from .runs.update import Update
 
@@ -185,7 +185,7 @@ class RunSetup:
         elif isinstance(given, str):
             given = ALGORITHMS[Entry(given).choice("algorithm", list(ALGORITHMS))]
         name = next((name for name, kind in ALGORITHMS.items() if kind is given), "")
-        name = name or qualified_name(getattr(given, "func", given))
+        name = name or qualified_name(class_of(given))
         # A user's class may have moved to another module since.
         is_same = is_users(before) and before.partition(":")[2] == name.partition(":")[2]
         self._given["algorithm"] = before if is_same else name
@@ -204,7 +204,7 @@ class RunSetup:
             raise ValueError(
                 f"`{named[0]}` is for the built-in optimiser; put it in your `optimizer`"
             )
-        algorithm = getattr(self._algorithm, "func", self._algorithm)  # of a functools.partial
+        algorithm = class_of(self._algorithm)
         if given.get("imitate") and PPO not in getattr(algorithm, "__mro__", ()):
             raise ValueError("`imitate` is part of PPO's loss, and this `algorithm` has another")
         if getattr(algorithm, "needs_sequences", False) and given.setdefault("keep", 1) != 1:

@@ -33,16 +33,7 @@ class PQN(rl.Algorithm):
         # Only in a seat's own rows is its value the highest Q-value.
         gamma, gae_lambda = self.settings.gamma, self.settings.gae_lambda
         advantages, targets = rl.gae(trajectory, gamma, gae_lambda, own_values=True)
-        return rl.Batch(
-            observation=trajectory.observation,
-            action=trajectory.action,
-            log_prob=trajectory.log_prob,
-            advantage=advantages,
-            targets=targets,
-            weight=trajectory.decided.astype(jnp.float32),
-            value_weight=(~trajectory.finished).astype(jnp.float32),
-            recorded=trajectory.recorded,
-        )
+        return rl.Batch.of(trajectory, advantages, targets)
 
     def loss(self, params: Any, batch: rl.Batch) -> tuple[jax.Array, dict[str, jax.Array]]:
         output = self.network.apply(params, batch.observation)

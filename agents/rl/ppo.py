@@ -43,17 +43,7 @@ class PPO(Algorithm):
     def make_batch(self, params: Params, extra: Any, trajectory: Trajectory) -> Batch:
         """Works out what the loss needs of a whole trajectory, before that is shuffled."""
         advantages, targets = gae(trajectory, self.settings.gamma, self.settings.gae_lambda)
-        return Batch(
-            observation=trajectory.observation,
-            action=trajectory.action,
-            log_prob=trajectory.log_prob,
-            advantage=advantages,
-            targets=targets,
-            weight=trajectory.decided.astype(jnp.float32),
-            value_weight=(~trajectory.finished).astype(jnp.float32),
-            teacher_action=trajectory.teacher_action,
-            recorded=trajectory.recorded,
-        )
+        return Batch.of(trajectory, advantages, targets)
 
     def loss(self, params: Params, extra: Any, batch: Batch) -> tuple[jax.Array, Metrics]:
         """The loss of a minibatch, and numbers for the log.

@@ -53,6 +53,21 @@ class Batch(NamedTuple):
     # mean over the whole rollout.
     stands_for: Any = None
 
+    @classmethod
+    def of(cls, trajectory: Trajectory, advantages: jax.Array, targets: jax.Array) -> "Batch":
+        """A whole trajectory, with the advantages and targets that an algorithm has worked out."""
+        return cls(
+            observation=trajectory.observation,
+            action=trajectory.action,
+            log_prob=trajectory.log_prob,
+            advantage=advantages,
+            targets=targets,
+            weight=trajectory.decided.astype(jnp.float32),
+            value_weight=(~trajectory.finished).astype(jnp.float32),
+            teacher_action=trajectory.teacher_action,
+            recorded=trajectory.recorded,
+        )
+
 
 def rotate(values: jax.Array, first: jax.Array) -> jax.Array:
     """Reorders the last axis, of seats, to start from `first`."""

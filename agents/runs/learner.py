@@ -33,12 +33,17 @@ RUNNERS_METRICS = (
 _OFFERED = ("network", "optimizer", "settings")  # to the constructor of an algorithm
 
 
+def class_of(algorithm: Any) -> Any:
+    """An algorithm may be given as a `functools.partial` of its class."""
+    return getattr(algorithm, "func", algorithm)
+
+
 class Learner:
     """An algorithm's class, and the user's optimizer if there is one."""
 
     def __init__(self, kind: Any, optimizer: optax.GradientTransformation | None = None) -> None:
         self._make, self._optimizer = kind, optimizer
-        self._class = getattr(kind, "func", kind)  # of a functools.partial
+        self._class = class_of(kind)
         self._name = f"the algorithm {qualified_name(self._class).partition(':')[2]}"
         if not isinstance(self._class, type):
             raise ValueError(f"`algorithm` must be a name or a class, not {shown(kind)}")
