@@ -13,14 +13,17 @@ from .arena.schedule import Schedule
 from .arena.series import Series
 from .arena.summary import away_notes
 from .commands.choosing import folder_for, game_of
-from .commands.folder import Folder, add_flags
+from .commands.folder import Folder, WithAgents, add_folder_flags
 from .core import cli
 from .core.compiling import start_quickly
+from .core.settings import add_flags, setting
 from .games import spec_for
 from .loading import seat
 
-DEFAULTS = {"agents": [], "games": 1000, "save_games": 0}
-MAX_GAMES = 100_000
+
+class AnalysisSettings(WithAgents, frozen=True):
+    games: int = setting(1000, "to play", 1, 100_000)
+    save_games: int = setting(0, "to keep for the viewer", 0, MAX_SAVED_GAMES)
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -32,21 +35,18 @@ def main(arguments: list[str] | None = None) -> int:
     )
     about = "one for each seat. If there are fewer, the last takes the other seats"
     parser.add_argument("agents", nargs="*", metavar="AGENT", help=about)
-    add_flags(parser)
-    cli.add_count(parser, "games", "to play", DEFAULTS)
-    cli.add_count(parser, "save_games", "to keep for the viewer", DEFAULTS)
+    add_folder_flags(parser)
+    add_flags(parser, AnalysisSettings.flags())
     flags.add_flags_of_all_games(parser)
     options = parser.parse_intermixed_args(arguments)
-    return cli.run(lambda: _analyze(folder_for("analyze", options, DEFAULTS)))
+    return cli.run(lambda: _analyze(folder_for("analyze", options, AnalysisSettings)))
 
 
 def _analyze(folder: Folder) -> int:
     settings, named = folder.settings, folder.settings["agents"]
     if not named:
         raise ValueError(f"name an agent; {cli.command('evaluate')} --list describes them")
-    cli.check_range("games", settings["games"], 1, MAX_GAMES)
-    cli.check_range("save_games", settings["save_games"], 0, MAX_SAVED_GAMES)
-    players = settings["num_players"]
+    players = settings.get("num_players")
     env = game_of(folder, len(named) if players is None and len(named) > 2 else players)
     if len(named) > env.num_players:
         raise ValueError(f"--num-players is {env.num_players}, but {len(named)} agents are named")

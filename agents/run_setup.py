@@ -24,7 +24,8 @@ from .loading import AgentLike, label, read_policy, seat
 from .networks import make_network
 from .networks.agent import fitted_params
 from .rl import PPO, RecurrentPPO
-from .rl.config import SETTINGS, Config
+from .rl.config import Config
+from .rl.defaults import with_defaults
 from .rl.games import TrainingGame, one_for_each_seat
 from .runs.folder import Checkpoint
 from .runs.learner import Learner, class_of
@@ -118,8 +119,7 @@ class RunSetup:
         return specs
 
     def _check_keywords(self) -> None:
-        valid = [field.name for field in SETTINGS]
-        for name in self._given.keys() - valid:
+        for name in self._given.keys() - (valid := Config.flags().keys()):
             if name == "reward":
                 raise ValueError("`reward` must be a function (state, action, after) in this game")
             close = difflib.get_close_matches(name, [*valid, *self.spec.options], n=1)
@@ -219,10 +219,6 @@ class RunSetup:
             "also_games": tuple(spec.settings for spec in self._specs[1:]),
         }
         config = self._resumed(self._saved) if self._saved else self._fresh()
-        if (config.shaping or config.margin) and not self.spec.has_shaping:
-            raise ValueError(
-                f"{self.spec.name} has no `shaping` or `margin`; put yours in `reward`"
-            )
         has_own_features = architecture.kind != "flat" and architecture.kind in self.spec.networks
         if has_own_features and config.game.get("observation", "full") != "full":
             raise ValueError(
@@ -231,26 +227,17 @@ class RunSetup:
         return config
 
     def _fresh(self) -> Config:
-        given = self._given
-        asked, defaults = Config(**given), dict[str, Any]()
-        if asked.num_envs < Config.minibatch_size:  # or an update would have too few steps
-            defaults["minibatch_size"] = 2048
-        if asked.init_from or asked.optimiser == "adam":  # only Muon from scratch bears long steps
-            defaults["learning_rate"] = 1e-3
-        defaults |= self.spec.training_defaults(asked.num_envs)
-        if is_users(self._architecture.kind) or self._reward or not self.spec.has_shaping:
-            defaults |= {"shaping": 0.0, "margin": 0.0}
-        if not asked.opponents:  # the colon says that no run of that name is meant
-            defaults["eval_opponents"] = tuple(f"{name}:" for name in self.spec.eval_opponents)
-        if self._start:  # random play would lead away from the user's positions
-            defaults["stagger"] = False
         if is_users(self._architecture.kind) and (
-            named := [n for n in _LAYER_SETTINGS if n in given]
+            named := [n for n in _LAYER_SETTINGS if n in self._given]
         ):
             raise ValueError(f"`{named[0]}` is for the built-in networks, not for your own")
         layers = self._initial.architecture.layers if self._initial else None
         inherited = layers._asdict() if layers else {}
-        config = Config(**defaults | inherited | given)
+        row_bytes = 0  # the built-in observations are small
+        if self._architecture.users_parts or self._architecture.observe:
+            sized = dataclasses.replace(self._architecture, layers=Layers((1,), "relu", True))
+            row_bytes = make_network(self.spec, sized).observation_bytes
+        config = with_defaults(self.spec, inherited | self._given, row_bytes)
         for name, value in inherited.items():
             if getattr(config, name) != value:
                 raise ValueError(f"`init_from` has `{name}` {value}, which cannot change")
@@ -264,9 +251,7 @@ class RunSetup:
         for part in set(saved.custom) - set(self._given["custom"]):
             raise ValueError(f"this run has your own {part}; give it to agents.train again")
         same = {name: getattr(saved, name) for name in ("network", "observe", "game_name")}
-        config = dataclasses.replace(saved, **self._given | same)
-        saved.check_resume(config)
-        return config
+        return saved.resumed(**self._given | same)
 
     def _read_opponents_by_game(self) -> tuple[list[str], list[list[int]]]:
         """From a list of opponents for each listed game: all of them, and who plays each kind."""

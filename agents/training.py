@@ -41,8 +41,8 @@ def train(
 
     Args:
         env: any game, or a list of games for one policy over all. By default, Power Grid.
-        network: "scoring", "flat", or a flax module for one game, from what `observe` returns to
-            a logit for each action, and the observer's value or one for each seat from it on.
+        network: a built-in one's name, or a flax module for one game, from what `observe` returns
+            to a logit for each action, and the observer's value or one for each seat from it on.
         observe: `(state, seat)` to any tree of arrays. By default `env.observe`.
         reward: `(state, action, after)` to float32[seats]. By default `after.rewards`.
         start: from a key to a first state, or one such for each game. By default `env.init`.

@@ -18,13 +18,14 @@ from powergrid_jax.agents.training import train
 import powergrid_jax as pg
 from benchmarks.measure import use_one_core
 
-LENGTH, KEPT = 32, 12  # rows of a rollout, and how many of them the default run learns from
+LENGTH, MINIBATCHES = 128, 64  # as in the default run, whose minibatch is half its games
 
 
 def with_trainer(games: int, updates: int, **own: Any) -> float:
     """Decisions per second, the median over the updates."""
     steps = games * LENGTH * updates
-    run = train(pg.make(), num_envs=games, total_steps=steps, evaluations=0, progress=False, **own)
+    sizes = {"num_envs": games, "rollout_length": LENGTH, "total_steps": steps}
+    run = train(pg.make(), evaluations=0, progress=False, **sizes, **own)
     seconds = [0, *(row["seconds"] for row in run.metrics)]
     return statistics.median(
         row["decisions"] / (row["seconds"] - before)
@@ -50,7 +51,7 @@ def with_loop(games: int, updates: int) -> float:
     def update(key: jax.Array, params: Any, state: Any, in_play: Any) -> Any:
         play_key, order_key = jax.random.split(key)
         in_play, rows = collector.collect(play_key, params, in_play, LENGTH)
-        advantages, targets = gae(rows, 1.0, 0.95)
+        advantages, targets = gae(rows, 1.0, 0.99)
         advantages /= advantages.std(where=rows.decided)
         batch = rows.observation, rows.action, rows.log_prob, rows.decided, advantages, targets
 
@@ -59,7 +60,7 @@ def with_loop(games: int, updates: int) -> float:
             changes, state = optimizer.update(jax.grad(loss)(params, take(batch, drawn)), state)
             return (optax.apply_updates(params, changes), state), None
 
-        order = jax.random.randint(order_key, (KEPT, games), 0, LENGTH * games)
+        order = jax.random.randint(order_key, (MINIBATCHES, games // 2), 0, LENGTH * games)
         return *jax.lax.scan(step, (params, state), order)[0], in_play, rows.decided.sum()
 
     first, second, *keys = jax.random.split(jax.random.key(0), updates + 2)
@@ -89,7 +90,7 @@ def main(arguments: list[str] | None = None) -> int:
         prog="python -m benchmarks.algorithms",
         description="Times self-play training on one core, or on a GPU. Leave the machine idle.",
     )
-    for flag, default in (("--games", 4096), ("--updates", 20)):
+    for flag, default in (("--games", 4096), ("--updates", 6)):
         about = f"(default: {default})"
         parser.add_argument(flag, type=cli.whole_number, default=default, metavar="N", help=about)
     options = parser.parse_args(arguments)

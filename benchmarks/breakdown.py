@@ -11,7 +11,7 @@ from pathlib import Path
 import jax
 from powergrid_jax.agents.arena.report import Row, as_text
 from powergrid_jax.agents.core import cli
-from powergrid_jax.agents.flags import TABLE_FLAGS, add_game_flags, game_options
+from powergrid_jax.agents.flags import add_game_flags, game_options, table_flags
 
 from benchmarks import cases
 from benchmarks.measure import use_one_core
@@ -30,7 +30,7 @@ def main(arguments: list[str] | None = None) -> int:
     )
     cli.add_count(parser, "games", "at once", _DEFAULTS)
     cli.add_count(parser, "kernels", "of the slowest to list", _DEFAULTS)
-    add_game_flags(parser, (*TABLE_FLAGS, "observation"))
+    add_game_flags(parser, (*table_flags(), "observation"))
     parser.set_defaults(**_DEFAULTS)
     options = parser.parse_args(arguments)
     return cli.run(lambda: _profile(options))

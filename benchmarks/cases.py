@@ -115,7 +115,7 @@ def training(game: dict[str, Any], size: int) -> Workload:
     """One update of the trainer with its defaults."""
     from powergrid_jax.agents.run_setup import RunSetup
 
-    network = "scoring" if game.get("observation", "full") == "full" else "flat"
+    network = "general" if game.get("observation", "full") == "full" else "flat"
     trainer = RunSetup(pg.make(**game), {"num_envs": size, "network": network}, None).trainer()
     return Workload(trainer.init(), _Updates(trainer), lambda metrics: int(metrics["moves"][0]))
 

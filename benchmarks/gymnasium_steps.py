@@ -9,7 +9,7 @@ from typing import Any
 import jax
 import numpy as np
 from powergrid_jax.agents.core import cli
-from powergrid_jax.agents.flags import TABLE_FLAGS, add_game_flags, game_options
+from powergrid_jax.agents.flags import add_game_flags, game_options, table_flags
 from powergrid_jax.agents.loading import load
 
 import powergrid_jax as pg
@@ -34,7 +34,7 @@ def main(arguments: list[str] | None = None) -> int:
         help="one for all other seats, or one for each (default: random players)")  # fmt: skip
     add("--seconds", type=float, default=10, metavar="X", help="for each size (default: 10)")
     add("--json", action="store_true", help="print a line of JSON for each size")
-    add_game_flags(parser, (*TABLE_FLAGS, "observation"))
+    add_game_flags(parser, (*table_flags(), "observation"))
     options = parser.parse_args(arguments)
     return cli.run(lambda: _benchmark(options))
 

@@ -16,7 +16,7 @@ from typing import Any
 import jax
 from powergrid_jax.agents.core import cli
 from powergrid_jax.agents.core.machine import num_cores, total_memory
-from powergrid_jax.agents.flags import TABLE_FLAGS, add_game_flags, game_options
+from powergrid_jax.agents.flags import add_game_flags, game_options, table_flags
 from powergrid_jax.agents.search.mcts import GAMES_AT_ONCE
 from tqdm import tqdm
 
@@ -69,7 +69,7 @@ def main(arguments: list[str] | None = None) -> int:
         help="also time Pgx, from which the paper's engine is estimated")  # fmt: skip
     add("--json", action="store_true", help="print JSON, not a table")
     add("--out", type=as_path, metavar="FILE", help="also write the JSON to this new file")
-    add_game_flags(parser, (*TABLE_FLAGS, "observation"))
+    add_game_flags(parser, (*table_flags(), "observation"))
     options = parser.parse_args(arguments)
     return cli.run(lambda: _benchmark(options))
 

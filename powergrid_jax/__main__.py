@@ -9,7 +9,7 @@ from powergrid_jax._io.entries import Entry, listing, printable, printable_lines
 from powergrid_jax._io.files import as_path, write_atomically
 from powergrid_jax._xla.gpu import share_the_gpu
 from powergrid_jax.core.replay import SavedGame
-from powergrid_jax.games import NAMES, game_of, read_name
+from powergrid_jax.games import NAMES, read_name, replay_of
 from powergrid_jax.records import check_game, game_name, read_games
 from powergrid_jax.render import viewer
 
@@ -116,7 +116,7 @@ def _view(options: argparse.Namespace, number: int, name: str | None) -> int:
 
 def _describe(game: SavedGame) -> str:
     env, state = game.env, game.last_state
-    when = game_of(env).replay.when(state)
+    when = replay_of(env.game).when(state)
     if state.terminated:
         outcome = f"won by seat {listing(env.winners(state))} {when}"
     else:

@@ -43,7 +43,7 @@ def save_game(
     `players` names the seats. `judgements` holds, by index into `actions`, what a policy thought
     before that move: a probability for every action, and a value for every seat.
     """
-    kind = games.game_of(env).replay
+    kind = games.replay_of(games.game_of(env))
     env.setup(first_state)  # which refuses any other state
     replay, moves, unused = kind(env, first_state), [], dict(judgements or {})
     for number, action in enumerate(actions, start=1):
@@ -122,15 +122,16 @@ def read_games(path: Path) -> list[Entry]:
 
 
 def check_game(game: Entry, wanted: str | None = None) -> SavedGame:
-    built_in = games.named(game_name(game, wanted))
-    game.check_version("game", built_in.replay.newest_format)
+    name = game_name(game, wanted)
+    kind = games.replay_of(name)
+    game.check_version("game", kind.newest_format)
     optional = ("game", "version", "options", "players", "agents", "forced_moves", "result")
     fields = game.table(optional, required=(*_GAME_KEYS, "setup", "moves"))
     forced = fields.get("forced_moves", Entry("recorded")).choice("value", ["recorded", "omitted"])
-    options, setup = _read_options(fields, built_in.replay), fields["setup"]
+    options, setup = _read_options(fields, kind), fields["setup"]
     try:
-        env = built_in.make(**options)
-        replay = built_in.replay(env, env.from_setup(setup.value), omits_forced=forced == "omitted")
+        env = games.make(name, **options)
+        replay = kind(env, env.from_setup(setup.value), omits_forced=forced == "omitted")
     except ValueError as error:
         game.fail(str(error))
 

@@ -38,7 +38,7 @@ class PQN(rl.Algorithm):
     def loss(self, params: Any, batch: rl.Batch) -> tuple[jax.Array, dict[str, jax.Array]]:
         output = self.network.apply(params, batch.observation)
         chosen = jnp.take_along_axis(output.logits, batch.action[:, None], axis=1)[:, 0]
-        regret = batch.weight * self.temperature * (output.logits.max(axis=1) - chosen)
+        regret = (batch.weight > 0) * self.temperature * (output.logits.max(axis=1) - chosen)
         # The observer's value comes first. Those of its rivals do not depend on the action.
         q = output.values[:, : batch.targets.shape[1]].at[:, 0].subtract(regret)
         loss = (batch.value_weight * ((q - batch.targets) ** 2).sum(axis=1)).mean()

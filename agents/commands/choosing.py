@@ -10,7 +10,7 @@ from ..core.spec import GameSpec
 from ..flags import game_options, table_flags
 from ..games import GAMES, POWER_GRID, check_same_game, spec_named
 from ..snapshots import policy_file
-from .folder import Folder, game_to_resume
+from .folder import Folder, WithAgents, game_to_resume
 
 
 def name_of_game(named: str | None, agents: Sequence[str] = ()) -> str:
@@ -53,11 +53,11 @@ def game_for_seats(agents: Sequence[str], options: argparse.Namespace) -> Any:
     return game_for(agents, flags | {"num_players": len(agents)}, game)
 
 
-def folder_for(command: str, options: argparse.Namespace, defaults: dict[str, Any]) -> Folder:
+def folder_for(command: str, options: argparse.Namespace, schema: type[WithAgents]) -> Folder:
     """For a command that plays any built-in game, whose options join the settings."""
     game = name_of_game(options.game or game_to_resume(options), options.agents)
-    game_options(options, game)  # which refuses those of another game
-    return Folder(command, options, defaults | dict.fromkeys(table_flags(game)), game=game)
+    typed = {name: getattr(options, name) for name in game_options(options, game)}
+    return Folder(command, options, schema, game, **typed)
 
 
 def game_of(folder: Folder, players: int | None) -> Any:

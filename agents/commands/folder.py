@@ -5,32 +5,39 @@ import contextlib
 import json
 import shlex
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+
+from pydantic import Field
 
 from powergrid_jax._io.files import as_path, read_text, write_atomically
 
 from .. import snapshots
 from ..core import cli, folders
 from ..core.names import NAMES_VERSION
+from ..core.settings import Settings, setting
 from ..games import POWER_GRID, check_same_game, spec_named
 
 FORMAT_VERSION = 5
-_SINCE = {"figures": 2, "choices": 3}  # the format that brought a setting
+_ADDED_LATER = {"choices", "sweep"}  # settings that older folders lack
 _MAX_SETTINGS_BYTES = 16 << 20
 
 
-def add_flags(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add(
-        "--out",
-        type=as_path,
-        metavar="FOLDER",
-        help="for all results (default: a new one in runs/)",
-    )
+class FolderSettings(Settings, frozen=True, extra="allow"):
+    """The extra ones are the flags of the game, and what a command keeps of the user's files."""
+
+    seed: int = setting(0, "of the deals and the agents' draws", 0, cli.MAX_SEED)
+
+
+class WithAgents(FolderSettings, frozen=True):
+    agents: tuple[str, ...] = Field((), title="the agents")
+
+
+def add_folder_flags(parser: argparse.ArgumentParser) -> None:
+    add, about = parser.add_argument, "for all results (default: a new one in runs/)"
+    add("--out", type=as_path, metavar="FOLDER", help=about)
     add("--resume", action="store_true", help="go on with the work in --out, with its settings")
-    add("--seed", type=cli.whole_number, metavar="N", help="(default: 0)")
 
 
 def game_to_resume(options: argparse.Namespace) -> str | None:
@@ -49,33 +56,26 @@ class Folder:
         self,
         command: str,
         options: argparse.Namespace,
-        defaults: dict[str, Any],
-        may_change: Collection[str] = (),
+        schema: type[FolderSettings],
         game: str = POWER_GRID,
+        **game_flags: Any,
     ) -> None:
-        """`defaults` names the options that are settings. Some `may_change` on `--resume`."""
         if options.resume and not options.out:
             raise ValueError("--resume needs --out, the folder to go on with")
         self.command, self.resumed, self.spec = command, options.resume, spec_named(game)
         self.path: Path = options.out or folders.new_folder(command)
-        defaults, self._names_version = defaults | {"seed": 0}, NAMES_VERSION
-        given = {name: getattr(options, name) for name in defaults}
-        given = {name: value for name, value in given.items() if value not in (None, [])}
+        self._names_version = NAMES_VERSION
+        given = {n: v for n, v in (schema.given_in(options) | game_flags).items() if v != []}
         if self.resumed:
-            defaults = self._read_settings(defaults)
-            for name, value in given.items():
-                if value != defaults[name] and name not in may_change:
-                    what = "the agents" if name == "agents" else cli.flag(name)
-                    before = "its default" if defaults[name] is None else defaults[name]
-                    raise ValueError(f"--resume cannot change {what} from {before}")
+            before = self._read_settings(schema)
+            settings = before.resumed(**given)
             if "agents" not in given:
-                snapshots.check_no_code(
-                    self.spec, defaults.get("agents", ()), "name the agents again"
-                )
+                agents = getattr(before, "agents", ())
+                snapshots.check_no_code(self.spec, agents, "name the agents again")
         else:
             self._check_unused()
-        self.before, self.settings = defaults, defaults | given
-        cli.check_range("seed", self.settings["seed"], 0, cli.MAX_SEED)
+            before = settings = schema(**given)
+        self.before, self.settings = dict(before), dict(settings)
 
     @property
     def agents(self) -> list[str]:
@@ -114,7 +114,7 @@ class Folder:
         if any(file.name != folders.LOCK for file in self.path.glob("*")):
             raise ValueError(f"--out {self.path} is not empty; choose another")
 
-    def _read_settings(self, defaults: dict[str, Any]) -> dict[str, Any]:
+    def _read_settings(self, schema: type[FolderSettings]) -> FolderSettings:
         path = self.path / folders.SETTINGS
         if not path.is_file():
             raise ValueError(f"{self.path} holds nothing to resume")
@@ -125,17 +125,18 @@ class Folder:
             )
             if version not in range(1, FORMAT_VERSION + 1):
                 raise ValueError(f"{path}: format {version!r} needs a newer powergrid-jax")
-            settings |= {name: None for name in defaults if version < _SINCE.get(name, 1)}
             self._names_version = _names_version(version, saved)
             if command != self.command:
                 raise ValueError(f"{self.path} holds the results of {command}, not {self.command}")
             check_same_game(str(self.path), saved.get("game", POWER_GRID), self.spec)
-            for name, default in defaults.items():
-                if not isinstance(settings[name], object if default is None else type(default)):
-                    raise TypeError(name)
-        except (json.JSONDecodeError, KeyError, TypeError) as error:
+            for name in schema.model_fields.keys() - _ADDED_LATER - settings.keys():
+                raise KeyError(name)
+        except (json.JSONDecodeError, KeyError, TypeError, AttributeError) as error:
             raise ValueError(f"{path}: damaged ({error})") from None
-        return dict(settings)
+        try:
+            return schema(**settings)
+        except ValueError as error:
+            raise ValueError(f"{path}: damaged ({error})") from None
 
 
 def _names_version(version: int, saved: dict[str, Any]) -> int:

@@ -14,9 +14,10 @@ from powergrid_jax._io.files import as_path
 from .. import flags
 from ..core import cli, folders
 from ..core.network import is_users
+from ..core.settings import add_flags, flag_for
 from ..games import GAMES
 from ..loading import built_in
-from ..rl.config import SETTINGS
+from ..rl.config import Config
 from ..runs import cluster
 from ..runs.folder import RunFolder
 from ..runs.hardware import unused_gpu_note
@@ -48,29 +49,13 @@ def _parser() -> argparse.ArgumentParser:
     add("--preset", metavar="NAME", help=about)
     flags.add_flags_of_all_games(parser, learning=True)
 
-    number = {"type": cli.whole_number, "metavar": "N"}
-    readers: dict[Any, dict[str, Any]] = {
-        bool: {"action": argparse.BooleanOptionalAction},
-        int: number,
-        float: {"type": float, "metavar": "X"},
-        str: {"metavar": "NAME"},
-        tuple[int, ...]: {"nargs": "*", **number},
-        tuple[str, ...]: {"nargs": "*", "metavar": "AGENT"},
-    }
-    training = parser.add_argument_group("training")
-    for field in SETTINGS:
-        about, default = field.metadata["help"], field.default
-        if isinstance(default, tuple):
-            default = " ".join(map(str, default))
-        if default != "":
-            about += f" (default: {default})"
-        training.add_argument(cli.flag(field.name), help=about, **readers[field.type])
+    add_flags(parser.add_argument_group("training"), Config.flags())
 
     add = parser.add_argument_group("several machines, which share the run's folder").add_argument
     add("--distributed", action="store_true", help="join the processes of this Slurm or MPI job")
     add("--coordinator", metavar="HOST:PORT", help="or join by hand: the address of process 0")
-    add("--num-processes", help="with --coordinator: how many there are", **readers[int])
-    add("--process-id", help="with --coordinator: which one this is, from 0", **readers[int])
+    add("--num-processes", **flag_for(int, "with --coordinator: how many there are"))
+    add("--process-id", **flag_for(int, "with --coordinator: which one this is, from 0"))
     return parser
 
 

@@ -6,22 +6,23 @@ from ..championship import choices
 from ..championship.event import Event, default_game
 from ..championship.table_runner import MAX_ENTRANTS, Field, check_size
 from ..core import cli, folders
-from .folder import Folder
+from ..core.settings import setting
+from .folder import Folder, WithAgents
 
-DEFAULTS = {
-    "agents": [],
-    "copies": 1,
-    "rules": "classic",
-    "board": "usa",
-    "max_rounds": 200,
-    "choices": None,
-}
+
+class WbcSettings(WithAgents, frozen=True):
+    copies: int = setting(1, "entries of each agent; the field must have 20", 1, MAX_ENTRANTS)
+    rules: str = setting("classic", "classic or recharged")
+    choices: str | None = setting(
+        None, "the maps that entrants choose in the heats: a CSV file, or random to draw them"
+    )
+    board: str = setting("usa", "for all in the heats who get no chosen map: a name or a file")
+    max_rounds: int = setting(200, "after which a game is adjudicated")
 
 
 def run(folder: Folder) -> int:
     settings = folder.settings
     copies, seed = settings["copies"], settings["seed"]
-    cli.check_range("copies", copies, 1, MAX_ENTRANTS)
     check_size(len(settings["agents"]) * copies, "; --copies enters each agent several times")
     field = Field(
         [name for name in settings["agents"] for _ in range(copies)],

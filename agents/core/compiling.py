@@ -24,7 +24,7 @@ _LESS_OPTIMISING = {"xla_backend_optimization_level": 1}  # compiles faster, and
 # XLA kills a process in which one device waits 40 s for another, as it may after Ctrl-Z.
 _PATIENCE = {"xla_cpu_collective_call_terminate_timeout_seconds": 30 * 24 * 3600}
 # XLA compiles a program in 32 pieces, and with few cores the cutting costs more than it saves.
-_PIECES = {"xla_cpu_parallel_codegen_split_count": min(32, 2 * num_cores())}
+_PIECES = {"xla_cpu_parallel_codegen_split_count": min(32, max(2, num_cores()))}
 
 
 def start_quickly() -> None:
@@ -75,10 +75,11 @@ def _is_whole(entry: Path) -> bool:
         return False
 
 
-def compiler_options() -> dict[str, Any]:
+def compiler_options(runs_once: bool = False) -> dict[str, Any]:
     """For a CPU. Those that the user has set in XLA_FLAGS are left out."""
     if jax.default_backend() != "cpu":
         return {}
     options = {**OLDER_EMITTERS, **UNSHARED_KERNELS, **_LESS_OPTIMISING, **_PIECES, **_PATIENCE}
+    options |= {"xla_backend_optimization_level": 0} if runs_once else {}
     flags = os.environ.get("XLA_FLAGS", "")
     return {name: value for name, value in options.items() if name not in flags}

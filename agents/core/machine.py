@@ -1,9 +1,11 @@
 """The cores and the memory that this process may use, within a container's or a job's limits."""
 
 import contextlib
+import ctypes
 import functools
 import math
 import os
+import platform
 from pathlib import Path, PurePosixPath
 
 import psutil
@@ -38,6 +40,12 @@ def free_memory() -> int:
         )
         free = min(free, max(0, limit - used + cached))
     return free
+
+
+def release_memory() -> None:
+    """Has glibc give freed memory back to the system. After compiling, that is hundreds of MB."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _memory_limits() -> dict[Path, int]:

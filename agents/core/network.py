@@ -200,6 +200,10 @@ class Network:
 
         return jax.eval_shape(first)
 
+    @property
+    def observation_bytes(self) -> int:
+        return sum(x.size * x.dtype.itemsize for x in jax.tree.leaves(self.observation_shapes))
+
     @functools.cached_property
     def param_shapes(self) -> Params:
         return jax.eval_shape(lambda: self.init(key_from_seed(0)))

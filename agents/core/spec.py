@@ -123,17 +123,16 @@ class GameSpec:
 
     # Training
 
-    def training_defaults(self, num_envs: int) -> dict[str, Any]:
-        """The settings that replace the flags' defaults. These suit short games and short runs."""
+    def training_defaults(self) -> dict[str, Any]:
+        """The settings that replace the flags' defaults. These were chosen on connect four."""
         return {
             "total_steps": 20_000_000,
-            "rollout_length": 16,
+            "rollout_length": 32,
             "keep": 1.0,
-            "epochs": 4,
-            "minibatch_size": min(max(num_envs, 64), 2048),
+            "epochs": 2,
             "learning_rate": 3e-3,
-            "gae_lambda": 0.8,
-            "entropy_coef": 0.03,
+            "gae_lambda": 0.95,
+            "entropy_coef": 0.15,
         }
 
     def network(self, architecture: Architecture) -> Network:

@@ -1,12 +1,7 @@
-"""Finds the GameSpec of a game. Only here does the general code meet a game's folder.
+"""Finds the GameSpec of a game. Only here does the general code meet a game's folder."""
 
-Each is imported late, so that the other games do without it.
-"""
-
-import sys
-
-import powergrid_jax as pg
 from powergrid_jax import games
+from powergrid_jax.core.env import BuiltInEnv
 from powergrid_jax.core.game import Game
 
 from ..core.spec import GameSpec
@@ -15,22 +10,12 @@ POWER_GRID, TICKET_TO_RIDE = GAMES = games.NAMES
 
 
 def spec_named(name: str) -> type[GameSpec]:
-    if games.read_name(name) == POWER_GRID:
-        from .power_grid.spec import PowerGrid
-
-        return PowerGrid
-    from .ticket_to_ride.spec import TicketToRide
-
-    return TicketToRide
+    spec: type[GameSpec] = games.module(name, "spec", __name__).SPEC
+    return spec
 
 
 def spec_for(game: Game) -> GameSpec:
-    if isinstance(game, pg.Env):
-        return spec_named(POWER_GRID)(game)
-    second = sys.modules.get("powergrid_jax.ticket_to_ride")
-    if second and isinstance(game, second.Env):
-        return spec_named(TICKET_TO_RIDE)(game)
-    return GameSpec(game)
+    return spec_named(game.game)(game) if isinstance(game, BuiltInEnv) else GameSpec(game)
 
 
 def check_same_game(what: str, game_name: str, spec: GameSpec | type[GameSpec]) -> None:

@@ -6,8 +6,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from powergrid_jax._xla.fences import fence
-from powergrid_jax._xla.loops import on_gpu
+from powergrid_jax._xla.columns import as_float16_rows
 from powergrid_jax.core.wrapper import EnvWrapper
 
 from ..core.network import Architecture
@@ -36,7 +35,5 @@ class Featured(BuiltIn):
 
 def _stacked(columns: Mapping[str, Any]) -> jax.Array:
     """Clipped, since a price of what cannot be bought, or a hoard, would swamp the rest."""
-    arrays = jnp.broadcast_arrays(*(jnp.float32(column) for column in columns.values()))
-    if on_gpu():  # where XLA fails to tile a product that reads an odd number of rows, transposed
-        return jnp.stack(arrays, axis=-1).clip(-5, 5).astype(jnp.float16)
-    return fence(fence(jnp.stack(arrays)).clip(-5, 5).astype(jnp.float16)).T
+    clipped = (jnp.float32(column).clip(-5, 5) for column in columns.values())
+    return as_float16_rows(jnp.broadcast_arrays(*clipped))

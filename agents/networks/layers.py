@@ -1,10 +1,15 @@
 """The layers that the built-in networks share."""
 
 import copy
+from collections.abc import Callable
 from typing import Any, Self
 
 import flax.linen as nn
 import jax
+import jax.numpy as jnp
+import numpy as np
+
+from powergrid_jax._xla.packed import total
 
 from ..core.network import Layers, Network, Observation, Output, Params
 from .products import product
@@ -19,25 +24,35 @@ class Layered(nn.Module, kw_only=True):
     factors: Any = None  # the type for `product`, or None for the plain one
 
     @nn.nowrap
-    def dense(self, name: str, width: int, gain: float = 2**0.5) -> nn.Dense:
-        def multiply(inputs: jax.Array, weights: jax.Array, *_: Any, **__: Any) -> jax.Array:
-            return product(self.factors, inputs, weights)
+    def dense(self, name: str, width: int, gain: float = 2**0.5) -> Callable[..., jax.Array]:
+        """A layer. Its input may come in parts, so that features get no gradient in vain."""
 
-        first, dot = nn.initializers.orthogonal(gain), multiply if self.factors else None
-        return nn.Dense(width, kernel_init=first, dot_general=dot, name=name)
+        def layer(*parts: jax.Array) -> jax.Array:
+            def multiply(_: jax.Array, weights: jax.Array, *__: Any, **___: Any) -> jax.Array:
+                rows = jnp.split(
+                    weights, np.cumsum([part.shape[-1] for part in parts[:-1]], dtype=int)
+                )
+                return total(product(self.factors, *both) for both in zip(parts, rows, strict=True))
+
+            first, dot = nn.initializers.orthogonal(gain), multiply if self.factors else None
+            inputs = jnp.concatenate(parts, axis=-1)
+            return nn.Dense(width, kernel_init=first, dot_general=dot, name=name)(inputs)
+
+        return layer
 
     @nn.nowrap
-    def trunks(self, features: jax.Array) -> tuple[jax.Array, jax.Array]:
+    def trunks(self, *parts: jax.Array) -> tuple[jax.Array, jax.Array]:
         """The last hidden layer for the policy, and that for the values."""
         activation = _ACTIVATIONS[self.layers.activation]
 
-        def trunk(name: str, features: jax.Array) -> jax.Array:
+        def trunk(name: str) -> jax.Array:
+            inputs = parts
             for depth, width in enumerate(self.layers.hidden):
-                features = activation(self.dense(f"{name}_{depth}", width)(features))
-            return features
+                inputs = (activation(self.dense(f"{name}_{depth}", width)(*inputs)),)
+            return inputs[0]
 
-        policy = trunk("trunk", features)
-        return policy, policy if self.layers.shared_trunk else trunk("value_trunk", features)
+        policy = trunk("trunk")
+        return policy, policy if self.layers.shared_trunk else trunk("value_trunk")
 
 
 class BuiltIn(Network):

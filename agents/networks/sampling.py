@@ -3,6 +3,9 @@
 import jax
 import jax.numpy as jnp
 
+from powergrid_jax._xla.fences import fence
+from powergrid_jax._xla.packed import largest, total
+
 _BLOCK = 16
 
 
@@ -15,6 +18,15 @@ def sample(key: jax.Array, logits: jax.Array) -> jax.Array:
     blocks = jnp.pad(weights, (0, -len(weights) % _BLOCK)).reshape(-1, _BLOCK)
     block = _draw(blocks.sum(axis=1), shares[0])
     return block * _BLOCK + _draw(blocks[block], shares[1])
+
+
+def log_prob(logits: jax.Array, choice: jax.Array) -> jax.Array:
+    """For one game. A few logits are taken one by one, since a CPU is slow along a short axis."""
+    if len(logits) > _BLOCK:
+        return jax.nn.log_softmax(logits)[choice]
+    each = fence(jnp.unstack(logits))
+    highest = fence(largest(each))
+    return logits[choice] - highest - jnp.log(total(jnp.exp(logit - highest) for logit in each))
 
 
 def _draw(weights: jax.Array, share: jax.Array) -> jax.Array:

@@ -13,6 +13,7 @@ from jax.flatten_util import ravel_pytree
 from powergrid_jax.core.game import check_array, described
 
 from ..core.network import Params
+from .imitation import NO_CHOICE
 from .minibatches import draw_rows, joined, take
 from .networks import Network
 from .trajectory import Batch, Trajectory
@@ -73,7 +74,7 @@ class Algorithm:
         There is a batch for each trajectory. Any number of devices takes the same steps.
         """
         keys = jax.random.split(key, (len(batches), self.settings.epochs))
-        order = list(map(self._draw_epochs, keys, trajectories))
+        order = list(map(self._draw_epochs, keys, trajectories, batches))
         # Games whose arrays are alike share a pass of the network.
         by_shapes: dict[Any, list[int]] = {}
         for number, batch in enumerate(batches):
@@ -88,10 +89,7 @@ class Algorithm:
 
         def step(carry: Any, drawn: list[tuple[jax.Array, jax.Array]]) -> tuple[Any, Metrics]:
             params, state = unpack(carry)
-            parts = [
-                take(batch, rows)._replace(stands_for=stands_for)
-                for batch, (rows, stands_for) in zip(batches, drawn, strict=True)
-            ]
+            parts = [_minibatch(batch, *own) for batch, own in zip(batches, drawn, strict=True)]
             minibatches = [joined([parts[n] for n in group]) for group in by_shapes.values()]
             gradients, metrics = jax.grad(total_loss, has_aux=True)(params, minibatches)
             changes, state = self.optimizer.update(gradients, state, params)
@@ -102,10 +100,16 @@ class Algorithm:
         carry, metrics = lax.scan(step, pack((params, optimizer_state)), order)
         return *unpack(carry), jax.tree.map(jnp.mean, metrics)
 
-    def _draw_epochs(self, keys: jax.Array, trajectory: Trajectory) -> tuple[jax.Array, jax.Array]:
+    def _draw_epochs(
+        self, keys: jax.Array, trajectory: Trajectory, batch: Batch
+    ) -> tuple[jax.Array, jax.Array]:
+        # A decision's gradient is about as long as its advantage times the chance of another move.
+        priority = batch.weight * jnp.abs(batch.advantage) * (1 - jnp.exp(batch.log_prob))
+        is_taught = batch.teacher_action is not None and batch.teacher_action != NO_CHOICE
+        priority = jnp.where(is_taught, 1, priority)
+
         def one_epoch(key: jax.Array) -> tuple[jax.Array, jax.Array]:
-            layout = self.settings.layout
-            return draw_rows(key, layout, trajectory.priority[:-1], trajectory.game[0])
+            return draw_rows(key, self.settings.layout, priority[:-1], trajectory.game[0])
 
         return jax.tree.map(lambda drawn: lax.collapse(drawn, 0, 2), jax.vmap(one_epoch)(keys))
 
@@ -120,6 +124,13 @@ def mean_over_devices(tree: Any) -> Any:
         return tree
     vector, as_tree = ravel_pytree(tree)  # so that the devices meet only once
     return as_tree(lax.pmean(vector, DEVICES))
+
+
+def _minibatch(batch: Batch, rows: jax.Array, importance: jax.Array) -> Batch:
+    taken = take(batch, rows)
+    return taken._replace(
+        weight=taken.weight * importance, value_weight=taken.value_weight * importance
+    )
 
 
 def _checked(result: Any) -> tuple[jax.Array, Metrics]:

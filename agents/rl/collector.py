@@ -20,7 +20,7 @@ from ..games import spec_for
 from ..loading import AgentLike, seat
 from ..networks import make_network
 from ..networks.agent import PolicyAgent
-from .config import Config
+from .defaults import with_defaults
 from .games import Record, TrainingGame, one_for_each_seat
 from .networks import Network
 from .rollout import Games, Players, Rollout
@@ -42,16 +42,11 @@ def network(
     spec = spec_for(env)
     observe = read_observe(observe, [spec.wrapper])
     name, module = read_network(kind or ("flat" if observe else spec.networks[0]))
-    asked = Config(**settings)
-    if not spec.has_shaping and (settings.get("shaping") or settings.get("margin")):
-        raise ValueError(f"{spec.name} has no `shaping` or `margin`")
-    defaults = {k: v for k, v in spec.training_defaults(1).items() if k in _OF_A_NETWORK}
-    if module is not None or not spec.has_shaping:
-        defaults |= {"shaping": 0.0, "margin": 0.0}
-    layers = Layers(*(getattr(asked, n) for n in Layers._fields)) if module is None else None
+    config = with_defaults(spec, settings | {"network": name})
+    layers = Layers(*(getattr(config, n) for n in Layers._fields)) if module is None else None
     made = make_network(spec, Architecture(name, layers, module, observe))
     _ = made.values_rivals  # which checks the outputs of a user's network
-    return Network(Config(**defaults | settings), [spec], [made])
+    return Network(config, [spec], [made])
 
 
 def policy(network: Network, params: Params, *, sample: bool = False) -> PolicyAgent:
@@ -97,9 +92,9 @@ class Collector:
         spec, given = network.specs[0], [] if opponents is None else opponents
         lineup: list[Any] = list(given) if isinstance(given, list | tuple) else [given]
         seating = seat(spec, one_for_each_seat(lineup, spec) if lineup else [])
-        stagger = start is None and spec.training_defaults(num_envs).get("stagger", True)
-        settings = {"stagger": stagger, "num_envs": num_envs, "scheme": ""} | settings
-        config = dataclasses.replace(network.config, opponents=tuple(seating.names), **settings)
+        settings |= {name: getattr(network.config, name) for name in _OF_A_NETWORK}
+        settings |= {"num_envs": num_envs, "opponents": seating.names}
+        config = with_defaults(spec, settings)
         wrapper = EnvWrapper(env, start) if start else spec.wrapper
         game = TrainingGame(spec, wrapper, network.by_game[0], seating, record=record)
         game.check()
@@ -108,7 +103,7 @@ class Collector:
         self._hyper = jax.tree.map(lambda by_seed: by_seed[0], config.hyperparameters([0]))
 
     def init(self, key: jax.Array) -> Games:
-        """The games, which unless `stagger` is off are at different stages of random play."""
+        """New games. With `stagger` each is cut short once, so that their stages soon differ."""
         start = jax.jit(self._rollout.start, static_argnums=1)
         return start(with_our_generator(key), self._config.num_envs, self._chances)
 

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
-from jax import lax
 
 from powergrid_jax._xla.fences import fence
 
@@ -19,7 +18,7 @@ from .config import Config
 T = TypeVar("T")
 
 _ROUND_TO = 64  # games, which leaves a choice of devices and minibatches
-_LEAST_PRIORITY = 0.05  # in nats; the values must be learned everywhere
+_LEAST_ODDS = 0.4  # beside a mean priority of 1, since the values must be learned everywhere
 
 
 class Layout(NamedTuple):
@@ -56,36 +55,32 @@ def _divisor_near(number: int, wanted: float) -> int:
 def draw_rows(
     key: jax.Array, layout: Layout, priority: jax.Array, numbers: jax.Array
 ) -> tuple[jax.Array, jax.Array]:
-    """Rows of a [ticks, games] table, none of them twice, and how many each stands for.
+    """Rows of a [ticks, games] table, and their importance weights: both [minibatches, samples].
 
-    Both are [minibatches, samples]. A decision of low entropy gives next to no gradient. So of each
-    game, `layout.kept` ticks are drawn, with odds of `priority` + 0.05.
-
-    The second result is the share kept over a row's chance of being drawn, so a mean
-    that is weighted by it estimates the mean over all ticks without bias (Kool et al., 2019,
-    "Stochastic Beams and Where to Find Them").
+    Of each game, `layout.kept` ticks are drawn by systematic sampling, with odds that grow with
+    their `priority`. With the weights, a mean over those is an unbiased estimate of the mean over
+    all. If all ticks are kept, each comes once.
     """
 
     def ticks_of_game(priority: jax.Array, number: jax.Array) -> tuple[jax.Array, jax.Array]:
         choice_key, order_key = jax.random.split(jax.random.fold_in(key, number))
-        ticks = jnp.arange(len(priority), dtype=jnp.int32)
+        order = jnp.arange(layout.kept, dtype=jnp.int32)
+        order = order if layout.sequences else jax.random.permutation(order_key, order)
         if layout.kept == len(priority):
-            ticks = ticks if layout.sequences else jax.random.permutation(order_key, ticks)
-            return ticks, jnp.ones(layout.kept, jnp.float32)
-        odds = jnp.log(priority + _LEAST_PRIORITY)
-        noise = jax.random.gumbel(choice_key, priority.shape, jnp.float32)
-        highest, ticks = lax.top_k(odds + noise, layout.kept + 1)
-        ticks = jax.random.permutation(order_key, jnp.sort(ticks[:-1]))
-        chances = -jnp.expm1(-jnp.exp(odds[ticks] - highest[-1]))  # of beating the first left out
-        return ticks, layout.kept / len(priority) / chances
+            return order, jnp.ones(layout.kept, jnp.float32)
+        odds = priority / (priority.mean() + 1e-9) + _LEAST_ODDS
+        sums = jnp.cumsum(odds)
+        marks = (order + jax.random.uniform(choice_key, dtype=jnp.float32)) * sums[-1] / layout.kept
+        ticks = jnp.searchsorted(sums, marks, method="scan_unrolled").clip(max=len(odds) - 1)
+        return ticks, odds.mean() / odds[ticks]
 
     def by_minibatch(values: jax.Array) -> jax.Array:
         values = values.reshape(layout.kept // layout.ticks, layout.ticks, -1, layout.groups)
         return values.transpose(0, 3, 1, 2).reshape(layout.kept // layout.ticks * layout.groups, -1)
 
-    ticks, stands_for = jax.vmap(ticks_of_game, in_axes=(1, 0), out_axes=1)(priority, numbers)
+    ticks, weights = jax.vmap(ticks_of_game, in_axes=(1, 0), out_axes=1)(priority, numbers)
     rows = ticks * len(numbers) + jnp.arange(len(numbers), dtype=jnp.int32)[None]
-    return by_minibatch(rows), by_minibatch(stands_for)
+    return by_minibatch(rows), by_minibatch(weights)
 
 
 def take(tree: T, rows: jax.Array) -> T:

@@ -5,6 +5,7 @@ each matrix nearly orthogonal, and leaves the other weights to Adam. The steps a
 own, which work array by array, and so start some hundred kernels for each.
 """
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -93,12 +94,17 @@ def _padded(shapes: Sequence[tuple[int, ...]]) -> tuple[int, int]:
     return max(shape[0] for shape in shapes), max(shape[1] for shape in shapes)
 
 
+@jax.default_matmul_precision("float32")  # a GPU's TF32 would let the rounding errors blow up
 def _orthogonalised(matrices: list[jax.Array]) -> list[jax.Array]:
     """By the Newton-Schulz iteration, under which the zeros of the padding stay zeros."""
     rows, columns = _padded([matrix.shape for matrix in matrices])
     x = jnp.stack([jnp.pad(m, ((0, rows - len(m)), (0, columns - m.shape[1]))) for m in matrices])
     x /= jnp.linalg.norm(x, axis=(1, 2), keepdims=True) + 1e-8
+    # The steps are X = Z X, with Z = a + b G + c G G and G = X X'. Multiplied up, they need one
+    # product with X, and one transposition, which a CPU is slow at.
+    gram, one, steps = x @ x.mT, jnp.eye(rows, dtype=x.dtype)[None], []
     for a, b, c in _NEWTON_SCHULZ:
-        gram = x @ x.mT
-        x = a * x + (b * gram + c * (gram @ gram)) @ x
+        steps.append(a * one + b * gram + c * (gram @ gram))
+        gram = steps[-1] @ gram @ steps[-1]
+    x = functools.reduce(jnp.matmul, steps) @ x
     return [x[i, : len(m), : m.shape[1]] for i, m in enumerate(matrices)]

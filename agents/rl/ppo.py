@@ -74,14 +74,13 @@ class PPO(Algorithm):
         by_decision -= settings.entropy_coef * entropy
         loss = (batch.weight * by_decision).mean() + settings.value_coef * value_loss
 
-        in_rollout = batch.weight * batch.stands_for
         return loss, {
             "policy_loss": (batch.weight * surrogate).mean(),
             "imitation_loss": (batch.weight * cross_entropy).mean(),
             "value_loss": value_loss,
-            "entropy": (in_rollout * entropy).mean(),
-            "approx_kl": (in_rollout * (ratio - 1 - log_ratio)).mean(),
-            "clip_fraction": (in_rollout * (ratio != clipped)).mean(),
+            "entropy": (batch.weight * entropy).mean(),
+            "approx_kl": (batch.weight * (ratio - 1 - log_ratio)).mean(),
+            "clip_fraction": (batch.weight * (ratio != clipped)).mean(),
         }
 
     def update(

@@ -34,15 +34,17 @@ from powergrid_jax.core.wrapper import WAIT, Status
 
 from ..core.formats import NO_REFUSAL
 from ..core.network import Observation, Params
-from ..networks.sampling import sample
+from ..networks.sampling import log_prob, sample
 from .config import Config, Hyperparameters
 from .games import TrainingGame
-from .imitation import NO_CHOICE, teacher_choices
+from .imitation import teacher_choices
 from .league import SELF, Scheme
 from .networks import GameNumber, Network
 from .trajectory import Trajectory, rotate
 
-_STAGGER_MOVES = 150  # for each player
+# To stagger the games, each is truncated once, after up to so many decisions by each learning seat.
+# Until then, its count of decisions is negative, and rises to _CUT.
+_STAGGER_DECISIONS, _CUT = 120, -1
 _LONGEST_WAIT = 1000  # moves in a tick, when it waits for all games: some may never get there
 _fold_in = jax.vmap(jax.random.fold_in, in_axes=(0, None))
 
@@ -86,6 +88,7 @@ class _Tally(NamedTuple):
     moves: jax.Array
     steps: jax.Array
     illegal: jax.Array
+    staggered: jax.Array  # its end is no result
     truncated: jax.Array
     rounds: jax.Array
     returns: jax.Array
@@ -120,39 +123,23 @@ class Rollout:
         return self._config.rival_values and self._network.values_rivals
 
     def start(self, key: jax.Array, size: int, chances: jax.Array) -> Games:
-        deal_key, length_key, move_key, member_key = jax.random.split(key, 4)
-        wrapper = self._wrapper
-        batch = BatchEnv(wrapper, size).init(deal_key)
-        nothing = jnp.zeros((size, self._num_players), jnp.float32)
-        totals = nothing if wrapper.wins_by_returns else None
+        deal_key, cut_key, member_key = jax.random.split(key, 3)
+        members = _draw_members(jax.random.split(member_key, size), chances)
+        decisions = jnp.zeros(size, jnp.int32)
         if self._config.stagger:
-            # Games last hundreds of moves, so without this an update would see only one stage.
-            longest = _STAGGER_MOVES * self._num_players
-            lengths = jax.random.randint(length_key, (size,), 0, longest, jnp.int32)
-
-            def move(number: jax.Array, so_far: tuple[AnyState, Any]) -> tuple[AnyState, Any]:
-                states, totals = so_far
-                keys = jax.random.split(jax.random.fold_in(move_key, number), size)
-                actions = jax.vmap(wrapper.random_action)(keys, states)
-                actions = jnp.where(number < lengths, actions, WAIT)
-                states, rewards, _ = jax.vmap(wrapper.play)(states, actions)
-                return states, _added(totals, rewards)
-
-            states, totals = lax.fori_loop(0, longest, move, (batch.states, totals))
-            # A game that random play has finished is no result of the learner's, and starts again.
-            first = batch.states, jax.tree.map(jnp.zeros_like, totals)
-            ended = self._status(states).finished
-            states, totals = jax.vmap(when)(ended, first, (states, totals))
-            batch = batch.with_states(states)
-        numbers = jnp.arange(size, dtype=jnp.int32)
+            # Games outlast a rollout, so without this an update would see only one stage of them.
+            latest = _STAGGER_DECISIONS * jnp.where(members == SELF, self._num_players, 1)
+            latest = latest.clip(max=self._config.max_episode_steps or None)
+            decisions = _CUT - jax.random.randint(cut_key, (size,), 0, latest, jnp.int32)
+        nothing = jnp.zeros((size, self._num_players), jnp.float32)
         return Games(
-            batch=batch,
-            number=numbers,
-            member=_draw_members(jax.random.split(member_key, size), chances),
-            decisions=jnp.zeros_like(numbers),
+            batch=BatchEnv(self._wrapper, size).init(deal_key),
+            number=jnp.arange(size, dtype=jnp.int32),
+            member=members,
+            decisions=decisions,
             returns=jnp.zeros(size, jnp.float32),
-            refused=jnp.full_like(numbers, NO_REFUSAL),
-            totals=totals,
+            refused=jnp.full_like(decisions, NO_REFUSAL),
+            totals=nothing if self._wrapper.wins_by_returns else None,
             **self._initial_memories(size),
         )
 
@@ -221,13 +208,10 @@ class Rollout:
 
         limit = self._config.max_episode_steps
         finished = status.finished | (games.decisions >= limit) & (limit > 0)
+        finished |= games.decisions == _CUT
         decided = self._needs_network(status, games) & ~finished & is_playing
         taught = decided & (hyper.imitating > 0)
         teacher_choice = teacher_choices(game, keys, states, taught, actions, observation.allowed)
-        policy = output.policy
-        imitation = jnp.where(
-            teacher_choice == NO_CHOICE, 0, -policy.log_prob(teacher_choice.clip(0))
-        )
 
         if self.values_all_seats:
             values = rotate(output.values[:, : self._num_players], -seat)
@@ -242,7 +226,7 @@ class Rollout:
             seat=seat,
             decided=decided,
             action=choice,
-            log_prob=policy.log_prob(choice),
+            log_prob=jax.vmap(log_prob)(output.logits, choice),
             rewards=jnp.zeros_like(values),
             values=jnp.where(status.terminated[:, None], at_end, potential + values),
             potential=rotate(potential, seat)[:, : None if self.values_all_seats else 1],
@@ -250,7 +234,6 @@ class Rollout:
             terminated=status.terminated,
             self_play=self_play,
             game=games.number,
-            priority=decided * jnp.maximum(policy.entropy(), imitation),
             teacher_action=teacher_choice,
             recorded=jax.vmap(memory_of)(recorded, seat),
             recorded_by_seat=recorded,
@@ -303,7 +286,9 @@ class Rollout:
             **jax.vmap(when)(restarts, fresh, old),
             batch=BatchEnv(self._wrapper, len(keys)).restart(games.batch, restarts),
             member=jnp.where(restarts, newcomers, games.member),
-            decisions=jnp.where(restarts, 0, games.decisions + row.decided),
+            decisions=jnp.where(
+                restarts & (games.decisions >= _CUT), 0, games.decisions + row.decided
+            ),
             totals=jax.tree.map(lambda old: jnp.where(restarts[:, None], 0, old), games.totals),
         )
         played = self._move_on(
@@ -349,7 +334,7 @@ class Rollout:
             actions = jnp.where(decides, decision, jnp.where(by_itself, replies, WAIT))
             moves = decides | by_itself
             after, rewards, illegal = jax.vmap(self._wrapper.play)(states, actions)
-            totals = _added(so_far.totals, rewards)
+            totals = None if so_far.totals is None else so_far.totals + rewards
             if reward := self._game.reward:
                 paid = jax.vmap(reward)(without_key(states), actions, without_key(after))
                 paid = paid.astype(jnp.float32)
@@ -409,12 +394,13 @@ class Rollout:
         return actions, so_far._replace(memory=memory, opponent_memories=memories)
 
     def _tally(self, last: Games, played: _Moves) -> _Tally:
-        states = last.batch.states
+        states, status = last.batch.states, self._status(last.batch.states)
         return _Tally(
             moves=played.moves,
             steps=played.steps,
             illegal=played.refused != last.refused,
-            truncated=~self._status(states).terminated,
+            staggered=(last.decisions == _CUT) & ~status.finished,
+            truncated=~status.terminated,
             rounds=jax.vmap(self._game.spec.rounds)(states),
             returns=last.returns,
             member=last.member,
@@ -423,6 +409,7 @@ class Rollout:
 
     def _count(self, ticks: Trajectory, tally: _Tally) -> Counts:
         finished = ticks.finished.at[-1].set(False)  # the next rollout begins with that row
+        finished &= ~tally.staggered
         members = jnp.arange(self._scheme.size)[:, None, None]
         against = finished[None] & (tally.member[None] == members)
         return Counts(
@@ -447,7 +434,7 @@ class Rollout:
     def _max_wait(self) -> int:
         if self._config.max_wait >= 0:
             return self._config.max_wait
-        return 2 if self._config.scheme == "self" else 2 * self._num_players
+        return 1 if self._config.scheme == "self" else 2 * self._num_players
 
     def _few(self, games: Games) -> bool:
         return len(games.number) * self._config.num_seeds <= FEW_GAMES
@@ -478,10 +465,6 @@ class Rollout:
 def advances_memory(decided: jax.Array, observation: Observation) -> jax.Array:
     """A memory stands still at a forced move, as it does in play, even if the learner is asked."""
     return decided & (observation.allowed.sum(axis=-1) > 1)
-
-
-def _added(totals: jax.Array | None, rewards: jax.Array) -> jax.Array | None:
-    return None if totals is None else totals + rewards
 
 
 def _draw_members(keys: jax.Array, chances: jax.Array) -> jax.Array:

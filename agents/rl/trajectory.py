@@ -30,14 +30,16 @@ class Trajectory(NamedTuple):
     terminated: jax.Array  # bool: it ended by its rules, and was not truncated
     self_play: jax.Array  # bool: the learner has all seats of this game
     game: jax.Array  # int32: the column's number, counted over all devices
-    priority: jax.Array  # float32: the entropy, or the imitation loss if that is larger
     teacher_action: jax.Array  # int32: what `imitate` would play, or -1
     recorded: Any  # what `record` returned for the observer
     recorded_by_seat: Any  # [P, ...]: and for every seat
 
 
 class Batch(NamedTuple):
-    """What a loss reads. The arrays start with [T, B] at first, and with [N] in a minibatch."""
+    """What a loss reads. The arrays start with [T, B] at first, and with [N] in a minibatch.
+
+    A minibatch favours some rows, and its two weights make up for that. So weight every term.
+    """
 
     observation: Observation
     action: jax.Array
@@ -49,9 +51,6 @@ class Batch(NamedTuple):
     teacher_action: Any = None
     recorded: Any = None
     sequence: Any = None  # what `RecurrentPPO` needs to run the memories again
-    # In a minibatch, which favours uncertain decisions: a mean that is weighted by this too is the
-    # mean over the whole rollout.
-    stands_for: Any = None
 
     @classmethod
     def of(cls, trajectory: Trajectory, advantages: jax.Array, targets: jax.Array) -> "Batch":

@@ -60,10 +60,7 @@ def bytes_needed(config: Config, kind: TrainingGame, games: int, num_devices: in
     The layers of a user's network are not known, and count as those of a built-in one.
     """
     network, state = kind.network, jax.eval_shape(kind.wrapper.init, key_from_seed(0))
-    observation, choices = (
-        _bytes(network.observation_shapes),
-        network.observation_shapes.allowed.size,
-    )
+    observation, choices = network.observation_bytes, network.observation_shapes.allowed.size
     trunks = 1 if config.shared_trunk else 2
     one_pass = 6 * observation + 4 * (3 * trunks * sum(config.hidden) + 6 * choices)
     samples = games * config.rollout_length

@@ -1,7 +1,6 @@
 """A run's folder: its policies, checkpoint, metrics and plot."""
 
 import contextlib
-import dataclasses
 import json
 import os
 import re
@@ -136,4 +135,4 @@ class RunFolder:
 
 
 def _about(trainer: Trainer, progress: Progress) -> dict[str, Any]:
-    return {"config": dataclasses.asdict(trainer.config), "progress": progress._asdict()}
+    return {"config": dict(trainer.config), "progress": progress._asdict()}

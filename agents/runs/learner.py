@@ -1,6 +1,5 @@
 """Calls any algorithm for the trainer, and names its mistakes while it is traced."""
 
-import dataclasses
 import inspect
 import types
 from typing import Any
@@ -68,7 +67,7 @@ class Learner:
     def algorithm(self, network: Network, layout: Layout, hyper: Hyperparameters) -> Any:
         """An instance for one trace, since the settings that may change are traced values."""
         config = network.config
-        settings = dataclasses.asdict(config) | hyper._asdict() | {"layout": layout}
+        settings = dict(config) | hyper._asdict() | {"layout": layout}
         built_in = optimizers.muon if config.optimiser == "muon" else optimizers.adam
         optimizer = self._optimizer or built_in(hyper.learning_rate, config.max_grad_norm)
         if self._splits_games:

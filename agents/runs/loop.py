@@ -26,7 +26,7 @@ from .trainer import Trainer, TrainState
 from .update import Update
 
 _MOST_SECONDS_UNSAVED = 600
-_FEWEST_COMPILERS = 3  # for the first state, a rollout and the gradient steps
+_FEWEST_COMPILERS = 2  # for a rollout and the gradient steps
 
 
 @dataclasses.dataclass(frozen=True)
@@ -75,11 +75,8 @@ class Loop:
         pool = ThreadPoolExecutor(max(_FEWEST_COMPILERS, num_cores()))
         with contextlib.closing(bar), contextlib.ExitStack() as stack:
             stack.callback(pool.shutdown, cancel_futures=True)  # so that Ctrl-C need not wait
-            set_up = self._checkpoint or pool.submit(self.trainer.lower_init(self._params).compile)
             self._update = Update(self.trainer)
-            self._update.compile(pool, bar.update)
-            if isinstance(set_up, Future):
-                set_up.result()
+            self._update.compile(pool, bar.update)  # first, since the rollout takes longest
             self._state, self._progress = self._restore() if self._checkpoint else self._begin()
             self._update.wait()
         if not self._checkpoint:

@@ -1,7 +1,9 @@
 """What a run reports as it goes: metrics, evaluations, the best policy, the plot, the bar."""
 
 import contextlib
+import threading
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import jax
@@ -15,12 +17,16 @@ from powergrid_jax.core.seating import Seating
 
 from ..arena.intervals import wilson
 from ..arena.match import play_lineup
+from ..arena.schedule import Results
+from ..core.machine import num_cores
 from ..core.progress import progress_bar
 from ..networks.agent import PolicyAgent
 from . import cluster
 from .folder import Progress, Row, RunFolder
 from .tensorboard import Boards
 from .trainer import Trainer, TrainState
+
+_FIRST = 0.05  # of the steps, before the first evaluation, which has much to compile
 
 
 class _Hurry(Exception):
@@ -146,8 +152,8 @@ class MetricsLogger:
     def _due(self, steps: int) -> int:
         """How many evaluations are due by now. A single one falls on the last update."""
         total, count = self._config.total_steps, self._config.evaluations
-        at_start = count > 1 and steps > 0
-        return at_start + min(steps, total) * (count - at_start) // total
+        later = max(count - 1, min(count, 1))
+        return (count > 1 and steps >= _FIRST * total) + min(steps, total) * later // total
 
     def _summary(self, metrics: dict[str, Any]) -> Row:
         games = metrics.pop("games")
@@ -174,23 +180,36 @@ class MetricsLogger:
         return results
 
     def _evaluate(self, learner: PolicyAgent, seed: int, hurry: Callable[[], bool]) -> Row:
+        over = threading.Event()
+
         def go_on(*_: Any) -> None:
-            if hurry():
+            if hurry() or over.is_set():
                 raise _Hurry
 
         # The same deals every time, so that two policies differ by their play alone.
         key = jax.random.fold_in(key_from_seed(seed), 1 << 30)
-        win_rates, returns, distinct = {}, {}, 0
-        for name, rivals in self._eval_opponents.items():
+
+        def play(rivals: Seating) -> Results:
             lineup = Seating([learner, *rivals.agents], ["the learner", *rivals.names])
-            results, _ = play_lineup(self._spec, lineup, self._config.eval_games, key, go_on)
-            win_rates[name] = float(results.wins_of(0).mean())
-            returns[name] = float(results.returns_of(0).mean())
-            distinct += int((~results.repeats).sum())
+            return play_lineup(self._spec, lineup, self._config.eval_games, key, go_on)[0]
+
+        # A match keeps one core busy. The user's code is never called from two threads.
+        agents = [agent for rivals in self._eval_opponents.values() for agent in rivals.agents]
+        is_ours = learner.is_built_in and all(agent.is_built_in for agent in agents)
+        with ThreadPoolExecutor(num_cores()) as pool:
+            try:  # the last opponent is usually the slowest
+                played = (pool.map if is_ours else map)(
+                    play, reversed(self._eval_opponents.values())
+                )
+                results = dict(zip(self._eval_opponents, list(played)[::-1], strict=True))
+            finally:
+                over.set()
+        win_rates = {name: float(own.wins_of(0).mean()) for name, own in results.items()}
+        distinct = sum(int((~own.repeats).sum()) for own in results.values())
         mean = float(np.mean(list(win_rates.values())))
         return {
             "win_rate": mean,
             "win_rate_interval": list(wilson(mean * distinct, distinct)),
             "win_rates": win_rates,
-            "eval_return": float(np.mean(list(returns.values()))),
+            "eval_return": float(np.mean([own.returns_of(0).mean() for own in results.values()])),
         }

@@ -80,7 +80,7 @@ class Trainer:
         self._rollouts = [Rollout(config, g, self.network, i) for i, g in enumerate(games)]
 
         self._mesh = Mesh(np.array(self.devices), (DEVICES,))
-        self._init = jax.jit(self._first_states, compiler_options=compiler_options())
+        self._init = jax.jit(self._first_states, compiler_options=compiler_options(runs_once=True))
         # A program for each kind of game, so that those of many compile side by side.
         of_play = (_BY_GAME, _WHOLE, _WHOLE), (_BY_GAME, _PLAYED)
         self.plays = [
@@ -102,10 +102,6 @@ class Trainer:
     def init(self, params: Params = None) -> TrainState:
         """The first state. With `params`, every seed starts from those weights."""
         return self.place(jax.device_get(self._init(*self._init_arguments(params))))
-
-    def lower_init(self, params: Params) -> jax.stages.Lowered:
-        """Lowers `init`. Once the result is compiled, `init` neither traces nor compiles."""
-        return self._init.lower(*self._init_arguments(params))
 
     def shapes(self) -> TrainState:
         """What `init` returns, without the data."""

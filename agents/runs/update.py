@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 
 from ..core.compiling import compiler_options
+from ..core.machine import release_memory
 from ..rl.config import Hyperparameters
 from .trainer import Metrics, Trainer, TrainState
 
@@ -58,6 +59,7 @@ class Update:
         """Waits until the programs are compiled."""
         for program in self._programs:
             program.result()
+        release_memory()  # the compiler's, before the rollout's is taken
         zeros = functools.partial(jax.tree.map, lambda x: jnp.zeros_like(x, device=x.sharding))
         self._observations = zeros(self._observations)
 

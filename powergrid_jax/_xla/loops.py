@@ -55,14 +55,23 @@ def seldom(passes: int, test: Callable[[T], Bool], body: Callable[[T], T], value
     return by_device(value, cpu=cpu, gpu=functools.partial(while_at_most, passes, test, body))
 
 
+def least(values: jax.Array) -> jax.Array:
+    """The minimum along the last axis. A CPU gets two halves, as XLA is slow on more than 32."""
+    size = values.shape[-1]
+    half = min(size, -(-size // 16) * 8)
+    if size <= 32 or on_gpu():
+        return values.min(axis=-1)
+    return least(jnp.minimum(values[..., :half], values[..., -half:]))
+
+
 def smallest(values: jax.Array, count: int, filler: int) -> jax.Array:
     """The `count` smallest of different whole numbers below `filler`, in order, without a sort."""
     if on_gpu():  # more work, in two kernels
         places = (values[None, :] < values[:, None]).sum(axis=1)
         return jnp.where(places[None] == np.arange(count)[:, None], values[None], filler).min(1)
-    found = [fence(values.min())]
+    found = [fence(least(values))]
     while len(found) < count:
-        found.append(fence(jnp.where(values > found[-1], values, filler).min()))
+        found.append(fence(least(jnp.where(values > found[-1], values, filler))))
     return jnp.stack(found)
 
 

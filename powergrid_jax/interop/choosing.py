@@ -36,7 +36,7 @@ def observation_shape(wrapper: EnvWrapper) -> tuple[int, ...]:
 def short_name(game: Any, for_power_grid: str) -> str:
     """Fit for an id, such as ticket_to_ride. A user's game is named after its class."""
     try:
-        name = games.game_of(game).name
+        name = games.game_of(game)
     except ValueError:
         return type(game).__name__.lower()
     return for_power_grid if name == games.POWER_GRID else name.replace("-", "_")

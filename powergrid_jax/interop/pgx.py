@@ -41,7 +41,7 @@ class PgxState(pgx.State):  # type: ignore[misc]
 
     @property
     def env_id(self) -> str:
-        return _IDS[game_of(self._env).name]
+        return _IDS[game_of(self._env)]
 
     @property
     def game(self) -> AnyState:
@@ -62,7 +62,7 @@ class PgxEnv(pgx.Env):  # type: ignore[misc]
     version = "v0"
 
     def __init__(self, game: Any) -> None:
-        self.game, self._id = game, _IDS[game_of(game).name]
+        self.game, self._id = game, _IDS[game_of(game)]
 
     @property
     def id(self) -> str:

@@ -10,15 +10,15 @@ import jax.numpy as jnp
 import numpy as np
 
 from powergrid_jax._io.entries import Entry, fold, plain, shown
-from powergrid_jax._xla.packed import lookup
+from powergrid_jax._xla.packed import lookup_row
 from powergrid_jax._xla.states import as_index, index_below
 from powergrid_jax.core.chance import key_from_seed
+from powergrid_jax.core.env import BuiltInEnv
 from powergrid_jax.power_grid import engine, observations, positions
 from powergrid_jax.power_grid.boards.load import BoardSource, open_board
 from powergrid_jax.power_grid.observations import parts
 from powergrid_jax.power_grid.render import picture, scene, text
 from powergrid_jax.power_grid.rewards import REWARDS, Reward
-from powergrid_jax.power_grid.rules.actions import Meaning
 from powergrid_jax.power_grid.rules.load import RULE_SETS, changed_figures, load_rules
 from powergrid_jax.power_grid.rules.plants import Faces
 from powergrid_jax.power_grid.rules.ruleset import Rules
@@ -116,54 +116,23 @@ def _shared(rules: Rules) -> Rules:
     return rules
 
 
-class Env:
-    """A game of Power Grid, from `make`. It holds no state.
+class Env(BuiltInEnv[State]):
+    """A game of Power Grid, from `make`."""
 
-    The methods from `init` to `resample_hidden` are pure functions of one game, to be batched with
-    `jax.vmap`. Those after them work on plain Python values.
-    """
-
-    game = "power-grid"  # as files and flags name it
-    # For code that takes any game: `step` ignores an illegal action itself, and holds no scatter
-    # or sort.
-    is_packed = True
-
-    def __init__(self, rules: Rules, reward: Reward, settings: Mapping[str, Any]) -> None:
-        self._rules, self._reward, self._settings = rules, reward, settings
-        self._shortest_game = 3 * rules.num_players  # each buys a plant, buys fuel and builds
+    game = "power-grid"
+    _engine = engine
+    _observations = observations
+    _rules: Rules
+    _reward: Reward
 
     def __repr__(self) -> str:
-        arguments = {key: repr(value) for key, value in self._settings.items()}
-        if not isinstance(self._settings["board"], str):
-            arguments["board"] = f"{{'name': {self.board_name!r}, ...}}"
-        arguments.pop("figures", None)
-        if self.changed_figures:
-            arguments["figures"] = repr(self.changed_figures)
-        return f"Env({', '.join(f'{key}={value}' for key, value in arguments.items())})"
-
-    def __eq__(self, other: object) -> bool:
-        """Whether both are the same game, however their arguments and files were spelt."""
-        return isinstance(other, Env) and self._identity == other._identity
-
-    def __hash__(self) -> int:
-        return hash(self._identity)
+        settings = {key: value for key, value in self._settings.items() if key != "figures"}
+        changed = {"figures": self.changed_figures} if self.changed_figures else {}
+        return f"Env({self._listed(settings | changed)})"
 
     @property
-    def _identity(self) -> tuple[Rules, Reward, str]:
-        return self._rules, self._reward, self._settings["observation"]
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        """The arguments of `make` for this game, fit for JSON. A user's board is there in full."""
-        return plain(self._settings)
-
-    @property
-    def num_players(self) -> int:
-        return self._rules.num_players
-
-    @property
-    def board_name(self) -> str:
-        return self._rules.board.name
+    def _shortest_game(self) -> int:
+        return 3 * self.num_players  # each buys a plant, buys fuel and builds
 
     @property
     def regions(self) -> tuple[str, ...]:
@@ -213,31 +182,10 @@ class Env:
         """The board's, by name, each with its figures for this number of players."""
         return {name_of(rule): dataclasses.asdict(rule) for rule in special_rules(self._rules)}
 
-    @functools.cached_property
-    def action_names(self) -> tuple[str, ...]:
-        return self._rules.actions.names
-
-    @functools.cached_property
-    def action_meanings(self) -> tuple[Meaning, ...]:
-        """For each action: its `kind`, and the `plant`, `city`, `fuel`... that it is about."""
-        return self._rules.actions.meanings
-
-    @property
-    def num_actions(self) -> int:
-        return len(self.action_names)
-
     @property
     def action_tree(self) -> dict[str, list[str]]:
         """The paper's action tree: the children of each inner node, starting from "root"."""
         return {node: list(children) for node, children in self._rules.actions.tree.items()}
-
-    @functools.cached_property
-    def observation_names(self) -> tuple[str, ...]:
-        return observations.feature_names(self._settings["observation"], self._rules, self._shapes)
-
-    @property
-    def observation_size(self) -> int:
-        return len(self.observation_names)
 
     @property
     def part_names(self) -> dict[str, tuple[str, ...]]:
@@ -257,25 +205,11 @@ class Env:
             for part, group in groups.items()
         }
 
-    @functools.cached_property
-    def _shapes(self) -> Table:
-        return jax.eval_shape(lambda: self.init(jax.random.key(0)))._table
-
-    def init(self, key: jax.Array) -> State:
-        """A new game. All chance is drawn here, so `step` needs no key."""
-        return engine.init(self._rules, self._reward, key)
-
     def step(self, state: State, action: jax.Array | int) -> State:
         """Plays an index into `action_names`. An illegal one only sets `state.illegal`."""
         if self._one_game(state)._reward != self._reward:
             raise ValueError(f"this state comes from a game with another reward than {self!r}")
         return engine.step(state, as_index("action", action))
-
-    def observe(self, state: State, seat: jax.Array | int) -> jax.Array:
-        """float32[observation_size]: what `seat` sees. A traced seat out of range is clipped."""
-        name, table = self._settings["observation"], self._one_game(state)._table
-        observer = index_below("seat", seat, self.num_players)
-        return observations.observe(name, self._rules, table, observer)
 
     def observe_parts(self, state: State, seat: jax.Array | int) -> dict[str, jax.Array]:
         """All of the observation "full", as float32 arrays from 0 to 1, by kind of thing.
@@ -286,14 +220,6 @@ class Env:
         """
         observer = index_below("seat", seat, self.num_players)
         return parts.observe_parts(self._rules, self._one_game(state)._table, observer)
-
-    def random_action(self, key: jax.Array, state: State) -> jax.Array:
-        """Uniform over the legal actions."""
-        return engine.random_action(key, self._one_game(state))
-
-    def nth_legal_action(self, state: State, n: jax.Array | int) -> jax.Array:
-        """The legal action with `n` legal actions before it, or the last. Cheap, for search."""
-        return engine.nth_legal_action(self._one_game(state), as_index("n", n))
 
     def plant_cards(self, state: State) -> Faces:
         """`needs`, `powers` and `fuels`, by plant number. They can depend on the regions."""
@@ -306,12 +232,8 @@ class Env:
         """
         rules, table = self._rules, self._one_game(state)._table
         start = index_below("city", city, rules.num_cities)
-        routes = lookup(rules.routes, rules.region_set(table), start)
+        routes = lookup_row(rules.routes, rules.region_set(table), start)
         return routes[: rules.num_cities].astype(jnp.int32)
-
-    def resample_hidden(self, key: jax.Array, state: State) -> State:
-        """The same table, with a fresh draw of all that the player to move cannot see."""
-        return engine.resample_hidden(key, self._one_game(state))
 
     def from_setup(self, setup: Mapping[str, Any]) -> State:
         """The first state of the game with this set-up."""
@@ -356,10 +278,6 @@ class Env:
             return positions.full_position(self._rules, table, seat)
         return positions.position(self._rules, table)
 
-    def winners(self, state: State) -> list[int]:
-        """The seats in first place. Empty unless the game has terminated."""
-        return [int(seat) for seat in np.flatnonzero(self._one_game(state).winners)]
-
     def standings(self, state: State) -> list[dict[str, int]]:
         """A row for each seat of a terminated game, best first, with all the tie-breaks."""
         if not self._one_game(state).terminated:
@@ -381,15 +299,6 @@ class Env:
         form = Entry(form, "form").choice("choice", ["svg", "text"])
         seen = scene.look(self._one_game(state), seat, players, self.changed_figures)
         return picture.draw(seen) if form == "svg" else text.write(seen)
-
-    def _one_game(self, state: State) -> State:
-        if not isinstance(state, State):
-            raise ValueError(f"expected a State, not {shown(state)}")
-        if state._rules is not self._rules and state._rules != self._rules:
-            raise ValueError(f"this state comes from another game than {self!r}")
-        if shape := np.shape(state.illegal):
-            raise ValueError(f"expected one game, not a batch of shape {shape}; use jax.vmap")
-        return state
 
     def _on_host(self, state: State) -> Table:
         """The table in Python's numbers, with NumPy arrays for the long rows."""

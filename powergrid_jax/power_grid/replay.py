@@ -16,7 +16,7 @@ from powergrid_jax.power_grid.state import State
 _BID_RANGE = re.compile(r"bid_(\d{1,9})\.\.(\d{1,9})")  # a file's shorthand, and no action
 
 
-class PowerGridReplay(Replay):
+class GameReplay(Replay):
     newest_format = 2
     arguments = tuple(inspect.signature(make).parameters)
     boards = staticmethod(built_in)

@@ -48,7 +48,7 @@ def step(state: State, action: jax.Array) -> State:
 def _step(state: State, action: jax.Array) -> State:
     rules, table = state._rules, state._table
     has_bit = lookup(state._legal, action >> 5) >> (action & WORD - 1) & 1 == 1
-    legal = has_bit & (action >= 0) & (action < len(rules.actions))
+    legal = has_bit & (action >= 0) & (action < len(rules.action_meanings))
     moved = legal & (table.phase != OVER)
     after = jax.tree.map(
         as_stored, turns.play(rules, table, jnp.where(moved, action, rules.no_action))
@@ -80,7 +80,7 @@ def nth_legal_action(state: State, n: jax.Array) -> jax.Array:
 
 
 def _legal_set(state: State) -> Bits:
-    size = len(state._rules.actions)
+    size = len(state._rules.action_meanings)
     words = (lax.index_in_dim(state._legal, i, keepdims=False) for i in range(-(-size // WORD)))
     return Bits(tuple(words), size)
 

@@ -1,17 +1,15 @@
 """`make`, and the environment that it returns."""
 
-import functools
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import jax
-import numpy as np
 
-from powergrid_jax._io.entries import Entry, plain, shown
-from powergrid_jax._xla.states import as_index, index_below
+from powergrid_jax._io.entries import Entry, plain
+from powergrid_jax._xla.states import as_index
+from powergrid_jax.core.env import BuiltInEnv
 from powergrid_jax.ticket_to_ride import engine, observations, positions, setups
-from powergrid_jax.ticket_to_ride.actions import Meaning
 from powergrid_jax.ticket_to_ride.board import ROW, Board, BoardSource, open_board, read_board
 from powergrid_jax.ticket_to_ride.options import RULE_SETS, Options, check_supply, read_options
 from powergrid_jax.ticket_to_ride.render import picture, scene, text
@@ -64,54 +62,26 @@ def make(
         ),
         "reward": Entry(reward, "reward").choice("choice", REWARDS),
     }
-    return Env(shared_rules(laid_out, chosen, seats), settings | changed)
+    return Env(shared_rules(laid_out, chosen, seats), settings["reward"], settings | changed)
 
 
-class Env:
-    """A game of Ticket to Ride, from `make`. It holds no state.
-
-    The methods from `init` to `resample_hidden` are pure functions of one game, to be batched with
-    `jax.vmap`. Those after them work on plain Python values.
-    """
+class Env(BuiltInEnv[State]):
+    """A game of Ticket to Ride, from `make`."""
 
     game = GAME
-    # For code that takes any game: `step` ignores an illegal action itself, and on a CPU holds no
-    # scatter or sort.
-    is_packed = True
-
-    def __init__(self, rules: Rules, settings: Mapping[str, Any]) -> None:
-        self._rules, self._settings = rules, settings
-        self._observation, self._reward = settings["observation"], settings["reward"]
-        # Nobody is skipped until the row has been taken.
-        claims = math.ceil((rules.board.cars - rules.options.end_cars) / rules.longest_route)
-        self._shortest_game = rules.num_players + min(claims, rules.options.max_turns, ROW)
+    _engine = engine
+    _observations = observations
+    _rules: Rules
+    _reward: str
 
     def __repr__(self) -> str:
-        arguments = {key: repr(value) for key, value in self._settings.items()}
-        if not isinstance(self._settings["board"], str):
-            arguments["board"] = f"{{'name': {self.board_name!r}, ...}}"
-        listed = ", ".join(f"{key}={value}" for key, value in arguments.items())
-        return f"ticket_to_ride.Env({listed})"
-
-    def __eq__(self, other: object) -> bool:
-        """Whether both are the same game, however their arguments and files were spelt."""
-        return isinstance(other, Env) and self._identity == other._identity
-
-    def __hash__(self) -> int:
-        return hash(self._identity)
+        return f"ticket_to_ride.Env({self._listed(self._settings)})"
 
     @property
-    def _identity(self) -> tuple[Rules, str, str]:
-        return self._rules, self._observation, self._reward
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        """The arguments of `make` for this game, fit for JSON. A user's board is there in full."""
-        return plain(self._settings)
-
-    @property
-    def num_players(self) -> int:
-        return self._rules.num_players
+    def _shortest_game(self) -> int:
+        """Nobody is skipped until the row has been taken."""
+        claims = math.ceil((self.board.cars - self.options.end_cars) / self._rules.longest_route)
+        return self.num_players + min(claims, self.options.max_turns, ROW)
 
     @property
     def board(self) -> Board:
@@ -119,35 +89,9 @@ class Env:
         return self._rules.board
 
     @property
-    def board_name(self) -> str:
-        return self._rules.board.name
-
-    @property
     def options(self) -> Options:
         """All of them, changed or not."""
         return self._rules.options
-
-    @functools.cached_property
-    def action_names(self) -> tuple[str, ...]:
-        return tuple(self._rules.actions)
-
-    @property
-    def action_meanings(self) -> tuple[Meaning, ...]:
-        """For each action: its `kind`, and the `slot`, `places`, `route`... that it is about."""
-        return self._rules.meanings
-
-    @property
-    def num_actions(self) -> int:
-        return len(self._rules.actions)
-
-    @functools.cached_property
-    def observation_names(self) -> tuple[str, ...]:
-        shapes = jax.eval_shape(lambda: self.init(jax.random.key(0)))._table
-        return observations.feature_names(self._observation, self._rules, shapes)
-
-    @property
-    def observation_size(self) -> int:
-        return len(self.observation_names)
 
     @property
     def observation_choices(self) -> tuple[int, ...] | None:
@@ -155,32 +99,15 @@ class Env:
 
         Only with `endless_piles` can a hand hold more.
         """
-        return observations.paper_choices(self._rules) if self._observation == "paper" else None
-
-    def init(self, key: jax.Array) -> State:
-        """A new game. It holds the seed of all its draws, so `step` needs no key."""
-        return engine.init(self._rules, self._reward, key)
+        return (
+            observations.paper_choices(self._rules)
+            if self._settings["observation"] == "paper"
+            else None
+        )
 
     def step(self, state: State, action: jax.Array | int) -> State:
         """Plays an index into `action_names`. An illegal one only sets `state.illegal`."""
         return engine.step(self._with_this_reward(state), as_index("action", action))
-
-    def observe(self, state: State, seat: jax.Array | int) -> jax.Array:
-        """float32[observation_size]: what `seat` sees. A traced seat out of range is clipped."""
-        table, observer = self._one_game(state)._table, index_below("seat", seat, self.num_players)
-        return observations.observe(self._observation, self._rules, table, observer)
-
-    def random_action(self, key: jax.Array, state: State) -> jax.Array:
-        """Uniform over the legal actions."""
-        return engine.random_action(key, self._one_game(state))
-
-    def nth_legal_action(self, state: State, n: jax.Array | int) -> jax.Array:
-        """The legal action with `n` legal actions before it, or the last. Cheap, for search."""
-        return engine.nth_legal_action(self._one_game(state), as_index("n", n))
-
-    def resample_hidden(self, key: jax.Array, state: State) -> State:
-        """The same table, with a fresh draw of all that the player to move cannot see."""
-        return engine.resample_hidden(key, self._one_game(state))
 
     def from_setup(self, setup: Mapping[str, Any]) -> State:
         """The first state of the game that draws these `cards` and `tickets`, in this order.
@@ -212,10 +139,6 @@ class Env:
             seat = Entry(seat, "seat").integer(0, self.num_players - 1)
         return positions.position(self._one_game(state), Entry(full, "full").flag(), seat)
 
-    def winners(self, state: State) -> list[int]:
-        """The seats in first place. Empty unless the game has terminated."""
-        return [int(seat) for seat in np.flatnonzero(self._one_game(state).winners)]
-
     def standings(self, state: State) -> list[dict[str, int]]:
         """A row for each seat of a terminated game, best first, with all the tie-breaks."""
         if not self._one_game(state).terminated:
@@ -237,15 +160,6 @@ class Env:
         form = Entry(form, "form").choice("choice", ["svg", "text"])
         seen, rules = scene.look(self._one_game(state), seat, players), self._settings["rules"]
         return picture.draw(seen, rules) if form == "svg" else text.write(seen, rules)
-
-    def _one_game(self, state: State) -> State:
-        if not isinstance(state, State):
-            raise ValueError(f"expected a State of Ticket to Ride, not {shown(state)}")
-        if state._rules is not self._rules and state._rules != self._rules:
-            raise ValueError(f"this state comes from another game than {self!r}")
-        if shape := np.shape(state.illegal):
-            raise ValueError(f"expected one game, not a batch of shape {shape}; use jax.vmap")
-        return state
 
     def _with_this_reward(self, state: State) -> State:
         if (self._one_game(state)._gains is not None) != (self._reward == "paper"):

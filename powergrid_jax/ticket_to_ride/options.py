@@ -11,16 +11,32 @@ MAX_TURNS = 10_000  # with endless piles, the copies of a card or a ticket then 
 
 
 class Options(NamedTuple):
-    endless_piles: bool = False  # a pile that has run out is replaced by a complete new set
-    tickets_dealt: int = 3  # the size of an offer
-    tickets_kept_at_start: int = 2  # the fewest kept from the first offer
-    return_tickets: bool = False  # those not kept go under the pile, not out of the game
-    three_wilds: bool = False  # three face-up wilds clear the row
-    own_both_twins: bool = True  # from four players up, one may own both halves of a double route
-    end_cars: int = 3  # the end comes when a player has this many cars or fewer
-    last_round: bool = False  # everyone then has one more turn
-    longest_bonus: int = 0  # points for the longest line
-    tie_breaks: bool = False  # most done tickets, then the bonus
+    """The defaults are the paper's.
+
+    Attributes:
+        endless_piles: a pile that has run out is replaced by a complete new set.
+        tickets_dealt: the size of an offer.
+        tickets_kept_at_start: the fewest to keep of the first offer.
+        return_tickets: those that are not kept go under the pile, not out of the game.
+        three_wilds: three face-up wilds clear the row.
+        own_both_twins: from four players up, one may own both halves of a double route.
+        end_cars: the end comes when a player has this many cars or fewer.
+        last_round: everyone then has one more turn.
+        longest_bonus: points for the longest line.
+        tie_breaks: equal scores go by done tickets, then by the bonus.
+        max_turns: a game ends and is scored after this many turns.
+    """
+
+    endless_piles: bool = False
+    tickets_dealt: int = 3
+    tickets_kept_at_start: int = 2
+    return_tickets: bool = False
+    three_wilds: bool = False
+    own_both_twins: bool = True
+    end_cars: int = 3
+    last_round: bool = False
+    longest_bonus: int = 0
+    tie_breaks: bool = False
     max_turns: int = 1000
 
 

@@ -11,7 +11,7 @@ from powergrid_jax.ticket_to_ride.options import Options
 from powergrid_jax.ticket_to_ride.state import State
 
 
-class TicketToRideReplay(Replay):
+class GameReplay(Replay):
     newest_format = 1
     arguments = ("observation", "reward", *Options._fields)
     boards = staticmethod(built_in)

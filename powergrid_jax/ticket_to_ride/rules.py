@@ -92,12 +92,12 @@ class Rules:
         return self.twin_closes_to_others or not self.options.own_both_twins
 
     @functools.cached_property
-    def actions(self) -> dict[str, Meaning]:
+    def action_meanings(self) -> dict[str, Meaning]:
         return list_actions(self.board, self.options.tickets_dealt)
 
     @functools.cached_property
     def meanings(self) -> tuple[Meaning, ...]:
-        return tuple(self.actions.values())
+        return tuple(self.action_meanings.values())
 
     @property
     def first_claim(self) -> int:
@@ -106,7 +106,7 @@ class Rules:
     @property
     def no_action(self) -> int:
         """It matches no rule, and has an empty entry in the tables by action."""
-        return len(self.actions)
+        return len(self.action_meanings)
 
     @functools.cached_property
     def claims(self) -> Catalogue[Claim]:
@@ -131,7 +131,7 @@ class Rules:
     @property
     def action_words(self) -> int:
         """A set of actions is an array of so many words. XLA is quicker with a multiple of 4."""
-        return padded(len(self.actions), 4 * WORD) // WORD
+        return padded(len(self.action_meanings), 4 * WORD) // WORD
 
     @functools.cached_property
     def claims_within(self) -> np.ndarray:

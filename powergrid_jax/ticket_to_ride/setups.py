@@ -53,7 +53,7 @@ def read(first: State, reward: str, actions: Sequence[int] | None) -> dict[str, 
         for number, action in enumerate(actions or ()):
             state = engine.step(state, np.int32(action))
             if not state._moved:
-                name = list(rules.actions)[action]
+                name = list(rules.action_meanings)[action]
                 raise ValueError(f"actions[{number}]: {name!r} cannot be played at that point")
         draws = max(int(source.drawn) for source in _sources(state))
         if draws <= room:

@@ -46,7 +46,7 @@ class State:
     def legal_action_mask(self) -> jax.Array:
         """bool[A]. In a finished game only `draw_pile` is legal, and changes nothing."""
         bits = self._legal[:, None] >> np.arange(32, dtype=np.int32)[None, :] & 1
-        return bits.astype(bool).ravel()[: len(self._rules.actions)]
+        return bits.astype(bool).ravel()[: len(self._rules.action_meanings)]
 
     @property
     @derived

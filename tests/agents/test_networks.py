@@ -105,7 +105,8 @@ def test_each_seed_has_its_own_first_weights():
 
 def test_several_seeds_need_no_batched_decomposition():
     """Several of those at once can wait for each other's threads for ever."""
-    program = RunSetup(Nim(), {"num_seeds": 3}, None).trainer().lower_init(None).as_text()
+    trainer = RunSetup(Nim(), {"num_seeds": 3}, None).trainer()
+    program = trainer._init.lower(*trainer._init_arguments(None)).as_text()
     calls = [line for line in program.splitlines() if "geqrf" in line or "orgqr" in line]
     assert calls
     assert all('num_batch_dims = "0"' in call for call in calls)

@@ -245,17 +245,3 @@ def test_a_league_of_format_4_keeps_its_later_opponents_to_its_first_games():
     config = {"opponents": ["expert", "random"], "league_games": 2}
     migrated = CHECKPOINT.migrations[3](TensorFile(FIXTURES, arrays, {"config": config}))
     assert migrated.about["config"]["opponents_by_game"] == [[0, 1], [0, 1], [0]]
-
-
-@pytest.mark.parametrize(
-    ("given", "expected"),
-    [
-        ({}, (4096, 4e-3)),
-        ({"num_envs": 1024, "optimiser": "adam"}, (2048, 1e-3)),
-        ({"init_from": "champion"}, (4096, 1e-3)),
-        ({"init_from": "champion", "num_envs": 8, "minibatch_size": 9, "learning_rate": 1}, (9, 1)),
-    ],
-)
-def test_the_minibatch_and_the_learning_rate_suit_the_run_unless_they_are_given(given, expected):
-    config = RunSetup(None, given, None).config
-    assert (config.minibatch_size, config.learning_rate) == expected

@@ -59,6 +59,14 @@ def test_an_example_is_short_and_uses_public_names_alone(title):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("algorithm", ["mmd", "pqn"])
+def test_a_baseline_learns_from_the_wheel(algorithm, installed):
+    code = EXAMPLES[NIM].replace("train(Nim(),", f"train(Nim(), algorithm={algorithm!r},")
+    assert algorithm in code
+    installed.run("-c", f"{code}\nassert {CHECKS[NIM]}")
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("title", only([NIM, "A graph network", "An auxiliary head"], CHECKS))
 def test_an_example_runs_from_the_wheel(title, installed):
     alone = "assert not [name for name in sys.modules if '.games.power_grid' in name]"

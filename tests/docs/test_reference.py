@@ -37,6 +37,6 @@ def test_every_argument_and_every_field_of_a_result_is_described():
 
 
 def test_the_defaults_for_a_users_game_are_as_stated():
-    stated = re.search(r"suit short games:(.*?)\n\n", PAGE, re.DOTALL)[1]
+    stated = re.search(r"chosen on connect four:(.*?)\n\n", PAGE, re.DOTALL)[1]
     values = {name: float(value) for name, value in re.findall(r"`(\w+)=(.*?)`", stated)}
-    assert values | {"minibatch_size": 100} == GameSpec(Nim()).training_defaults(100)
+    assert values == GameSpec(Nim()).training_defaults()

@@ -14,6 +14,7 @@ import numpy as np
 
 import powergrid_jax as pg
 from powergrid_jax._xla.fences import fence
+from powergrid_jax._xla.loops import least
 
 from . import expansion
 from .action_encoding import ActionTable
@@ -61,6 +62,11 @@ class DerivedFeatures(View):
 
     def rivals_most(self, by_seat: jax.Array, floor: float = 0) -> jax.Array:
         return fence(functools.reduce(jnp.maximum, self._of_rivals(by_seat, floor)))
+
+    def rivals_least(self, prices: jax.Array, most: int) -> jax.Array:
+        """int32[C], from int32[P, C]: the lowest among the rivals, and at `most` that."""
+        own = fence([(self.seat == seat) * UNAVAILABLE for seat in range(len(prices))])
+        return fence(functools.reduce(jnp.minimum, map(jnp.maximum, prices, own)).clip(max=most))
 
     def _of_rivals(self, by_seat: jax.Array, mine: float) -> Iterable[jax.Array]:
         return (jnp.where(self.seat == seat, mine, row) for seat, row in enumerate(by_seat))
@@ -261,14 +267,13 @@ class DerivedFeatures(View):
     @functools.cached_property
     def cheapest_houses(self) -> jax.Array:
         """int32[P]: the price of each seat's cheapest city."""
-        return self.everyones_build_prices.min(axis=1)
+        return least(self.everyones_build_prices)
 
     @functools.cached_property
     def rivals_routes(self) -> jax.Array:
         """int32[C]: the shortest route from any rival's network, or UNAVAILABLE."""
-        state = self.state
-        routes = jnp.where(self.everyones_cities[:, None] > 0, state.routes, UNAVAILABLE)
-        return -self.rivals_most(-routes, -UNAVAILABLE)
+        no_network = fence((self.everyones_cities == 0) * UNAVAILABLE)
+        return self.rivals_least(jnp.maximum(self.state.routes, no_network[:, None]), UNAVAILABLE)
 
     @functools.cached_property
     def city_prices(self) -> jax.Array:

@@ -9,10 +9,12 @@ import numpy as np
 
 import powergrid_jax as pg
 from powergrid_jax._xla.fences import fence
+from powergrid_jax._xla.loops import least
 
-from .view import UNAVAILABLE, View
+from .view import UNAVAILABLE, View, closed
 
 HORIZON = 7  # houses planned ahead
+_FORGOTTEN = 1 << 20  # more than any price
 
 
 class Expansion(NamedTuple):
@@ -36,17 +38,17 @@ def expand(view: View) -> Expansion:
     state, prices = view.state, view.build_prices
     cities = np.arange(prices.shape[0], dtype=np.int32)
     bits = len(cities).bit_length()
-    houses = jnp.where(view.open_cities, view.house_prices, UNAVAILABLE)
+    houses = view.open_house_prices
     by_route = view.own(view.everyones_route_prices) if view.restricts_building else prices
     jumps = view.own(view.everyones_jump_prices) if "start_cities" in view.special_rules else None
     spent, order, costs = jnp.int32(0), [], []
     for built in range(HORIZON):
-        cheapest = (prices << bits | cities).min()  # much quicker than argmin and a gather
+        cheapest = least(prices << bits | cities)  # much quicker than argmin and a gather
         city = fence(cheapest & (1 << bits) - 1)
         spent += cheapest >> bits
         order.append(city)
         costs.append(spent)
-        houses = jnp.where(cities == city, UNAVAILABLE, houses)
+        houses = fence(closed(houses, cities == city))
         from_city = houses + view.env.routes_from(state, city)
         starts = (view.num_cities == 0) & (built == 0)
         if jumps is not None:
@@ -56,7 +58,9 @@ def expand(view: View) -> Expansion:
             )
             jumps = jnp.where(cities == city, UNAVAILABLE, jumps)
             from_city = jnp.where(state.round == 1, UNAVAILABLE, from_city)
-        by_route = jnp.where(starts | (cities == city), from_city, jnp.minimum(by_route, from_city))
+        # A first house leaves only the routes from its own city.
+        forgotten = fence(starts * _FORGOTTEN) | (cities == city) * _FORGOTTEN
+        by_route = fence(jnp.minimum(by_route | forgotten, from_city))
         prices = by_route if jumps is None else jnp.minimum(by_route, jumps)
     return fence(Expansion(order[0], tuple(costs)))
 

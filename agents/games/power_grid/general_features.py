@@ -10,6 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+import powergrid_jax as pg
 from powergrid_jax._xla.fences import fence
 
 from .derived_features import DerivedFeatures
@@ -24,6 +25,13 @@ _SPECIAL_RULES = (
     *("one_unit_per_turn", "order_after_auction", "outages", "planned_economy"),
     *("plants_under_step3", "start_cities", "step2_plants", "step3_fuel_tax"),
 )
+
+
+def fuel_roles(env: pg.Env) -> dict[str, int]:
+    """The rule sets give these roles to different fuels."""
+    first, second = env.figures["hybrid_fuels"]
+    plain, uranium = (fuel for fuel in range(len(env.fuels)) if fuel not in (first, second))
+    return {"plain": plain, "hybrid_1": first, "hybrid_2": second, "uranium": uranium}
 
 
 def table(derived: DerivedFeatures) -> Columns:

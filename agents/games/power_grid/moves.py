@@ -11,12 +11,13 @@ import numpy as np
 
 import powergrid_jax as pg
 from powergrid_jax._xla.fences import fence
+from powergrid_jax._xla.loops import least
 
 from .action_encoding import usual_kind
 from .cards import Load
 from .derived_features import DerivedFeatures
 from .features import Columns, fuel_bill
-from .view import UNAVAILABLE
+from .view import closed
 
 
 class Moves:
@@ -208,23 +209,17 @@ def _purchases(moves: Moves) -> Columns:
 def _cities(moves: Moves) -> Columns:
     derived, city = moves.derived, moves.city
     (near, far, apart), ids = derived.surroundings, np.arange(len(derived.env.cities))
-    houses = jnp.where(derived.open_cities, derived.house_prices, UNAVAILABLE)
-    onward = (
-        jax.vmap(derived.env.routes_from, in_axes=(None, 0))(derived.state, city) + houses[None]
-    )
-    onward = jnp.where(ids[None] == city[:, None], UNAVAILABLE, onward).min(axis=1)
+    routes = jax.vmap(derived.env.routes_from, in_axes=(None, 0))(derived.state, city)
+    onward = least(closed(routes + derived.open_house_prices[None], ids[None] == city[:, None]))
     rivals_prices = derived.everyones_build_prices - derived.cheapest_houses[:, None]
-    rivals_detour = functools.reduce(
-        jnp.minimum,
-        (jnp.where(derived.seat == seat, 20, row) for seat, row in enumerate(rivals_prices)),
-    )
+    rivals_detour = derived.rivals_least(rivals_prices, 20)
     return {
-        "extra_price": (moves.city_price - derived.city_prices.min()).clip(0, 20) / 4,
+        "extra_price": (moves.city_price - least(derived.city_prices)).clip(0, 20) / 4,
         "house_price": derived.house_prices[city] / 10,
         "room_near": near[city],
         "room_far": far[city] / 3,
         "rivals_route": apart[city] / 10,
-        "rivals_detour": fence(rivals_detour)[city] / 8,
+        "rivals_detour": rivals_detour[city] / 8,
         "next_city": onward.clip(max=40) / 10 - 1,
     }
 

@@ -34,6 +34,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "gae_lambda": 0.97,
         "clip_range": 0.15,
         "entropy_coef": 0.005,
+        "anneal_entropy": False,
         "value_coef": 0.7,
         "max_grad_norm": 0.5,
     },
@@ -47,7 +48,10 @@ PRESETS: dict[str, dict[str, Any]] = {
         "num_envs": 24_576,
         "rollout_length": 48,
         "stagger": False,
+        "keep": 0.375,
         "minibatch_size": 6144,
+        "clip_range": 0.2,
+        "value_coef": 2.0,
         "margin": 0.5,
         "gae_lambda": 0.98,  # with less, errors in the values hold a strong policy back
         "entropy_coef": 0.008,  # at 0.002 it stopped trying some good plants at all

@@ -3,6 +3,8 @@
 Saved policies depend on this choice, so a change needs a new policy format.
 """
 
+import collections
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -10,12 +12,13 @@ import numpy as np
 from powergrid_jax._xla.fences import fence
 from powergrid_jax._xla.loops import smallest
 
-from .action_encoding import ActionTable
+from .action_encoding import ActionTable, usual_kind
 from .derived_features import DerivedFeatures
 from .view import UNDECIDED
 
 SIZE = 8  # the plant market, and one vector of a CPU
 NO_MOVE = -1
+_MOST_RUNS = 8  # ways to run one plant: a hybrid that needs seven units
 _PLACES = np.arange(SIZE, dtype=np.int32)
 _RAISES = np.array([0, 1, 2, 4, 6, 9, 14, 19], np.int32)  # beyond the least bid, with bids="any"
 
@@ -46,6 +49,30 @@ def draw_up(derived: DerivedFeatures) -> jax.Array:
     # Under a special rule, none of the above may be legal while a move is still due.
     stuck = ~may_pass & ~allowed.any()
     return fence(jnp.where(stuck, first_legal, jnp.where(allowed, actions, NO_MOVE)))
+
+
+def with_unlisted(derived: DerivedFeatures, ranks: jax.Array) -> jax.Array:
+    """The shortlist, with the legal actions of these `ranks` for its last place, none twice."""
+    listed, others = draw_up(derived)[:-1], legal_actions(derived, ranks)
+    repeated = (others[:, None] == listed[None]).any(axis=1) | (others == the_pass(derived))
+    return fence(jnp.concatenate([listed, jnp.where(repeated, NO_MOVE, others)]))
+
+
+def one_at_random(derived: DerivedFeatures) -> jax.Array:
+    """int32[1]: a rank. It is a hash of what the observer sees, since observing takes no key."""
+    state, mixed = derived.state, jnp.uint32(0)
+    seen = derived.money, state.round, state.auction_bid, derived.market[0], derived.numbers[0]
+    for part in seen:
+        mixed = (mixed + part.astype(jnp.uint32)) * np.uint32(0x9E3779B1)
+        mixed ^= mixed >> 15
+    return ((mixed >> 1).astype(jnp.int32) % state.num_legal_actions)[None]
+
+
+def every_rank(derived: DerivedFeatures) -> jax.Array:
+    """As many as any state of this game has legal actions, the pass included."""
+    kinds = collections.Counter(usual_kind(meaning.kind) for meaning in derived.env.action_meanings)
+    kinds["auction"], kinds["run"] = SIZE, _MOST_RUNS * derived.slots
+    return jnp.arange(1 + max(kinds.values()), dtype=jnp.int32)
 
 
 def legal_actions(derived: DerivedFeatures, ranks: jax.Array) -> jax.Array:

@@ -46,7 +46,7 @@ class PowerGrid(GameSpec):
         "champion-v1": "whichever of those two suits the rules",
     }
     former_champions: ClassVar = {1: "champion-v1", 2: "champion-v2", 3: "champion-v3"}
-    networks = ("scoring", "general", "flat")
+    networks = ("general", "scoring", "flat")
     options = tuple(inspect.signature(pg.make).parameters)
     presets = PRESETS
     has_rounds = has_shaping = True
@@ -84,15 +84,15 @@ class PowerGrid(GameSpec):
             differing["board"] = f"another {name}" if name == self.game.board_name else name
         return differing
 
-    def training_defaults(self, num_envs: int) -> dict[str, Any]:
+    def training_defaults(self) -> dict[str, Any]:
         return {}  # the flags' own were tuned for this game
 
     def network(self, architecture: Architecture) -> Network:
-        from .general import General  # late, since they need flax
-        from .scoring import Scoring
+        if architecture.kind not in ("general", "scoring"):
+            return super().network(architecture)
+        from .scoring import Scoring  # late, since it needs flax
 
-        own = {"scoring": Scoring, "general": General}.get(architecture.kind)
-        return own(self.wrapper, architecture) if own else super().network(architecture)
+        return Scoring(self.wrapper, architecture)
 
     def champion(self) -> Path:
         return self.other_champion("champion-v3")
@@ -150,3 +150,6 @@ class PowerGrid(GameSpec):
     @property
     def save_game(self) -> Callable[..., None]:
         return pg.save_game
+
+
+SPEC = PowerGrid

@@ -203,12 +203,17 @@ class View:
         return self.build_prices < UNAVAILABLE
 
     @functools.cached_property
+    def open_house_prices(self) -> jax.Array:
+        """int32[C]: the price of the mover's next house, without a route, or UNAVAILABLE."""
+        return fence(closed(self.house_prices, ~self.open_cities))
+
+    @functools.cached_property
     def everyones_route_prices(self) -> jax.Array:
         """int32[P, C]: house and route together, without a jump, or UNAVAILABLE."""
         state, houses = self.state, self.house_prices[None]
         if self.restricts_building:
             return _or_unavailable(state.build_prices)
-        return jnp.where((houses > 0) & ~state.cities, state.routes + houses, UNAVAILABLE)
+        return closed(state.routes + houses, (houses == 0) | state.cities)
 
     @functools.cached_property
     def everyones_jump_prices(self) -> jax.Array:
@@ -245,6 +250,11 @@ class View:
         price = jnp.where(self.crossings, self.own(self.everyones_build_prices), UNAVAILABLE).min()
         is_late = self.crossings.sum() <= _LAST_CROSSINGS * self.env.num_players
         return fence((at_home < self.end + _SPARE_CITIES) & is_late & (price <= self.money))
+
+
+def closed(prices: jax.Array, where: jax.Array) -> jax.Array:
+    """`prices`, but UNAVAILABLE `where`. A CPU would make branches of a `jnp.where`."""
+    return jnp.maximum(prices, where * UNAVAILABLE)
 
 
 def _from_no_units(prices: jax.Array) -> jax.Array:

@@ -35,6 +35,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         # With its tanh, 0 and 0.95, a learner soon stops exploring, and loses to `base`.
         "activation": "relu",
         "entropy_coef": 0.05,
+        "anneal_entropy": False,
         "gae_lambda": 0.8,
     }
 }

@@ -69,14 +69,13 @@ class TicketToRide(GameSpec):
                 differing[name] = value
         return differing
 
-    def training_defaults(self, num_envs: int) -> dict[str, Any]:
+    def training_defaults(self) -> dict[str, Any]:
         is_short = self.game.board.cars < _MANY_CARS
         defaults = {
             "total_steps": 20_000_000,
             "rollout_length": 16 if is_short else 32,
             "stagger": not is_short,
             "keep": 0.75,
-            "minibatch_size": min(max(num_envs, 64), 2048),
             "gae_lambda": 0.8 if is_short else 0.9,
             "entropy_coef": 0.02 if is_short else 0.01,
         }
@@ -133,3 +132,6 @@ class TicketToRide(GameSpec):
         others = ~np.eye(self.game.num_players, dtype=bool)
         best = jnp.where(others, state.scores[None], state.scores.min()).max(axis=1)
         return jnp.tanh((state.scores - best) / self.game.board.cars)
+
+
+SPEC = TicketToRide

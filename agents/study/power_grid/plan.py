@@ -2,7 +2,7 @@
 
 import itertools
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import jax
 
@@ -14,12 +14,18 @@ from ...arena.series import Series
 from ...core import cli, tensorfiles
 from ...core.formats import POLICY
 from ...core.policy import POLICY_FILE
+from ...core.settings import setting
+from ...games import POWER_GRID
 from ...games.power_grid.spec import PowerGrid
+from ...loading import seat
+from ...search.mcts import MAX_BUDGET
+from ..base import BaseStudy, StudySettings
+from .paper import PLAYERS
 
 FULL_PLAYERS = 4  # with whom the two observations are compared
 # The paper's 8 games would search one at a time. These make about as many steps and gradient steps
 # in an update, and fill a batch of searches.
-_AGAINST_MCTS = "--num-envs 128 --rollout-length 56 --max-wait 12 --minibatch-size 1792"
+_AGAINST_MCTS = {"num_envs": 128, "rollout_length": 56, "max_wait": 12, "minibatch_size": 1792}
 # Section IV-B, by the kind of run: the width of both layers, the discount, and GAE's lambda.
 SWEEP = {
     f"sweep{number}": values
@@ -45,8 +51,7 @@ class Training(NamedTuple):
         steps = int(settings[self.budget])
         return -(-steps // _SWEEP_SHORTER) if self.kind in SWEEP else steps
 
-    @property
-    def name(self) -> str:
+    def __str__(self) -> str:
         return f"{self.kind}-{self.players}p"
 
 
@@ -60,9 +65,24 @@ class Match(NamedTuple):
     entrants: tuple[Entrant, ...]
 
 
-class Study(NamedTuple):
-    folder: Path
-    settings: dict[str, Any]
+class Settings(StudySettings, frozen=True):
+    may_change = "steps", "mcts_steps", "games", "mcts_games", "players", "sweep"
+    when_quick: ClassVar = {
+        **{"steps": 16_000, "mcts_steps": 4_000},
+        **{"games": 64, "mcts_games": 32, "mcts_budget": 200},
+    }
+
+    steps: int = setting(5_000_000, "of training against random players", 2, 10**12)
+    mcts_steps: int = setting(5_000_000, "of training against MCTS", 2, 10**12)
+    games: int = setting(1000, "in a match without MCTS", 2, 20_000)
+    mcts_games: int = setting(1000, "in a match with MCTS", 2, 20_000)
+    mcts_budget: int = setting(4000, "simulated moves for each decision of MCTS", 2, MAX_BUDGET)
+    players: tuple[Literal[3, 4, 5, 6], ...] = setting(PLAYERS, "table sizes")
+    sweep: bool = setting(False, "add the paper's 12 runs of its sweep, each a fifth of --steps")
+
+
+class Study(BaseStudy):
+    game, schema = POWER_GRID, Settings
 
     @property
     def players(self) -> list[int]:
@@ -103,20 +123,38 @@ class Study(NamedTuple):
 
         return Match(players, (best("mcts", "mcts"), best("random")))
 
-    def path(self, run: Training) -> Path:
-        return self.folder.absolute() / "runs" / run.name
+    @property
+    def groups(self) -> list[int]:
+        return self.players
+
+    def files(self, group: int) -> list[Path]:
+        files = [file for match in self.matches(group) for file in self.series(match).files()]
+        is_known = all(map(Path.exists, files))
+        return files + (self.series(self.match_of_the_best(group)).files() if is_known else [])
+
+    def play(self, group: int) -> None:
+        def play(match: Match) -> None:
+            series, sources = self.series(match), [*map(self.source, match.entrants), "random"]
+            series.play(seat(series.spec, sources), self.key(match))
+
+        for match in self.matches(group):
+            play(match)
+        play(self.match_of_the_best(group))
+
+    def is_trained(self, run: Training) -> bool:
+        return bool(self.progress(run)["steps"][0] >= self.steps_wanted(run))
 
     def steps_wanted(self, run: Training) -> int:
         return run.steps(self.settings)
 
-    def check_budgets(self, before: dict[str, Any]) -> None:
-        """One may be lowered, but not below what a policy has had already."""
+    def check(self, before: dict[str, Any]) -> None:
+        """A budget may be lowered, but not below what a policy has had already."""
         for run in self.runs:
             wanted, done = self.steps_wanted(run), self.progress(run)["steps"][0]
             if wanted < min(run.steps(before), done):
                 raise ValueError(
                     f"--resume cannot lower {cli.flag(run.budget)} to "
-                    f"{self.settings[run.budget]:,}: {run.name} has had {done:,} steps"
+                    f"{self.settings[run.budget]:,}: {run} has had {done:,} steps"
                 )
 
     def progress(self, run: Training) -> dict[str, Any]:
@@ -126,19 +164,18 @@ class Study(NamedTuple):
             return {"steps": [0], "seconds": 0.0}
         return dict(tensorfiles.read(file, POLICY).about["training"]["progress"])
 
-    def flags(self, run: Training) -> list[str]:
-        """For `python -m agents.ppo`."""
-        flags = f"--preset paper --num-players {run.players} --seed {self.settings['seed']}"
-        flags += f" --total-steps {self.steps_wanted(run)} --evaluations 0"
+    def training(self, run: Training) -> dict[str, Any]:
+        keywords = {"preset": "paper", "num_players": run.players, "seed": self.settings["seed"]}
+        keywords |= {"total_steps": self.steps_wanted(run), "evaluations": 0}
         if run.kind == "mcts":
-            flags += f" {_AGAINST_MCTS} --opponents {self.source('mcts')}"
-            flags += " random" * (run.players - 2)
+            opponents = [self.source("mcts")] + ["random"] * (run.players - 2)
+            keywords |= _AGAINST_MCTS | {"opponents": opponents}
         if run.kind == "full":
-            flags += " --observation full"
+            keywords["observation"] = "full"
         if run.kind in SWEEP:
             width, gamma, gae_lambda = SWEEP[run.kind]
-            flags += f" --hidden {width} {width} --gamma {gamma} --gae-lambda {gae_lambda}"
-        return flags.split()
+            keywords |= {"hidden": (width, width), "gamma": gamma, "gae_lambda": gae_lambda}
+        return keywords
 
     def source(self, entrant: Entrant) -> str:
         if isinstance(entrant, Training):
@@ -153,8 +190,7 @@ class Study(NamedTuple):
         """
         games = self.settings["mcts_games" if "mcts" in match.entrants else "games"]
         names = (
-            f"{e.name}-{self.steps_wanted(e)}" if isinstance(e, Training) else e
-            for e in match.entrants
+            f"{e}-{self.steps_wanted(e)}" if isinstance(e, Training) else e for e in match.entrants
         )
         lineup = [min(seat, len(match.entrants)) for seat in range(match.players)]
         name = f"{match.players}p_{'_'.join(names)}_{games}"

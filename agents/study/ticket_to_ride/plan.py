@@ -2,7 +2,7 @@
 
 import itertools
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import jax
 import numpy as np
@@ -11,7 +11,11 @@ from powergrid_jax.core.chance import key_from_seed
 
 from ...arena.schedule import Schedule
 from ...arena.series import Series
+from ...core import cli
+from ...core.settings import setting
 from ...games import TICKET_TO_RIDE, spec_for, spec_named
+from ...loading import seat
+from ..base import BaseStudy, StudySettings
 from .paper import ENSEMBLE, HEURISTICS, LEARNERS, SELF_PLAY
 
 _CURVE_GAMES = 170  # against each heuristic, which fills one batch
@@ -42,9 +46,23 @@ class Match(NamedTuple):
         return list(dict.fromkeys(itertools.chain(*self.pairs)))
 
 
-class Study(NamedTuple):
-    folder: Path
-    settings: dict[str, Any]
+class Settings(StudySettings, frozen=True):
+    may_change = ("games",)
+    when_quick: ClassVar = {"steps": 10_000, "games": 40, "num_seeds": 1}
+
+    steps: int = setting(1_000_000, "of each learner", 2, 10**12)
+    games: int = setting(2000, "in a match, for each seed", 2, 20_000)
+    num_seeds: int = setting(3, "runs of each learner, from --seed on", 1, 64)
+    learners: tuple[str, ...] = setting(LEARNERS, "two or more")
+
+
+class Study(BaseStudy):
+    game, schema = TICKET_TO_RIDE, Settings
+
+    def check(self, before: dict[str, Any]) -> None:
+        if len(self.learners) < 2 or set(self.settings["learners"]) - set(LEARNERS):
+            raise ValueError(f"--learners takes two or more of {', '.join(LEARNERS)}")
+        cli.check_range("seed", self.seeds[0], 0, cli.MAX_SEED + 1 - len(self.seeds))
 
     @property
     def learners(self) -> list[str]:
@@ -61,9 +79,24 @@ class Study(NamedTuple):
     def steps_until(self, stage: int) -> int:
         return int(self.settings["steps"]) * stage // len(self.stages)
 
-    def run(self, learner: str) -> Path:
-        """The folder of all its seeds."""
-        return self.folder.absolute() / "runs" / learner
+    runs, groups = learners, seeds
+
+    def keep(self, run: str, loop: Any, seed: int, steps: int) -> None:
+        for stage in self.stages:
+            file = Path(self.source(Snapshot(run, seed, stage)))
+            if steps >= self.steps_until(stage) and not file.exists():
+                file.parent.mkdir(exist_ok=True)
+                loop.policies[seed - self.seeds[0]].policy.write(file, {"steps": steps})
+
+    def files(self, group: int) -> list[Path]:
+        return [file for m in self.matches if m.seed == group for file in self.series(m).files()]
+
+    def play(self, group: int) -> None:
+        for match in self.matches:
+            series = self.series(match)
+            if match.seed == group and not all(map(Path.exists, series.files())):
+                agents = seat(series.spec, list(map(self.source, match.entrants)))
+                series.play(agents, self.key(match), progress=False)
 
     def source(self, entrant: Entrant) -> str | Path:
         if isinstance(entrant, str):
@@ -76,7 +109,6 @@ class Study(NamedTuple):
         return all(Path(self.source(snapshot)).exists() for snapshot in last)
 
     def training(self, learner: str) -> dict[str, Any]:
-        """The keywords of `agents.train`."""
         scheme: dict[str, Any] = {"opponents": [self.source(learner)]}
         if learner == ENSEMBLE:
             rivals = list(map(self.source, HEURISTICS[:5]))

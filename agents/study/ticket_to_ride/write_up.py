@@ -11,11 +11,19 @@ from ...arena import charts
 from ...arena.report import Report, Share
 from . import boards
 from .findings import findings
-from .measures import Measures
+from .measures import Measures, measure
 from .paper import HEURISTICS, LEARNERS, PRINTED, Range, in_round_robin, printed
 from .plan import Study
 
 _LEARNER = "Learner, by what it trained against"
+
+
+def publish(plan: Study) -> str:
+    """Writes the report, and returns what to print."""
+    measures = measure(plan)
+    page = write_up(plan, measures).write(plan.folder)
+    lines = [] if plan.settings["quick"] else verdicts(measures)
+    return "\n".join([*lines, f"The small board is a reconstruction. Report: {page}"])
 
 
 def write_up(plan: Study, measures: Measures) -> Report:

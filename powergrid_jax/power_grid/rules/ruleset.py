@@ -9,7 +9,7 @@ import numpy as np
 from powergrid_jax._xla.packed import WORD, Bits, Catalogue, Int, Row, lookup, width_for
 from powergrid_jax.power_grid.boards.board import Board
 from powergrid_jax.power_grid.boards.regions import RegionSet
-from powergrid_jax.power_grid.rules.actions import MAX_UNITS, Actions, list_actions
+from powergrid_jax.power_grid.rules.actions import MAX_UNITS, Actions, Meaning, list_actions
 from powergrid_jax.power_grid.rules.figures import Figures
 from powergrid_jax.power_grid.rules.hooks import Hooks
 from powergrid_jax.power_grid.rules.houses import NEUTRAL, Houses, Spaces
@@ -62,6 +62,10 @@ class Rules:
     @property
     def padded_cities(self) -> int:
         return -(-self.num_cities // WORD) * WORD
+
+    @functools.cached_property
+    def action_meanings(self) -> dict[str, Meaning]:
+        return dict(zip(self.actions.names, self.actions.meanings, strict=True))
 
     @functools.cached_property
     def actions(self) -> Actions:

@@ -1,35 +1,14 @@
 """Moves in plain words: those that are legal, and one that was played. They hide nothing."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator
 
-import numpy as np
-
-from powergrid_jax._io.entries import joined, shown
-from powergrid_jax.core.replay import action_name
-from powergrid_jax.ticket_to_ride import engine
+from powergrid_jax._io.entries import joined
 from powergrid_jax.ticket_to_ride.actions import Meaning
 from powergrid_jax.ticket_to_ride.board import WILD
 from powergrid_jax.ticket_to_ride.render import words
-from powergrid_jax.ticket_to_ride.render.scene import Scene, look
+from powergrid_jax.ticket_to_ride.render.scene import Scene
 from powergrid_jax.ticket_to_ride.render.words import counted
-from powergrid_jax.ticket_to_ride.state import State
-
-
-def legal_moves(state: State) -> dict[str, str]:
-    scene, actions = look(state), list(state._rules.actions.items())
-    legal = [] if scene.mover is None else np.flatnonzero(state.legal_action_mask).tolist()
-    return {actions[index][0]: propose(scene, actions[index][1]) for index in legal}
-
-
-def narrate(state: State, action: Any, players: Sequence[str] | None = None) -> str:
-    before, actions = look(state, players=players), state._rules.actions
-    name = action_name(action, list(actions), "action")
-    if name not in legal_moves(state):
-        raise ValueError(f"action: {shown(name)} is not legal here")
-    after = engine.step(state, np.int32(list(actions).index(name)))
-    return report(before, actions[name], look(after, players=players))
 
 
 def propose(scene: Scene, action: Meaning) -> str:

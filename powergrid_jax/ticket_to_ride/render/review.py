@@ -65,7 +65,7 @@ def _position(scene: Scene, rows: list[int]) -> dict[str, Any]:
 
 
 def _move(before: Scene, action: str, after: Scene, judgement: Judgement | None) -> dict[str, Any]:
-    meanings = before.rules.actions
+    meanings = before.rules.action_meanings
     route = meanings[action].route
     move = {
         "seat": before.mover,

@@ -1,6 +1,7 @@
 """A user's algorithm, optimizer and records, and the baselines."""
 
 import functools
+import types
 
 import chex
 import jax
@@ -11,6 +12,8 @@ import pytest
 
 import agents
 from agents import rl
+from agents.baselines.pqn import PQN
+from agents.core.network import Output
 from agents.runs import devices
 from agents.runs.loop import Loop
 from tests.games import Nim, Points, always
@@ -176,14 +179,39 @@ def test_the_collector_asks_only_the_learner_and_notes_who_was_paid():
     np.testing.assert_allclose(targets[0, 0], [own.sum(), 6], atol=1e-5)
 
 
-def test_a_game_that_ends_with_the_rollout_says_so_and_one_that_the_stagger_ends_starts_again():
+def test_a_game_that_ends_with_the_rollout_says_so():
     game = Points(turns=2)
     network, key = rl.network(game, hidden=4), jax.random.key(0)
-    collector = rl.Collector(game, network, 32, opponents=always(1), stagger=True)
+    collector = rl.Collector(game, network, 32, opponents=always(1), stagger=False)
     _, trajectory = collector.collect(key, network.init(key), collector.init(key), 3)
-    assert not trajectory.finished[0].any()
     assert trajectory.terminated[-1].any()
     np.testing.assert_array_equal(trajectory.finished, trajectory.terminated)
+
+
+def test_the_stagger_spreads_games_of_one_length_over_all_stages_and_cuts_each_at_most_once():
+    game, key = Points(turns=7), jax.random.key(0)
+    network = rl.network(game, hidden=4)
+    collector = rl.Collector(game, network, 256, record=lambda state, _: state.moves)
+    _, rows = collector.collect(key, network.init(key), collector.init(key), 300)
+    cuts = (rows.finished & ~rows.terminated).sum(axis=0)
+    assert set(cuts.tolist()) == {0, 1}  # a cut that falls on a game's end changes nothing
+    assert len(set(rows.recorded[0].tolist())) == 1
+    assert len(set(rows.recorded[-1].tolist())) >= 14
+
+
+def test_a_game_that_the_stagger_cuts_is_no_result():
+    settings = QUICK | {"stagger": True, "hidden": 4, "total_steps": 10_000}
+    rows = agents.train(Points(turns=7), **settings).metrics
+    assert sum(row["games"] for row in rows) > 500
+    assert sum(row["truncated"] for row in rows) == 0
+
+
+def test_the_importance_of_a_sample_weighs_its_error_but_leaves_its_q_value_alone():
+    output = Output(jnp.array([[0.0, 20.0]]), jnp.array([[3.0]]))
+    pqn = PQN(types.SimpleNamespace(apply=lambda *_: output), None, None)
+    twice, action, target = jnp.array([2.0]), jnp.array([0]), jnp.array([[0.0]])
+    batch = rl.Batch(None, action, None, None, target, weight=twice, value_weight=twice)
+    assert pqn.loss(None, batch)[0] == pytest.approx(2 * (3 - 1) ** 2)
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import types
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 import pytest
 from scipy import stats
 
@@ -72,7 +73,6 @@ def loss(logits, weight=1.0, teacher_choice=NO_CHOICE, steps=0, **settings):
         weight=jnp.array([weight]),
         value_weight=jnp.ones(1),
         teacher_action=jnp.array([teacher_choice]),
-        stands_for=jnp.ones(1),
     )
     config = Config(**{"value_coef": 0.5, "entropy_coef": 0.01, "imitate": ""} | settings)
     hyper = jax.tree.map(lambda x: x[0], config.hyperparameters([steps]))
@@ -139,23 +139,35 @@ def test_an_epoch_visits_every_sample_once_in_the_same_minibatches_on_any_device
     np.testing.assert_array_equal(np.sort(halves), np.sort(whole))
 
 
-def test_the_decisions_of_most_entropy_are_kept_most_often():
+def test_decisions_are_drawn_in_proportion_to_their_odds():
     plan = minibatches.lay_out(Config(num_envs=512, rollout_length=4, keep=0.5), [1])
     priority = np.tile([[0.0], [1.0], [0.0], [1.0]], 512)
     rows = np.ravel(minibatches.draw_rows(jax.random.key(0), plan, priority, np.arange(512))[0])
-    assert len(set(rows)) == len(rows) == 1024
-    assert 0.85 < (rows // 512 % 2).mean() < 0.97
+    assert np.bincount(rows % 512).tolist() == [2] * 512
+    assert (rows // 512 % 2).mean() == pytest.approx(2.25 / 2.5, abs=0.03)
 
 
-def test_a_mean_over_the_kept_decisions_is_that_of_all_once_it_is_weighted():
-    plan = minibatches.lay_out(Config(), [1])
-    entropy = np.random.default_rng(0).exponential(0.3, (32, 4096)).astype(np.float32)
-    draw = jax.jit(lambda key: minibatches.draw_rows(key, plan, entropy, np.arange(4096)))
-    rows, stands_for = jax.device_get(draw(jax.random.key(0)))
-    kept = entropy.ravel()[rows]
-    assert kept.mean() > 1.4 * entropy.mean()
-    assert (kept * stands_for).mean() == pytest.approx(entropy.mean(), rel=0.01)
-    assert stands_for.mean() == pytest.approx(1, rel=0.02)
+def test_a_weighted_mean_over_the_kept_decisions_is_that_of_all():
+    config, random = Config(num_envs=4096, rollout_length=32, keep=0.25), np.random.default_rng(0)
+    advantage, chance = random.exponential(size=(33, 4096)), random.uniform(size=(33, 4096))
+    ones = jnp.ones((33, 4096))
+    batch = rl.Batch(None, ones, jnp.log(chance), jnp.array(advantage), ones, ones, ones)
+    settings = types.SimpleNamespace(epochs=1, layout=minibatches.lay_out(config, [1]))
+    algorithm = rl.Algorithm(None, optax.sgd(0.0), settings)
+
+    def loss(params, batch):
+        return 0 * params["w"], {
+            "drawn": batch.advantage.mean(),
+            "weighted": (batch.weight * batch.advantage).mean(),
+            "values": (batch.value_weight * batch.advantage).mean(),
+        }
+
+    params, games = {"w": jnp.zeros(())}, [types.SimpleNamespace(game=np.arange(4096)[None])]
+    *_, means = algorithm.sgd_epochs(
+        jax.random.key(0), loss, params, algorithm.init(params), games, [batch]
+    )
+    assert means["drawn"] > 1.5
+    assert [means["weighted"], means["values"]] == pytest.approx([1, 1], abs=0.02)
 
 
 def test_the_numbers_of_players_share_the_games():

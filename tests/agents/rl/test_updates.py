@@ -43,6 +43,15 @@ def test_the_optimisers_take_the_steps_of_optax(name):
     chex.assert_trees_all_close(*found, atol=1e-4, rtol=0)
 
 
+def test_muon_bears_a_gradient_of_rank_one():
+    left, right = normal(0, (128, 1), (1, 229))
+    muon, gradient = optimizers.muon(1.0), [left @ right]
+    (change,), _ = muon.update(gradient, muon.init(gradient))
+    lengths = np.linalg.svd(change / (0.2 * 229**0.5), compute_uv=False)
+    assert 0.6 < lengths[0] < 1.2
+    assert lengths[1] < 0.05
+
+
 @pytest.mark.parametrize("width", [3, 9])
 @pytest.mark.parametrize(("dtype", "error"), [(jnp.float32, 1e-5), (jnp.bfloat16, 0.05)])
 def test_the_product_and_its_slopes_are_the_plain_ones(dtype, error, width):

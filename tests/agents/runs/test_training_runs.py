@@ -21,7 +21,7 @@ from agents.core.policy import Policy
 from agents.games.power_grid.spec import PowerGrid
 from agents.games.ticket_to_ride.spec import TicketToRide
 from agents.ppo.__main__ import main
-from agents.rl.config import SETTINGS, Config
+from agents.rl.config import Config
 from agents.runs import plot
 from agents.runs.folder import RunFolder
 from tests.helpers import Game
@@ -218,7 +218,7 @@ def test_weights_that_are_not_in_c_order_are_saved_rightly(tmp_path):
         ("--scheme knockout", "valid choices: self, fixed, ensemble, generations, league"),
         ("--also-players 7", "7"),
         ("--observation paper", "needs --network flat"),
-        ("--network gnn", "valid choices: scoring, general, flat, or your own as module:Name"),
+        ("--network gnn", "valid choices: general, scoring, flat, or your own as module:Name"),
         ("--network json:loads", "needs s, and can be given only env, num_actions"),
         ("--alpha 0.5", "need --reward paper"),
         ("--init-from expert", "no trained policy"),
@@ -262,7 +262,7 @@ def test_help_explains_every_flag(capsys):
     with pytest.raises(SystemExit):
         main(["--help"])
     text = "".join(capsys.readouterr().out.split())
-    assert all("".join(field.metadata["help"].split()) in text for field in SETTINGS)
+    assert all("".join(flag["help"].split()) in text for flag in Config.flags().values())
 
 
 @pytest.mark.slow

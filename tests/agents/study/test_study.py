@@ -13,15 +13,14 @@ from agents import analyze, loading, reproduce
 from agents.arena import charts, match
 from agents.arena.schedule import Results, Schedule
 from agents.arena.series import Series, write_batch
-from agents.commands.ppo import _parser
 from agents.games.power_grid.spec import PowerGrid
 from agents.games.power_grid.strategy import Seats, Strategy, chi_square
 from agents.run_setup import RunSetup
-from agents.study import processes
-from agents.study.power_grid import game_data, workers
-from agents.study.power_grid.findings import Findings
+from agents.study import runner
+from agents.study.power_grid import game_data
 from agents.study.power_grid.paper import PRINTED
 from agents.study.power_grid.plan import Match, Study, Training
+from agents.study.power_grid.write_up import Findings
 from tests.agents.arena.test_tournaments import table
 from tests.bots import TIMID
 
@@ -184,12 +183,7 @@ def test_charts_agree_with_their_tables_and_an_agent_in_every_seat_has_no_win_ra
 
 def test_the_runs_use_the_papers_preset(tmp_path):
     def config(run):
-        given = vars(_parser().parse_args(Study(tmp_path, SETTINGS).flags(run)))
-        return RunSetup(
-            None,
-            {k: v for k, v in given.items() if v not in (None, False) or k == "evaluations"},
-            None,
-        ).config
+        return RunSetup(None, Study(tmp_path, SETTINGS).training(run), None).config
 
     preset = {"preset": "paper", "num_players": 5, "total_steps": 99, "evaluations": 0}
     assert config(Training("random", 5)) == RunSetup(None, preset, None).config
@@ -202,9 +196,9 @@ def test_the_runs_use_the_papers_preset(tmp_path):
 def test_the_sweep_tries_the_papers_twelve_settings_for_a_million_steps(tmp_path):
     plan = Study(tmp_path, SETTINGS | {"steps": 5_000_000, "sweep": True})
     added = set(plan.runs) - set(Study(tmp_path, SETTINGS).runs)
-    tried = [_parser().parse_args(plan.flags(run)) for run in added]
+    tried = [RunSetup(None, plan.training(run), None).config for run in added]
     assert sorted((o.total_steps, o.hidden, o.gamma, o.gae_lambda) for o in tried) == list(
-        itertools.product([10**6], [[64, 64], [256, 256]], [0.99, 0.995], [0.9, 0.95, 0.97])
+        itertools.product([10**6], [(64, 64), (256, 256)], [0.99, 0.995], [0.9, 0.95, 0.97])
     )
 
 
@@ -217,7 +211,7 @@ def test_a_study_without_the_sweep_resumes_and_remembers_one_that_is_added(tmp_p
         runs.append(len(plan.runs))
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(workers, "train_all", stop)
+    monkeypatch.setattr(runner, "train_all", stop)
     for flags in ([], ["--sweep"], []):
         assert reproduce.main(["--out", str(tmp_path), "--resume", *flags]) == 130
     assert runs == [3, 15, 15]
@@ -241,17 +235,17 @@ def test_table_vii_is_played_by_the_best_policies_whatever_table_they_learned_at
         won = Results(seating, (seating != winner).astype(int), none, none > 0, {})
         write_batch(series.files()[0], won, None)
 
-    monkeypatch.setattr(workers, "seat", lambda _, sources: sources)
+    monkeypatch.setattr("agents.study.power_grid.plan.seat", lambda _, sources: sources)
     monkeypatch.setattr(Series, "play", play)
-    workers._play(plan, 3)
+    plan.play(3)
     assert played[-1] == list(map(plan.source, best))
 
     due = []
-    monkeypatch.setattr(workers, "_work", lambda _, jobs, *__: due.append(jobs))
-    workers.play_all(plan, 1)
+    monkeypatch.setattr(runner, "work", lambda _, jobs, *__: due.append([j.name for j in jobs]))
+    runner.play_all(plan, 1)
     plan.series(Match(3, best)).files()[0].unlink()
-    workers.play_all(plan, 1)
-    assert due == [[5], [3, 5]]
+    runner.play_all(plan, 1)
+    assert due == [["matches-5"], ["matches-3", "matches-5"]]
 
 
 def test_the_report_has_our_figures_beside_the_papers(tmp_path, monkeypatch):
@@ -276,16 +270,16 @@ def test_the_report_has_our_figures_beside_the_papers(tmp_path, monkeypatch):
 def test_a_budget_can_be_lowered_as_far_as_the_policies_have_trained(tmp_path, monkeypatch):
     monkeypatch.setattr(Study, "progress", lambda *_: {"steps": [120]})
     mistyped = SETTINGS | {"steps": 99_000}
-    Study(tmp_path, SETTINGS | {"steps": 120}).check_budgets(mistyped)
-    Study(tmp_path, SETTINGS).check_budgets(SETTINGS)  # the last update may pass a budget
+    Study(tmp_path, SETTINGS | {"steps": 120}).check(mistyped)
+    Study(tmp_path, SETTINGS).check(SETTINGS)  # the last update may pass a budget
     with pytest.raises(ValueError, match="lower --steps to 99: random-3p has had 120"):
-        Study(tmp_path, SETTINGS).check_budgets(mistyped)
+        Study(tmp_path, SETTINGS).check(mistyped)
 
 
 @pytest.mark.exhaustive
 def test_a_job_stops_when_its_study_is_gone(tmp_path):
-    job = workers._job(Study(tmp_path, SETTINGS | {"steps": 10**9}), Training("random", 3))
-    process = processes.start(job, 0, 1)
+    study = Study(tmp_path, SETTINGS | {"steps": 10**9})
+    process = runner.start(study, runner.Job("train", 1, ""), tmp_path / "log", 0, 1)
     process.stdin.close()
     assert process.wait(120) == -signal.SIGTERM
 

@@ -115,7 +115,7 @@ def test_states_of_other_games_and_batches_are_refused():
         "another game": (ticket_to_ride.make("engine"), state),
         "another reward": (ticket_to_ride.make(reward="paper"), state),
         "use jax.vmap": (ENV, jax.tree.map(lambda leaf: np.stack([leaf] * 2), state)),
-        "a State of Ticket to Ride": (ENV, "state"),
+        "a State of ticket-to-ride": (ENV, "state"),
     }
     for message, (env, given) in others.items():
         with pytest.raises(ValueError, match=message):

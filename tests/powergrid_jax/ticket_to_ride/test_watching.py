@@ -305,7 +305,7 @@ def test_power_grids_files_and_adapters_do_without_this_game():
         import sys, powergrid_jax as pg, powergrid_jax.__main__
         from powergrid_jax import games
         from powergrid_jax.interop import gymnasium, pettingzoo
-        assert games.game_of(pettingzoo.env().game).name == "power-grid"
+        assert games.game_of(pettingzoo.env().game) == "power-grid"
         assert not [name for name in sys.modules if "ticket_to_ride" in name]
     """
     subprocess.run([sys.executable, "-c", code], check=True)

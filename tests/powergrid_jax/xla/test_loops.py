@@ -1,5 +1,6 @@
 """The forms for a GPU, run here, give what the CPU's give."""
 
+import functools
 import itertools
 
 import chex
@@ -9,7 +10,8 @@ import numpy as np
 import pytest
 
 import powergrid_jax as pg
-from powergrid_jax._xla.loops import gpu_forms, repeat, smallest
+from powergrid_jax._xla.columns import as_float16_rows
+from powergrid_jax._xla.loops import gpu_forms, least, repeat, smallest
 from powergrid_jax.core import batch
 from powergrid_jax.core.wrapper import EnvWrapper
 from tests.games import Nim
@@ -107,3 +109,22 @@ def test_repeating_keeps_every_type():
 def test_the_smallest_come_in_order_and_then_the_filler():
     for found in in_both_forms(lambda values: smallest(values, 4, 99), jnp.array([5, -3, 2])):
         assert found.tolist() == [-3, 2, 5, 99]
+
+
+@pytest.mark.parametrize("size", [1, 32, 33, 47, 49, 100])
+def test_the_least_is_found_wherever_it_stands(size):
+    np.testing.assert_array_equal(least(5 - 2 * jnp.eye(size, dtype=int)), [3] * size)
+
+
+@pytest.mark.parametrize(("count", "shape"), [(1, ()), (4, (3,)), (5, (8,))])
+def test_columns_become_the_rows_that_a_plain_stack_gives(count, shape):
+    values = np.random.default_rng(0).standard_normal((2, 12, count, *shape), np.float32)
+
+    def rows(join, own):
+        return join([*own, jnp.full(shape, 0.1)]).astype(jnp.float16)
+
+    found, expected = (
+        jax.jit(jax.vmap(jax.vmap(functools.partial(rows, join))))(values)
+        for join in (as_float16_rows, functools.partial(jnp.stack, axis=-1))
+    )
+    np.testing.assert_array_equal(found, expected)

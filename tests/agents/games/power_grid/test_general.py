@@ -1,5 +1,7 @@
 """The general network, and the games that it learns."""
 
+import types
+
 import jax
 import numpy as np
 import pytest
@@ -8,7 +10,6 @@ import agents
 import powergrid_jax as pg
 from agents.core.network import Architecture, Layers
 from agents.games.power_grid import shortlist
-from agents.games.power_grid.general import most_legal_actions
 from agents.games.power_grid.mixture import generated_board, mixture
 from agents.games.power_grid.spec import PowerGrid
 from agents.run_setup import RunSetup
@@ -62,7 +63,8 @@ def test_it_learns_on_all_kinds_of_unlisted_moves_and_sees_them_as_in_play():
     ],
 )
 def test_there_is_a_place_for_every_city_bid_or_purchase(options, most):
-    assert most_legal_actions(pg.make(**options)) == most
+    env = pg.make(**options)
+    assert len(shortlist.every_rank(types.SimpleNamespace(env=env, slots=3))) == most
 
 
 @pytest.mark.parametrize("seed", range(2))

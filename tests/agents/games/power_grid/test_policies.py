@@ -79,10 +79,9 @@ def test_whole_houses_are_counted_rightly_where_division_falls_short(monkeypatch
     np.testing.assert_allclose(reach(), exact, atol=1e-4)
 
 
-def test_the_scoring_network_treats_all_rivals_and_moves_alike_and_ignores_empty_seats():
+def test_the_scoring_network_treats_all_rivals_and_moves_alike():
     random = np.random.default_rng(0)
     table, seats, moves = (random.normal(size=shape) for shape in [5, (6, 3), (7, 8)])
-    seats[0] = 1
 
     def run(seats, moves):
         network, inputs = scoring(pg.make()), {"table": table, "seats": seats.T, "moves": moves.T}
@@ -90,10 +89,10 @@ def test_the_scoring_network_treats_all_rivals_and_moves_alike_and_ignores_empty
         return network.run(params, Observation(inputs, np.ones(9, bool)))[:2]
 
     logits, values = jax.jit(run)(seats, moves)
-    turned = np.pad(seats[:, [0, 2, 1]], ((0, 0), (0, 2))), moves[:, ::-1]
+    turned = seats[:, [0, 2, 1]], moves[:, ::-1]
     other_logits, other_values = jax.jit(run)(*turned)
     np.testing.assert_allclose(other_logits, logits[np.r_[0, 8:0:-1]], atol=1e-6)
-    np.testing.assert_allclose(other_values[:3], values[np.r_[0, 2, 1]], atol=1e-6)
+    np.testing.assert_allclose(other_values, values[np.r_[0, 2, 1]], atol=1e-6)
     assert len(set(logits.tolist() + values.tolist())) == 12
 
 

@@ -9,7 +9,7 @@ from agents.arena.schedule import Results
 from agents.arena.series import write_batch
 from agents.games.ticket_to_ride import heuristics
 from agents.run_setup import RunSetup
-from agents.study import processes
+from agents.study import runner
 from agents.study.ticket_to_ride import boards
 from agents.study.ticket_to_ride.findings import findings
 from agents.study.ticket_to_ride.measures import Means, Measures, measure
@@ -135,10 +135,10 @@ def test_a_quick_study_runs_and_a_resume_repeats_nothing(learners, tmp_path, mon
     assert [row["learner"] for row in table(tmp_path, "figure-8")] == list(learners)
     assert len(list((tmp_path / "figures").iterdir())) == 9
     assert np.mean([float(row["win rate"]) for row in table(tmp_path, "figure-7")]) > 0.7
-    steps = processes.logged_steps(tmp_path / "runs" / "base")
+    steps = runner.logged_steps(tmp_path / "runs" / "base")
     assert 10_000 <= steps < 11_200
 
-    monkeypatch.setattr(processes, "start", lambda *_: pytest.fail("it trains again"))
+    monkeypatch.setattr(runner, "start", lambda *_: pytest.fail("it trains again"))
     monkeypatch.setattr(charts.Figure, "savefig", lambda *_, **__: None)
     assert reproduce.main([*out, "--resume", "--steps", "20000"]) == 2
     assert reproduce.main([*out, "--resume"]) == 0

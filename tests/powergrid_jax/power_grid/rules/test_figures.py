@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import powergrid_jax as pg
-from powergrid_jax.power_grid.replay import PowerGridReplay
+from powergrid_jax.power_grid.replay import GameReplay
 from powergrid_jax.power_grid.rules.layers import FIGURE_KEYS, write_figures
 from tests.helpers import Game, each, random_states
 from tests.paths import FIXTURES, ROOT
@@ -205,7 +205,7 @@ def test_a_game_of_format_2_opens_and_only_new_keys_need_that_format(tmp_path):
 )
 def test_a_users_board_decides_the_format_of_a_saved_game(rules, change, version):
     board = tomllib.loads((FIXTURES / "board-v1.toml").read_text(encoding="utf-8")) | change
-    assert PowerGridReplay.heading({"rules": rules, "board": board}) == {"version": version}
+    assert GameReplay.heading({"rules": rules, "board": board}) == {"version": version}
 
 
 def test_the_docs_explain_every_figure():

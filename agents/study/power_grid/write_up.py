@@ -73,7 +73,7 @@ class Findings:
             "games, but not that of training, which has one seed."
         )
         rows = [
-            {"run": run.name, "steps": done["steps"][0], "minutes": done["seconds"] / 60}
+            {"run": str(run), "steps": done["steps"][0], "minutes": done["seconds"] / 60}
             for run in plan.runs
             for done in [plan.progress(run)]
         ]
@@ -88,7 +88,7 @@ class Findings:
             "opponents nor the results. It chose 256, 0.995 and 0.97, which all other runs use."
         )
         rows = [
-            {"run": run.name, "width": width, "gamma": Exact(gamma), "lambda": Exact(gae_lambda)}
+            {"run": str(run), "width": width, "gamma": Exact(gamma), "lambda": Exact(gae_lambda)}
             | win_rate(self._seats(run.players, run).wins)
             for run, (width, gamma, gae_lambda) in zip(runs, SWEEP.values(), strict=True)
         ]
@@ -272,3 +272,8 @@ def _tastes(name: str, strategy: Strategy, mcts: Strategy) -> Row:
         ),
         "likeness": Exact(likeness),
     }
+
+
+def publish(plan: Study) -> str:
+    """Writes the report, and returns what to print."""
+    return f"Report: {Findings(plan).write_up().write(plan.folder)}"
