@@ -129,10 +129,10 @@ class GameSpec:
             "total_steps": 20_000_000,
             "rollout_length": 32,
             "keep": 1.0,
-            "epochs": 2,
+            "epochs": 3,
             "learning_rate": 3e-3,
-            "gae_lambda": 0.95,
-            "entropy_coef": 0.15,
+            "gae_lambda": 0.9,
+            "entropy_coef": 0.1,
         }
 
     def network(self, architecture: Architecture) -> Network:

@@ -24,11 +24,11 @@ def with_defaults(spec: GameSpec, given: Mapping[str, Any], row_bytes: int = 0) 
     defaults = spec.training_defaults()
     if asked.init_from or asked.optimiser == "adam":  # only Muon from scratch bears long steps
         defaults["learning_rate"] = 1e-3
-    if asked.network == "flat":  # whose last layer has to serve every action
-        defaults["hidden"] = (128, 128)
+    if asked.network == "flat" or is_users(asked.network):  # no features help these
+        defaults = {"hidden": (128, 128), "keep": 0.375} | defaults
     # A user's network, reward or game is trained on its rewards alone.
     if is_users(asked.network) or "reward" in asked.custom or not spec.has_shaping:
-        defaults |= {"shaping": 0.0, "margin": 0.0}
+        defaults["shaping"] = 0.0
     if not asked.opponents:  # the colon says that no run of that name is meant
         defaults["eval_opponents"] = tuple(f"{name}:" for name in spec.eval_opponents)
     config = Config(**defaults | dict(given))

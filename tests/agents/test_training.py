@@ -109,7 +109,7 @@ def test_a_users_parts_are_used_and_recorded_and_never_imported_from_a_file(tmp_
         return Nim().at(9)
 
     own = {"network": bots.Small(3), "observe": observe, "reward": takes_one, "start": start}
-    settings, rows = QUICK | {"total_steps": 6000, "out": tmp_path}, []
+    settings, rows = QUICK | {"total_steps": 6000, "entropy_coef": 0.0, "out": tmp_path}, []
     before = dict(jax.config.values), signal.getsignal(signal.SIGINT)
     with ThreadPoolExecutor() as pool:
         run = pool.submit(agents.train, Nim(), on_update=rows.append, **own, **settings).result()

@@ -71,16 +71,14 @@ class TicketToRide(GameSpec):
 
     def training_defaults(self) -> dict[str, Any]:
         is_short = self.game.board.cars < _MANY_CARS
-        defaults = {
-            "total_steps": 20_000_000,
-            "rollout_length": 16 if is_short else 32,
-            "stagger": not is_short,
-            "keep": 0.75,
-            "gae_lambda": 0.8 if is_short else 0.9,
-            "entropy_coef": 0.02 if is_short else 0.01,
-        }
+        defaults = {"total_steps": 20_000_000, "hidden": (128, 128), "keep": 0.75}
+        if is_short:
+            defaults |= {"rollout_length": 32, "gae_lambda": 0.9, "entropy_coef": 0.05}
+        else:
+            defaults |= {"gae_lambda": 0.97, "entropy_coef": 0.02}
+        defaults |= {"learning_rate": 4e-3, "stagger": not is_short}
         if self.game.settings["reward"] == "paper":  # which pays for points as they come
-            defaults |= {"shaping": 0.0, "margin": 0.0}
+            defaults["shaping"] = 0.0
         return defaults
 
     def network(self, architecture: Architecture) -> Network:

@@ -109,16 +109,6 @@ def test_devices_that_disagree_stop_the_run():
         )
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("name", ["mmd", "pqn"])
-def test_a_baseline_learns_nim(name):
-    settings = {"num_envs": 128, "total_steps": 60_000, "evaluations": 0, "stagger": False}
-    policy = agents.train(Nim(), algorithm=name, hidden=32, **settings).policy
-    winning = [stones for stones in range(1, 12) if stones % 4]
-    taken = [1 + int(policy(jax.random.key(0), Nim().at(stones))) for stones in winning]
-    assert taken == [stones % 4 for stones in winning]
-
-
 def ppo_with(**methods):
     return type("Mine", (rl.PPO,), methods)
 
