@@ -105,8 +105,8 @@ CASES = {
     "observe": Case("with mask and observation", functools.partial(rollout, observe=True), 28),
     "classic": Case("a move under classic", lambda: rollout(lambda: pg.make("classic")), 30),
     "ticket": Case("a move of Ticket to Ride", lambda: rollout(ticket_to_ride.make), 20),
-    "update": Case("an update of the trainer", update, 5100),
-    "arena": Case("a move of champion in the arena", arena, 75),
+    "update": Case("an update of the trainer", update, 16_000),
+    "arena": Case("a move of champion in the arena", arena, 80),
     "search": Case("a simulated move of mcts", search, 30, 1 / MOVES_PER_TEST),
     "playouts": Case("a simulated decision of search", playouts, 100, 1 / TICKS_PER_TEST),
 }

@@ -33,7 +33,7 @@ _OF_A_COLLECTOR = ("stagger", "skip_forced", "max_wait", "max_episode_steps")
 def network(
     env: Game, kind: Any = None, *, observe: Observe | str = "", **settings: Any
 ) -> Network:
-    """A network for this game: "scoring", "general", "flat" or a flax module, as in `train`.
+    """A network for this game: "general", "scoring", "flat" or a flax module, as in `train`.
 
     Its settings are `hidden`, `activation`, `shared_trunk` and `precision`, and those that say what
     its values mean: `shaping`, `margin`, `gamma` and `rival_values`. The defaults are `train`'s.
@@ -108,7 +108,7 @@ class Collector:
         return start(with_our_generator(key), self._config.num_envs, self._chances)
 
     def collect(
-        self, key: jax.Array, params: Params, games: Games, length: int = 32
+        self, key: jax.Array, params: Params, games: Games, length: int = 128
     ) -> tuple[Games, Trajectory]:
         """Samples up to `length` decisions in each game. The trajectory has one more row."""
         length = cli.checked_count("length", length, 1, 1 << 20)

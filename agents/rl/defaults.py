@@ -12,7 +12,7 @@ from .config import Config
 _FEWEST_UPDATES = 40  # PPO moves a policy only so far in one update, however many games it has
 _FEWEST_GAMES, _SHORTEST_ROLLOUT = 256, 32
 _MOST_ROWS, _MOST_BYTES_A_GAME = 1 << 22, 1 << 18  # of a rollout, for the sake of memory
-_MORE_STEPS_ON_A_GPU = 10  # docs/gpu.md says why
+_MORE_STEPS_ON_A_GPU, _MORE_SAMPLES_ON_A_GPU = 10, 2  # docs/gpu.md says why
 
 
 def with_defaults(spec: GameSpec, given: Mapping[str, Any], row_bytes: int = 0) -> Config:
@@ -49,12 +49,14 @@ def _sizes(config: Config, given: Mapping[str, Any], row_bytes: int) -> dict[str
         if games * length <= most_rows and length * row_bytes <= _MOST_BYTES_A_GAME:
             break
         length //= 2
-    steps *= _MORE_STEPS_ON_A_GPU if on_gpu() else 1
+    minibatch = config.minibatch_size
+    if on_gpu():
+        steps, minibatch = steps * _MORE_STEPS_ON_A_GPU, minibatch * _MORE_SAMPLES_ON_A_GPU
     samples = round(games * length * config.keep)
     return {
         "num_envs": games,
         "rollout_length": length,
         "total_steps": max(steps, min(_FEWEST_UPDATES * games * length, 10**15)),
         # An update takes at least 16 gradient steps. With very many games it takes larger ones.
-        "minibatch_size": max(min(samples // 16, config.minibatch_size), games // 2, 64),
+        "minibatch_size": max(min(samples // 16, minibatch), games // 2, 64),
     }

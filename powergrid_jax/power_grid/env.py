@@ -10,7 +10,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from powergrid_jax._io.entries import Entry, fold, plain, shown
-from powergrid_jax._xla.packed import lookup_row
+from powergrid_jax._xla.loops import on_gpu
+from powergrid_jax._xla.packed import lookup, lookup_row
 from powergrid_jax._xla.states import as_index, index_below
 from powergrid_jax.core.chance import key_from_seed
 from powergrid_jax.core.env import BuiltInEnv
@@ -232,7 +233,7 @@ class Env(BuiltInEnv[State]):
         """
         rules, table = self._rules, self._one_game(state)._table
         start = index_below("city", city, rules.num_cities)
-        routes = lookup_row(rules.routes, rules.region_set(table), start)
+        routes = (lookup if on_gpu() else lookup_row)(rules.routes, rules.region_set(table), start)
         return routes[: rules.num_cities].astype(jnp.int32)
 
     def from_setup(self, setup: Mapping[str, Any]) -> State:

@@ -37,11 +37,11 @@ def test_a_large_observation_gets_a_shorter_rollout():
     assert config(observe="observe_parts").rollout_length == 32
 
 
-def test_a_gpu_gets_more_steps_and_otherwise_the_same_run():
+def test_a_gpu_gets_more_steps_and_larger_minibatches_and_otherwise_the_same_run():
     with gpu_forms(True):
         on_a_gpu = config()
         assert config(total_steps=10**8).total_steps == 10**8
-    assert on_a_gpu == config().replace(total_steps=10 * STEPS)
+    assert on_a_gpu == config().replace(total_steps=10 * STEPS, minibatch_size=4096)
 
 
 def test_the_default_run_can_play_every_move_and_seeks_only_to_win():
