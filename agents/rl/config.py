@@ -52,7 +52,7 @@ class Config(Settings, frozen=True):
 
     num_envs: int = setting(4096, "games played at once; fewer for few --total-steps", 1, 1 << 24)
     total_steps: int = setting(
-        66_000_000, "moves by the learner, forced ones included; in self-play, all moves. More "
+        60_000_000, "moves by the learner, forced ones included; in self-play, all moves. More "
         "with very many games, and ten times as many on a GPU", 1, 10**15,
     )  # fmt: skip
     seed: int = setting(0, "on a CPU, the same seed and cores give the same run", 0, cli.MAX_SEED)

@@ -199,7 +199,7 @@ class MetricsLogger:
         with ThreadPoolExecutor(num_cores()) as pool:
             try:  # the last opponent is usually the slowest
                 played = (pool.map if is_ours else map)(
-                    play, reversed(self._eval_opponents.values())
+                    play, [*self._eval_opponents.values()][::-1]
                 )
                 results = dict(zip(self._eval_opponents, list(played)[::-1], strict=True))
             finally:

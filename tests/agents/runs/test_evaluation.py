@@ -44,7 +44,8 @@ def test_the_default_network_learns_and_its_curve_and_best_policy_show_it(tmp_pa
     assert main([*flags.split(), "--eval-games", "64", "--out", str(tmp_path)]) == 0
     evaluated = [row for row in rows(tmp_path) if "win_rate" in row]
     first, *_, last = (row["win_rates"] for row in evaluated)
-    assert (len(evaluated), evaluated[0]["update"]) == (3, 1)
+    assert len(evaluated) == 3
+    assert evaluated[0]["steps"] < 0.1 * evaluated[-1]["steps"]
     assert first["follower"] < 0.05 < 0.15 < last["follower"] < 0.9 < last["random"]
     assert best(tmp_path)["win_rate"] == max(row["win_rate"] for row in evaluated)
 

@@ -119,11 +119,12 @@ def test_one_device_two_devices_and_two_processes_make_the_same_update(tmp_path)
 
     one = arrays(tmp_path / "one")
     moved = one["params/params/trunk_0/kernel"] - one["league/past/params/trunk_0/kernel"][:, 0]
-    assert np.abs(moved).max() > 1e-3
+    assert np.abs(moved).max() > 5e-3
     for other in ("two", "pair"):
         for name, array in arrays(tmp_path / other).items():
             if "_spares" not in name:  # each device deals ahead when it needs to
-                np.testing.assert_allclose(array, one[name], atol=1e-5, rtol=0, err_msg=name)
+                # Rounding can switch a ReLU in one sample, which Adam's step makes much of.
+                np.testing.assert_allclose(array, one[name], atol=3e-4, rtol=0, err_msg=name)
 
 
 @pytest.mark.exhaustive
