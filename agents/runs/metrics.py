@@ -197,12 +197,11 @@ class MetricsLogger:
         agents = [agent for rivals in self._eval_opponents.values() for agent in rivals.agents]
         is_ours = learner.is_built_in and all(agent.is_built_in for agent in agents)
         with ThreadPoolExecutor(num_cores()) as pool:
-            try:  # the last opponent is usually the slowest
-                played = (pool.map if is_ours else map)(
-                    play, [*self._eval_opponents.values()][::-1]
-                )
+            try:
+                slowest_first = [*self._eval_opponents.values()][::-1]
+                played = (pool.map if is_ours else map)(play, slowest_first)
                 results = dict(zip(self._eval_opponents, list(played)[::-1], strict=True))
-            finally:
+            finally:  # after an error or Ctrl-C, the other matches stop too
                 over.set()
         win_rates = {name: float(own.wins_of(0).mean()) for name, own in results.items()}
         distinct = sum(int((~own.repeats).sum()) for own in results.values())

@@ -107,7 +107,8 @@ def test_a_league_learns_to_beat_random_players(tmp_path):
 
 
 def test_one_device_two_devices_and_two_processes_make_the_same_update(tmp_path):
-    flags = f"{LEAGUE} --total-steps 1 --precision float32"
+    # Rounding could switch a ReLU in one sample, and the optimiser would make much of that.
+    flags = f"{LEAGUE} --total-steps 1 --precision float32 --activation tanh"
     joined = f"{coordinator()} --num-processes 2"
     pair = [start(tmp_path / "pair", f"{flags} {joined} --process-id {i}", 1) for i in range(2)]
     try:
@@ -123,8 +124,7 @@ def test_one_device_two_devices_and_two_processes_make_the_same_update(tmp_path)
     for other in ("two", "pair"):
         for name, array in arrays(tmp_path / other).items():
             if "_spares" not in name:  # each device deals ahead when it needs to
-                # Rounding can switch a ReLU in one sample, which Adam's step makes much of.
-                np.testing.assert_allclose(array, one[name], atol=3e-4, rtol=0, err_msg=name)
+                np.testing.assert_allclose(array, one[name], atol=1e-4, rtol=0, err_msg=name)
 
 
 @pytest.mark.exhaustive
