@@ -9,7 +9,9 @@ from ..core.network import is_users
 from ..core.spec import GameSpec
 from .config import Config
 
-_FEWEST_UPDATES = 40  # PPO moves a policy only so far in one update, however many games it has
+# PPO moves a policy only so far in one update, however many games it has. So a run gets this many
+# updates from the steps that are given, or else steps for this many rollouts.
+_FEWEST_UPDATES, _FEWEST_ROLLOUTS = 40, 64
 _FEWEST_GAMES, _SHORTEST_ROLLOUT = 256, 32
 _MOST_ROWS, _MOST_BYTES_A_GAME = 1 << 22, 1 << 18  # of a rollout, for the sake of memory
 _MORE_STEPS_ON_A_GPU, _MORE_SAMPLES_ON_A_GPU = 10, 2  # docs/gpu.md says why
@@ -56,7 +58,7 @@ def _sizes(config: Config, given: Mapping[str, Any], row_bytes: int) -> dict[str
     return {
         "num_envs": games,
         "rollout_length": length,
-        "total_steps": max(steps, min(_FEWEST_UPDATES * games * length, 10**15)),
+        "total_steps": max(steps, min(_FEWEST_ROLLOUTS * games * length, 10**15)),
         # An update takes at least 16 gradient steps. With very many games it takes larger ones.
-        "minibatch_size": max(min(samples // 16, minibatch), games // 2, 64),
+        "minibatch_size": max(min(samples // 16, minibatch), games // 4, 64),
     }
