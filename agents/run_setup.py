@@ -16,7 +16,15 @@ from . import snapshots
 from .baselines.mmd import MMD
 from .baselines.pqn import PQN
 from .core.imports import imported, qualified_name
-from .core.network import Architecture, Layers, Params, is_users, read_network, read_observe
+from .core.network import (
+    Architecture,
+    Layers,
+    Params,
+    is_users,
+    num_bytes,
+    read_network,
+    read_observe,
+)
 from .core.policy import Policy
 from .core.spec import GameSpec
 from .games import GAMES, POWER_GRID, check_same_game, spec_for, spec_named
@@ -236,7 +244,7 @@ class RunSetup:
         row_bytes = 0  # the built-in observations are small
         if self._architecture.users_parts or self._architecture.observe:
             sized = dataclasses.replace(self._architecture, layers=Layers((1,), "relu", True))
-            row_bytes = make_network(self.spec, sized).observation_bytes
+            row_bytes = num_bytes(make_network(self.spec, sized).observation_shapes)
         config = with_defaults(self.spec, inherited | self._given, row_bytes)
         for name, value in inherited.items():
             if getattr(config, name) != value:

@@ -85,6 +85,10 @@ def are_numbers(logits: jax.Array) -> jax.Array:
     return (logits < jnp.inf).all(axis=-1)
 
 
+def num_bytes(shapes: Any) -> int:
+    return sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(shapes))
+
+
 def is_users(name: str) -> bool:
     """Whether a network or an observation, as files name it, is the user's code."""
     return ":" in name
@@ -199,10 +203,6 @@ class Network:
             return seen._replace(memory=self.initial_memory())
 
         return jax.eval_shape(first)
-
-    @property
-    def observation_bytes(self) -> int:
-        return sum(x.size * x.dtype.itemsize for x in jax.tree.leaves(self.observation_shapes))
 
     @functools.cached_property
     def param_shapes(self) -> Params:

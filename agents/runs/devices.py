@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from typing import Any
 
 import jax
 
@@ -10,6 +9,7 @@ from powergrid_jax._xla.loops import on_gpu
 from powergrid_jax.core.chance import key_from_seed
 
 from ..core.machine import free_memory, num_cores
+from ..core.network import num_bytes
 from ..rl.config import Config
 from ..rl.games import TrainingGame
 from ..rl.minibatches import Layout
@@ -60,24 +60,21 @@ def bytes_needed(config: Config, kind: TrainingGame, games: int, num_devices: in
     The layers of a user's network are not known, and count as those of a built-in one.
     """
     network, state = kind.network, jax.eval_shape(kind.wrapper.init, key_from_seed(0))
-    observation, choices = network.observation_bytes, network.observation_shapes.allowed.size
+    seen = network.observation_shapes
+    observation, choices = num_bytes(seen), seen.allowed.size
     trunks = 1 if config.shared_trunk else 2
     one_pass = 6 * observation + 4 * (3 * trunks * sum(config.hidden) + 6 * choices)
     samples = games * config.rollout_length
     needed = config.num_seeds * (
         samples * (observation + 256)
         + (games + min(config.minibatch_size, samples)) * one_pass
-        + games * 28 * _bytes(state)  # the states, the spare ones, and dealing
-        + num_devices * _bytes(network.param_shapes) * (10 + 2 * config.past_policies)
+        + games * 28 * num_bytes(state)  # the states, the spare ones, and dealing
+        + num_devices * num_bytes(network.param_shapes) * (10 + 2 * config.past_policies)
     )
     for agent in kind.opponents.distinct:
         needed += num_devices * agent.bytes_needed(games // num_devices)
         needed += agent.bytes_needed(config.eval_games)
     return needed + (games * _OPPONENT_BYTES if kind.opponents.agents else 0)
-
-
-def _bytes(shapes: Any) -> int:
-    return sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(shapes))
 
 
 def check_memory(
