@@ -52,6 +52,7 @@ _HOMES = {
     "planning": None,
     "rl": None,
     "scripted": None,
+    "suite": None,
 }
 
 

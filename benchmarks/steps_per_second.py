@@ -9,13 +9,12 @@ import platform
 import subprocess
 import sys
 from collections import defaultdict
-from pathlib import Path
 from statistics import median
 from typing import Any
 
 import jax
 from powergrid_jax.agents.core import cli
-from powergrid_jax.agents.core.machine import num_cores, total_memory
+from powergrid_jax.agents.core.machine import cpu_name, num_cores, total_memory
 from powergrid_jax.agents.flags import add_game_flags, game_options, table_flags
 from powergrid_jax.agents.search.mcts import GAMES_AT_ONCE
 from tqdm import tqdm
@@ -167,7 +166,7 @@ def _report(env: pg.Env, rows: list[dict[str, Any]]) -> dict[str, Any]:
 
 def hardware() -> dict[str, Any]:
     return {
-        "cpu": _cpu_name(),
+        "cpu": cpu_name(),
         "cores": num_cores(),
         "memory_gb": round(total_memory() / 1e9),
         "system": f"{platform.system()} {platform.machine()}",
@@ -186,13 +185,6 @@ def _bytes_per_game(env: pg.Env) -> dict[str, int]:
         return sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(shapes))
 
     return {"state": size(env.init), "with_resets": size(pg.BatchEnv(env, 1).init)}
-
-
-def _cpu_name() -> str:
-    cpuinfo = Path("/proc/cpuinfo")
-    lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
-    names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
-    return next(names, platform.processor())
 
 
 def table(report: dict[str, Any]) -> str:

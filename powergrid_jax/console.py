@@ -11,6 +11,7 @@ _AGENTS = "powergrid_jax.agents"
 # The module, what goes before the user's arguments, and the help.
 COMMANDS: dict[str, tuple[str, list[str], str]] = {
     "ppo": (f"{_AGENTS}.ppo", [], "train a policy"),
+    "suite": (f"{_AGENTS}.suite", [], "run a benchmark task, and report it beside the baselines"),
     "evaluate": (f"{_AGENTS}.evaluate", [], "play a line-up, and report win rates"),
     "tournament": (f"{_AGENTS}.tournament", [], "rank agents in a round robin or the WBC's format"),
     "analyze": (f"{_AGENTS}.analyze", [], "report how agents play"),

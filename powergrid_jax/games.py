@@ -4,6 +4,7 @@ A game is imported when it is asked for, so Power Grid does without the other.
 """
 
 import importlib
+from collections.abc import Mapping
 from typing import Any
 
 from powergrid_jax._io.entries import Entry, shown
@@ -28,6 +29,11 @@ def module(game: str, name: str, package: str = "powergrid_jax") -> Any:
 
 def make(name: str = POWER_GRID, /, **options: Any) -> Any:
     return module(name, "env").make(**options)
+
+
+def as_stored(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings of a game from a file. Without a revision, they are of the first."""
+    return dict(settings) | {"revision": settings.get("revision") or 1}
 
 
 def replay_of(game: str) -> type[Replay]:

@@ -60,6 +60,8 @@ def save_game(
 
     options = env.settings
     game = kind.heading(options) | {key: options.pop(key) for key in _GAME_KEYS}
+    if options["revision"] == 1:  # which a file without one has
+        del options["revision"]
     if players is not None:
         game["players"] = Entry(players, "players").texts(env.num_players)
     game |= {"options": options, "setup": replay.setup(), "moves": moves}
@@ -169,4 +171,4 @@ def _read_options(fields: Mapping[str, Entry], kind: type[Replay]) -> dict[str, 
         options["board"] = Entry(board.choice("board", kind.boards()))
     elif not isinstance(board.value, Mapping):
         board.fail(f"expected a built-in board's name or a whole board, not {shown(board.value)}")
-    return {key: entry.value for key, entry in options.items()}
+    return games.as_stored({key: entry.value for key, entry in options.items()})

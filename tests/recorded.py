@@ -35,9 +35,8 @@ def facts(name):
 
 
 def env_of(game, **options):
-    return pg.make(
-        game["rules"], game["board"], game["num_players"], **game.get("options", {}), **options
-    )
+    options = {"revision": 1} | game.get("options", {}) | options
+    return pg.make(game["rules"], game["board"], game["num_players"], **options)
 
 
 def expand(legal):

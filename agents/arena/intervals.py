@@ -18,11 +18,25 @@ def wilson(wins: float, games: int) -> tuple[float, float]:
     return max(0.0, min(rate, low)), min(1.0, max(rate, high))  # against rounding, at 0 and 1
 
 
+def wilson_for(rate: float, variance: float, games: int) -> tuple[float, float]:
+    """The same for a rate with a known variance, as if from that many independent games.
+
+    `games` serves where the variance is 0.
+    """
+    worth = max(1, round(rate * (1 - rate) / variance)) if variance > 1e-12 else games
+    return wilson(rate * worth, worth)
+
+
 def student(values: np.ndarray, games: int) -> tuple[float, float]:
     """Student's interval for the mean of `values`, which stand for so many independent games."""
-    from scipy import special  # late, since it is slow to import
-
     if games < 2:
         return -math.inf, math.inf
-    half = special.stdtrit(games - 1, (1 + CONFIDENCE) / 2) * values.std() / math.sqrt(games - 1)
+    half = student_factor(games) * values.std() / math.sqrt(games - 1)
     return float(values.mean() - half), float(values.mean() + half)
+
+
+def student_factor(samples: int) -> float:
+    """How many standard errors an interval reaches to each side."""
+    from scipy import special  # late, since it is slow to import
+
+    return float(special.stdtrit(samples - 1, (1 + CONFIDENCE) / 2))

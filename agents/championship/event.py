@@ -43,6 +43,7 @@ def wbc(
     seed: int = 0,
     *,
     rules: str = "classic",
+    revision: int | None = None,
     board: _Board = "usa",
     max_rounds: int = 200,
     progress: bool = True,
@@ -61,13 +62,15 @@ def wbc(
     check_size(len(field.agents))
     seed = cli.checked_count("seed", seed, 0, cli.MAX_SEED)
     chosen = choices_of(choices, field.names, field.agents, seed)
-    return Event(field, chosen, default_game(rules, board, max_rounds), seed).hold(None, progress)
+    default = default_game(rules, revision, board, max_rounds)
+    return Event(field, chosen, default, seed).hold(None, progress)
 
 
-def default_game(rules: str, board: _Board, max_rounds: int) -> pg.Env:
+def default_game(rules: str, revision: int | None, board: _Board, max_rounds: int) -> pg.Env:
     if isinstance(rules, str) and fold(rules) == "paper":
         raise ValueError("the tournament's boards need `rules` classic or recharged")
-    return pg.make(rules, board, 5, hidden_money=True, regions="draft", max_rounds=max_rounds)
+    table: dict[str, Any] = {"hidden_money": True, "regions": "draft", "max_rounds": max_rounds}
+    return pg.make(rules, board, 5, revision=revision, **table)
 
 
 class Event:

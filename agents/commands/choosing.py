@@ -5,6 +5,8 @@ import contextlib
 from collections.abc import Sequence
 from typing import Any
 
+from powergrid_jax._io.entries import fold
+
 from ..core.policy import Policy
 from ..core.spec import GameSpec
 from ..flags import game_options, table_flags
@@ -36,6 +38,8 @@ def game_for(agents: Sequence[str], flags: dict[str, Any], game: str = POWER_GRI
         trained = metadata.settings[0]
         kept = set(table_flags(game)) - {"max_rounds"}
         settings = {name: value for name, value in trained.items() if name in kept}
+        if fold(flags.get("rules", trained["rules"])) != trained["rules"]:
+            del settings["revision"]
         players = flags.get("num_players", trained["num_players"])
         if isinstance(trained.get("regions"), list) and players != trained["num_players"]:
             del settings["regions"]

@@ -11,6 +11,7 @@ from typing import Any
 
 from pydantic import Field
 
+from powergrid_jax import games
 from powergrid_jax._io.files import as_path, read_text, write_atomically
 
 from .. import snapshots
@@ -19,7 +20,7 @@ from ..core.names import NAMES_VERSION
 from ..core.settings import Settings, setting
 from ..games import POWER_GRID, check_same_game, spec_named
 
-FORMAT_VERSION = 5
+FORMAT_VERSION = 6
 _ADDED_LATER = {"choices", "sweep"}  # settings that older folders lack
 _MAX_SETTINGS_BYTES = 16 << 20
 
@@ -129,6 +130,11 @@ class Folder:
             if command != self.command:
                 raise ValueError(f"{self.path} holds the results of {command}, not {self.command}")
             check_same_game(str(self.path), saved.get("game", POWER_GRID), self.spec)
+            if version < 6:  # which added the revision, to the flags and to the game
+                settings = games.as_stored(settings)
+                settings |= (
+                    {"game": games.as_stored(settings["game"])} if "game" in settings else {}
+                )
             for name in schema.model_fields.keys() - _ADDED_LATER - settings.keys():
                 raise KeyError(name)
         except (json.JSONDecodeError, KeyError, TypeError, AttributeError) as error:

@@ -13,6 +13,7 @@ from .folder import Folder, WithAgents
 class WbcSettings(WithAgents, frozen=True):
     copies: int = setting(1, "entries of each agent; the field must have 20", 1, MAX_ENTRANTS)
     rules: str = setting("classic", "classic or recharged")
+    revision: int | None = setting(None, "of those rules; by default the newest")
     choices: str | None = setting(
         None, "the maps that entrants choose in the heats: a CSV file, or random to draw them"
     )
@@ -31,12 +32,13 @@ def run(folder: Folder) -> int:
 
     # The folder keeps a user's board and the choices in full, so that a resume needs neither file.
     board = settings.get("heat_board", settings["board"])
-    default = default_game(settings["rules"], board, settings["max_rounds"])
+    default = default_game(settings["rules"], settings["revision"], board, settings["max_rounds"])
     if "chosen" in settings:
         kept = Entry(settings["chosen"], str(folder.path / folders.SETTINGS), "chosen")
         chosen = choices.checked(kept, len(field.agents))
     else:
         chosen = choices.choices_of(settings["choices"], field.names, field.agents, seed)
+    settings["revision"] = default.settings["revision"]
     settings |= {"heat_board": default.settings["board"], "chosen": chosen}
 
     event = Event(field, chosen, default, seed)

@@ -4,8 +4,11 @@ To change a format, add a step, and a file of the new version to tests/fixtures.
 """
 
 import re
+from typing import Any
 
 import numpy as np
+
+from powergrid_jax import games
 
 from .tensorfiles import Format, TensorFile
 
@@ -19,6 +22,18 @@ def _policy_2(file: TensorFile) -> TensorFile:
     more = [about["game"] | {"num_players": count} for count in config.get("also_players", ())]
     new = {"game_name": _ONLY_GAME_OF_FORMAT_1, "also_games": more, "observe": "", "custom": []}
     return file._replace(about=about | new | {"self_play": config.get("scheme", "self") == "self"})
+
+
+def _policy_3(file: TensorFile) -> TensorFile:
+    """Format 3 names the revision of each game's rules."""
+    return file._replace(about=_with_revisions(file.about))
+
+
+def _with_revisions(about: dict[str, Any]) -> dict[str, Any]:
+    if about["game_name"] not in games.NAMES:
+        return about
+    first, *more = map(games.as_stored, [about["game"], *about.get("also_games", ())])
+    return about | {"game": first, "also_games": more}
 
 
 def _checkpoint_2(file: TensorFile) -> TensorFile:
@@ -81,6 +96,13 @@ def _checkpoint_5(file: TensorFile) -> TensorFile:
     return file._replace(arrays=arrays | {"key": key}, about=about)
 
 
-POLICY = Format("policy", (_policy_2,))
-CHECKPOINT = Format("checkpoint", (_checkpoint_2, _checkpoint_3, _checkpoint_4, _checkpoint_5))
+def _checkpoint_6(file: TensorFile) -> TensorFile:
+    """Format 6 names the revision of each game's rules."""
+    return file._replace(about=file.about | {"config": _with_revisions(file.about["config"])})
+
+
+POLICY = Format("policy", (_policy_2, _policy_3))
+CHECKPOINT = Format(
+    "checkpoint", (_checkpoint_2, _checkpoint_3, _checkpoint_4, _checkpoint_5, _checkpoint_6)
+)
 BATCH_OF_GAMES = Format("batch of games")

@@ -79,8 +79,17 @@ def _words(group: Path, *files: str) -> list[str]:
     return words
 
 
+def cpu_name() -> str:
+    names = (line.partition(":")[2] for line in _cpu_info() if line.startswith("model name"))
+    return next(names, platform.processor() or platform.machine()).strip()
+
+
 @functools.cache
 def has_bfloat16() -> bool:
     """Whether Linux says that the CPU multiplies such numbers itself, as newer x86 ones do."""
+    return any("avx512_bf16" in line.split() for line in _cpu_info())
+
+
+def _cpu_info() -> list[str]:
     info = Path("/proc/cpuinfo")
-    return info.exists() and "avx512_bf16" in info.read_text().split()
+    return info.read_text().splitlines() if info.exists() else []

@@ -36,7 +36,7 @@ def flag_for(kind: Any, about: str, default: Any = None) -> dict[str, Any]:
         item = typing.get_args(kind)[0]
         is_number = int in (getattr(item, "__origin__", item), *map(type, typing.get_args(item)))
         return flag | {"nargs": "*"} | (_READERS[int] if is_number else {"metavar": "NAME"})
-    return flag | _READERS.get(kind, {"metavar": "NAME"})
+    return flag | _READERS.get(int if kind == int | None else kind, {"metavar": "NAME"})
 
 
 def add_flags(parser: Any, flags: Flags) -> None:

@@ -55,6 +55,7 @@ class Config(Settings, frozen=True):
         60_000_000, "moves by the learner, forced ones included; in self-play, all moves. More "
         "with very many games, and ten times as many on a GPU", 1, 10**15,
     )  # fmt: skip
+    count_all_moves: bool = setting(False, "count the opponents' moves as steps too")
     seed: int = setting(0, "on a CPU, the same seed and cores give the same run", 0, cli.MAX_SEED)
     num_seeds: int = setting(1, "independent runs in one program, from --seed on", 1, 1024)
     also_players: tuple[Annotated[int, Field(ge=1, le=1000)], ...] = setting(

@@ -60,7 +60,7 @@ class Loop:
 
     @property
     def complete(self) -> bool:
-        return min(self._progress.steps) >= self._config.total_steps
+        return min(self.progress.steps) >= self._config.total_steps
 
     @property
     def policies(self) -> list[PolicyAgent]:
@@ -77,7 +77,7 @@ class Loop:
             stack.callback(pool.shutdown, cancel_futures=True)  # so that Ctrl-C need not wait
             self._update = Update(self.trainer)
             self._update.compile(pool, bar.update)  # first, since the rollout takes longest
-            self._state, self._progress = self._restore() if self._checkpoint else self._begin()
+            self._state, self.progress = self._restore() if self._checkpoint else self._begin()
             self._update.wait()
         if not self._checkpoint:
             self._save()
@@ -90,7 +90,7 @@ class Loop:
     ) -> Run:
         """After `compile`: trains until `total_steps`, or until `stop` is set."""
         logger = MetricsLogger(
-            self.trainer, self._eval_opponents, self.folder, self._progress, progress
+            self.trainer, self._eval_opponents, self.folder, self.progress, progress
         )
         self._saved = time.monotonic()
         with contextlib.closing(logger), ThreadPoolExecutor(1) as pool:
@@ -117,10 +117,10 @@ class Loop:
     ) -> bool:
         """Returns whether to stop."""
         # The update uses the state up. In a thread of its own, Ctrl-C cannot lose the new one.
-        before, update = self._progress, pool.submit(self._compute)
+        before, update = self.progress, pool.submit(self._compute)
         try:
             self._accept(update, before)
-            after, (state, metrics, _) = self._progress, update.result()
+            after, (state, metrics, _) = self.progress, update.result()
             if logger.evaluates(before, after):  # which may fail or take long, so save first
                 self._save(logger.rows_of(before, after, metrics))
             with cluster.together():
@@ -128,7 +128,7 @@ class Loop:
         except KeyboardInterrupt:
             if not stop.is_set():
                 self._accept(update, before)
-                logger.record(before, self._progress, *update.result()[:2], lambda: True)
+                logger.record(before, self.progress, *update.result()[:2], lambda: True)
             raise
         try:
             with cluster.together():
@@ -140,7 +140,7 @@ class Loop:
 
         overdue = time.monotonic() - self._saved > _MOST_SECONDS_UNSAVED
         stopped, overdue = cluster.anywhere(stop.is_set(), overdue)
-        due = overdue or self._progress.update % self._config.checkpoint_every == 0
+        due = overdue or self.progress.update % self._config.checkpoint_every == 0
         if due and not (stopped or self.complete):
             self._save()
         return stopped
@@ -148,7 +148,7 @@ class Loop:
     def _compute(self) -> tuple[TrainState, dict[str, Any], float]:
         started = time.perf_counter()
         state, metrics = self._update(
-            self._state, self._config.hyperparameters(self._progress.steps)
+            self._state, self._config.hyperparameters(self.progress.steps)
         )
         on_host = jax.tree.map(np.asarray, metrics)
         return state, on_host, time.perf_counter() - started
@@ -179,8 +179,9 @@ class Loop:
             (np.array(getattr(before, name), np.int64) + going * metrics[name]).tolist()
             for name in ("steps", "moves")
         )
+        steps = moves if self._config.count_all_moves else steps
         after = Progress(before.update + 1, steps, moves, before.seconds + seconds)
-        self._state, self._progress = state, after
+        self._state, self.progress = state, after
 
     def _check_the_learner_moves(self, metrics: Mapping[str, np.ndarray], going: Any) -> None:
         """Stops a run whose learner never moves, since it would never reach `total_steps`."""
@@ -211,7 +212,7 @@ class Loop:
             whole = cluster.to_host(self._state)
             with cluster.together():
                 if cluster.is_first():
-                    self.folder.save(self.trainer, whole, self._progress, rows)
+                    self.folder.save(self.trainer, whole, self.progress, rows)
         self._saved = time.monotonic()
 
     def _result(self, logger: MetricsLogger) -> Run:

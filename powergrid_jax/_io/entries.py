@@ -94,8 +94,10 @@ class Entry:
         self.fail(f"expected {kind}, not {shown(self.value)}")
 
     def _unknown(self, kind: str, name: str, choices: Collection[str]) -> NoReturn:
-        close = difflib.get_close_matches(name, choices, n=1)
-        hint = f" (did you mean {close[0]!r}?)" if close else ""
+        # A part of a name, such as "Frankfurt", may stand for several.
+        close = [choice for choice in choices if len(name) > 2 and fold(name) in fold(choice)]
+        close = close if 1 < len(close) < 5 else difflib.get_close_matches(name, choices, n=1)
+        hint = f" (did you mean {joined(map(repr, close), 'or')}?)" if close else ""
         self.fail(f"unknown {kind} {shown(name)}{hint}; valid choices: {listing(choices)}")
 
     def check_version(self, kind: str, newest: int) -> None:

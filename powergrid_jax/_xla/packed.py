@@ -199,6 +199,14 @@ class Bits:
             found = jnp.where(word != 0, WORD * i + WORD - 1 - lax.clz(word), found)
         return found
 
+    def first_by(self, ranks: Sequence["Bits"]) -> Int:
+        """The member with the lowest rank. Each of `ranks` holds one bit, the highest first."""
+        members = self
+        for bit in ranks:
+            lower = members - bit
+            members = when(lower.any(), lower, members)
+        return members.lowest()
+
     def without_lowest(self, count: int = 1) -> "Bits":
         words = list(self.words)
         for _ in range(count):

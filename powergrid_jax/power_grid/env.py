@@ -20,7 +20,8 @@ from powergrid_jax.power_grid.boards.load import BoardSource, open_board
 from powergrid_jax.power_grid.observations import parts
 from powergrid_jax.power_grid.render import picture, scene, text
 from powergrid_jax.power_grid.rewards import REWARDS, Reward
-from powergrid_jax.power_grid.rules.load import RULE_SETS, changed_figures, load_rules
+from powergrid_jax.power_grid.rules.edition import RULE_SETS, Edition, read_revision
+from powergrid_jax.power_grid.rules.load import changed_figures, load_rules
 from powergrid_jax.power_grid.rules.plants import Faces
 from powergrid_jax.power_grid.rules.ruleset import Rules
 from powergrid_jax.power_grid.rules.special import name_of
@@ -36,6 +37,7 @@ def make(
     board: BoardSource | None = None,
     num_players: int = 4,
     *,
+    revision: int | None = None,
     observation: str = "full",
     reward: str = "win",
     bids: str = "increment",
@@ -53,6 +55,7 @@ def make(
         board: a name, the path of a board file, or such a file's content as a dict. The default
             is north-america under the paper's rules, and usa under the printed ones.
         num_players: 3 to 6 under the paper's rules, and 2 to 6 under the printed ones.
+        revision: of the rules; by default the newest. The printed ones have 1 and 2.
         observation: "full", or under the paper's rules "paper".
         reward: "win", "paper" or "pytag".
         bids: "increment", or under the printed rules "any".
@@ -82,8 +85,9 @@ def make(
     if board is None:
         board = "north-america" if paper else "usa"
     file, built_in = open_board(board)
+    edition = Edition(rules, read_revision(Entry(revision, "revision"), rules), built_in)
     game = load_rules(
-        rules,
+        edition,
         file,
         figures=Entry({} if figures is None else figures, "figures"),
         num_players=Entry(num_players, "num_players"),
@@ -97,6 +101,7 @@ def make(
         "rules": rules,
         "board": built_in or plain(file.value),
         "num_players": game.num_players,
+        "revision": edition.revision,
         "observation": observation,
         "reward": paid.name,
         "bids": bids,
@@ -175,8 +180,12 @@ class Env(BuiltInEnv[State]):
         """
         if isinstance(self._settings["board"], str) and "figures" not in self._settings:
             return {}
-        file, figures = open_board(self._settings["board"])[0], self._settings.get("figures", {})
-        return changed_figures(self._rules, file, Entry(figures))
+        (file, built_in), figures = (
+            open_board(self._settings["board"]),
+            self._settings.get("figures"),
+        )
+        edition = Edition(self._rules.name, self._settings["revision"], built_in)
+        return changed_figures(self._rules, edition, file, Entry(figures or {}))
 
     @property
     def special_rules(self) -> dict[str, dict[str, Any]]:

@@ -17,7 +17,7 @@ _BID_RANGE = re.compile(r"bid_(\d{1,9})\.\.(\d{1,9})")  # a file's shorthand, an
 
 
 class GameReplay(Replay):
-    newest_format = 2
+    newest_format = 3
     arguments = tuple(inspect.signature(make).parameters)
     boards = staticmethod(built_in)
 
@@ -29,7 +29,9 @@ class GameReplay(Replay):
 
     @staticmethod
     def heading(settings: Mapping[str, Any]) -> dict[str, Any]:
-        """A game that uses nothing of format 2 is written so that older releases open it."""
+        """The oldest format that holds the game, so that older releases open it if they can."""
+        if settings["revision"] > 1:
+            return {"version": 3}
         if "figures" in settings:
             return {"version": 2}
         board = settings["board"]

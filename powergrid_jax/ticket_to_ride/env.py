@@ -25,6 +25,7 @@ def make(
     board: BoardSource = "small",
     num_players: int = 2,
     *,
+    revision: int | None = None,
     observation: str = "full",
     reward: str = "win",
     **options: bool | int,
@@ -35,6 +36,7 @@ def make(
         rules: "engine", "paper" or "printed".
         board: "small", "usa", the path of a board file, or such a file's content as a dict.
         num_players: 2 on small, and 2 to 5 on usa.
+        revision: of the rules, which have only 1.
         observation: "full" or "paper".
         reward: "win", or "paper" for each change of the mover's score.
         options: changes to the rule set, such as `last_round=True`, by the names in
@@ -57,6 +59,7 @@ def make(
         "rules": rules,
         "board": built_in or plain(file.value),
         "num_players": seats,
+        "revision": 1 if revision is None else Entry(revision, "revision").integer(1, 1),
         "observation": Entry(observation, "observation").choice(
             "choice", list(observations.OBSERVATIONS)
         ),

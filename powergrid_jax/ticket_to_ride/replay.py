@@ -13,7 +13,7 @@ from powergrid_jax.ticket_to_ride.state import State
 
 class GameReplay(Replay):
     newest_format = 1
-    arguments = ("observation", "reward", *Options._fields)
+    arguments = ("revision", "observation", "reward", *Options._fields)
     boards = staticmethod(built_in)
 
     @staticmethod

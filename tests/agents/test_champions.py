@@ -1,6 +1,6 @@
 """Every network that ships sees and plays what it did when it was released.
 
-The expected values are from commit 9055cef. A change that fails here changes users' own policies.
+A change that fails here changes users' own policies.
 """
 
 import json
@@ -28,7 +28,8 @@ CASES = [
     "power_grid/champions/paper paper",
     "power_grid/champions/classic korea",
     "ticket_to_ride/champions/small small",
-    "ticket_to_ride/champions/printed-usa usa",
+    "ticket_to_ride/champions/usa-v1 usa",
+    "ticket_to_ride/champions/usa-v2 usa",
 ]
 
 

@@ -147,13 +147,22 @@ class DerivedFeatures(View):
     @functools.cached_property
     def rivals_demand(self) -> list[jax.Array]:
         """For each fuel, what the rivals burn in a round. A hybrid counts half for each."""
-        return [self.rivals_total(units) for units in self.by_fuel(self.portfolios, 0.5)]
+        demand = [self.rivals_total(units) for units in self.by_fuel(self.portfolios, 0.5)]
+        return self._with_trust(demand, True)
 
     @functools.cached_property
     def rivals_shortage(self) -> list[jax.Array]:
         """For each fuel, what the rivals who have yet to move need to run all their plants."""
         short = self.shortage(self.portfolios, self.state.fuel.T).only_if(self.waiting)
-        return [self.rivals_total(units) for units in self.by_fuel(short, 0.5)]
+        shortage = [self.rivals_total(units) for units in self.by_fuel(short, 0.5)]
+        return self._with_trust(shortage, self.waiting.all() | ~self.task_is("buy"))
+
+    def _with_trust(self, by_fuel: list[jax.Array], takes: jax.Array | bool) -> list[jax.Array]:
+        """The Trust `takes` its fuel after the first player, and burns it all in every round."""
+        if "trust" not in self.special_rules:
+            return by_fuel
+        plants = self.cards[self.special["trust_plants"]].map(jnp.sum)
+        return [a + takes * b for a, b in zip(by_fuel, self.by_fuel(plants, 0.5), strict=True)]
 
     def by_fuel(self, load: Load, share: float) -> list[jax.Array]:
         """The needs for each fuel, with this share of the hybrids' for each fuel of theirs."""

@@ -9,6 +9,7 @@ import jax
 import numpy as np
 
 import powergrid_jax as pg
+from powergrid_jax._io.entries import fold
 
 from ... import scripted
 from ...core.network import Architecture, Network
@@ -45,7 +46,7 @@ class PowerGrid(GameSpec):
         "champion-classic": "another, trained on classic",
         "champion-v1": "whichever of those two suits the rules",
     }
-    former_champions: ClassVar = {1: "champion-v1", 2: "champion-v2", 3: "champion-v3"}
+    former_champions: ClassVar = {n: f"champion-v{min(n, 3)}" for n in range(1, 5)}
     networks = ("general", "scoring", "flat")
     options = tuple(inspect.signature(pg.make).parameters)
     presets = PRESETS
@@ -59,17 +60,23 @@ class PowerGrid(GameSpec):
         env = self.game
         figures = ", ".join(f"{key}={value}" for key, value in env.changed_figures.items())
         game = f"{env.settings['rules']} on {env.board_name}, with {env.num_players} players"
+        game += " and the Trust" * ("trust" in env.special_rules)
         return f"{game} and the figures {figures}" if figures else game
 
     def variant(self, **changes: Any) -> pg.Env:
-        """Other rules bring their own default board, unless another has been chosen."""
+        """Other rules bring their newest revision, and their own board unless one was chosen."""
         settings = self.game.settings
+        if fold(str(changes.get("rules", settings["rules"]))) != settings["rules"]:
+            del settings["revision"]
         if "rules" in changes and settings["board"] == pg.make(settings["rules"]).board_name:
             del settings["board"]
         return pg.make(**settings | changes)
 
     def differences(self, home: Mapping[str, Any]) -> dict[str, Any]:
-        """The reward, the observation, the round limit and fixed regions make no other game."""
+        """The reward, the observation, the round limit and fixed regions make no other game.
+
+        Nor does the revision, unless it may bring the Trust.
+        """
 
         def table(settings: Mapping[str, Any]) -> dict[str, Any]:
             keys = ("rules", "board", "num_players", "bids", "hidden_money")
@@ -79,6 +86,9 @@ class PowerGrid(GameSpec):
 
         here = table(self.settings)
         differing = {key: value for key, value in table(home).items() if value != here[key]}
+        may_have_trust = (here["rules"], here["num_players"]) == ("recharged", 2)
+        if may_have_trust and not differing and home["revision"] != self.settings["revision"]:
+            differing["revision"] = home["revision"]
         if isinstance(differing.get("board"), dict):  # a user's, in full
             name = pg.make(**home).board_name
             differing["board"] = f"another {name}" if name == self.game.board_name else name

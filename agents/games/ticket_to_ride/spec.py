@@ -39,8 +39,13 @@ class TicketToRide(GameSpec):
     eval_opponents = ("random", "base")
     make = staticmethod(ticket_to_ride.make)
     agents: ClassVar = {name: BuiltIn(_ABOUT[name], make) for name, make in HEURISTICS.items()}
+    other_champions: ClassVar = {
+        "champion-v2": "today's champion, under a name that later releases keep for it",
+        "champion-v1": "an earlier one, which is weaker on usa",
+    }
+    former_champions: ClassVar = dict.fromkeys(range(1, 5), "champion-v1")
     networks = ("flat", "scoring")
-    options = ("rules", "board", "num_players", "observation", "reward", *_RULES)
+    options = ("rules", "board", "num_players", "revision", "observation", "reward", *_RULES)
     presets = PRESETS
     has_rounds = has_shaping = True
 
@@ -89,9 +94,13 @@ class TicketToRide(GameSpec):
         return Scoring(self.wrapper, architecture, self.most_players)
 
     def champion(self) -> Path:
-        """That of small is a flat network, for offers of two. The other fits any game."""
+        return self.other_champion("champion-v2")
+
+    def other_champion(self, name: str) -> Path:
+        """That of small is a flat network, for offers of two. Those of usa fit any game."""
         fits = self.game.settings["board"] == "small" and self.game.options.tickets_dealt == 2
-        return _CHAMPIONS / ("small.safetensors" if fits else "printed-usa.safetensors")
+        stem = "small" if fits else name.replace("champion", "usa")
+        return _CHAMPIONS / f"{stem}.safetensors"
 
     def potential(self, state: ticket_to_ride.State) -> jax.Array:
         """Points, as they would stand if the game ended now. They sum to zero over the seats."""

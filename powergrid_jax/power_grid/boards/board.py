@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from powergrid_jax._io.entries import Entry
+
 NO_ROUTE = 1 << 20  # dearer than any
 
 
@@ -43,6 +45,12 @@ class Board:
     def city_names(self) -> list[str]:
         return [city.name for city in self.cities]
 
+    def read_city(self, entry: Entry) -> int:
+        """From its name or its id."""
+        if isinstance(entry.value, str):
+            return entry.index("city", self.city_names)
+        return entry.integer(0, len(self.cities) - 1)
+
     def cities_in(self, regions: Collection[int]) -> list[int]:
         return [i for i, city in enumerate(self.cities) if city.region in regions]
 
@@ -65,7 +73,11 @@ class Board:
 
     def parts(self, regions: Collection[int]) -> list[list[int]]:
         """The cities of these regions, in groups that routes inside the regions join."""
-        left, parts = set(self.cities_in(regions)), []
+        return self.groups(self.cities_in(regions))
+
+    def groups(self, cities: Iterable[int]) -> list[list[int]]:
+        """These cities, in groups that the connections among them join."""
+        left, parts = set(cities), []
         while left:
             part = [min(left)]
             left.remove(part[0])

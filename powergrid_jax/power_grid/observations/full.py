@@ -6,6 +6,7 @@ import numpy as np
 from powergrid_jax._xla.fences import fence
 from powergrid_jax._xla.packed import Bits, Int, as_int, total, when
 from powergrid_jax.power_grid.observations.features import Features
+from powergrid_jax.power_grid.observations.trust import trust_as_seat
 from powergrid_jax.power_grid.rules import auction, building, fuel, scoring
 from powergrid_jax.power_grid.rules import pile as piles
 from powergrid_jax.power_grid.rules.plants import NO_PLANT
@@ -21,6 +22,11 @@ def features(rules: Rules, table: Table, observer: Int) -> Features:
     _markets(seen, rules, table)
     _map(seen, rules, table, observer)
     for place in range(MAX_PLAYERS):
+        if place == rules.num_players and "trust" in table.memory:
+            with seen.group(f"seat_{place}"):
+                seen.number("money", 0, 100)
+                _player(seen, rules, trust_as_seat(rules, table), 0, is_present=False)
+            continue
         # An empty seat is described like any other and then blanked, to keep the names in step.
         seat = observer + place % rules.num_players
         seat = when(seat >= rules.num_players, seat - rules.num_players, seat)
@@ -108,16 +114,16 @@ def _map(seen: Features, rules: Rules, table: Table, observer: Int) -> None:
     seen.row([f"city_{city}.cheapness" for city in cities], cheapness)
 
 
-def _player(seen: Features, rules: Rules, table: Table, seat: Int) -> None:
+def _player(seen: Features, rules: Rules, table: Table, seat: Int, is_present: bool = True) -> None:
     figures, plants = rules.figures, table.plants[seat]
     place = total(i * as_int(other == seat) for i, other in enumerate(table.turn_order))
-    seen.flag("present", np.True_)
+    seen.flag("present", np.bool_(is_present))
     seen.flag("to_move", table.mover == seat)
     seen.flag("waiting", table.waiting.has(seat))
     seen.flag("bought_plant", table.buyers.has(seat))
     seen.flag("bidding", table.auction.bidders.has(seat))
     seen.flag("high_bidder", table.auction.leader == seat)
-    seen.byte("turn_order", place, rules.num_players - 1)
+    seen.byte("turn_order", place * is_present, rules.num_players - 1)
     seen.byte("cities", table.num_cities[seat], 10)
     seen.byte("capacity", scoring.capacity(rules, table, seat), 10)
     seen.byte("fuelled_capacity", scoring.could_power(rules, table, seat), 10)

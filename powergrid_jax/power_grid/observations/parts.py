@@ -13,6 +13,7 @@ import numpy as np
 
 from powergrid_jax._xla.fences import fence, fenced
 from powergrid_jax._xla.packed import Bits, Int, as_int, total, union, when
+from powergrid_jax.power_grid.observations.trust import trust_as_seat
 from powergrid_jax.power_grid.rules import auction, building, bureaucracy, fuel, scoring, turns
 from powergrid_jax.power_grid.rules import pile as piles
 from powergrid_jax.power_grid.rules.houses import SLOTS
@@ -55,11 +56,19 @@ def part_names(rules: Rules, table: Table) -> dict[str, tuple[str, ...]]:
 
 def _parts(rules: Rules, table: Table, observer: Int) -> dict[str, Columns]:
     seats = [(observer + place) % rules.num_players for place in rules.seats]
+    rows = [_seat(rules, table, seat, i == 0) for i, seat in enumerate(seats)]
+    cities, plants = _cities(rules, table, seats), _plants(rules, table, seats)
+    if "trust" in table.memory:
+        trust, place = trust_as_seat(rules, table), rules.num_players
+        absent = dict.fromkeys(["present", "turn_order", "income_of_cities"], 0)
+        rows.append(_seat(rules, trust, 0, False) | absent)
+        cities[f"house_of_seat_{place}"] = trust.cities[0].unpack()
+        plants[f"owned_by_seat_{place}"] = _plants(rules, trust, [0])["owned_by_seat_0"]
     return {
         "table": _progress(rules, table) | _markets(rules, table),
-        "seats": _by_seat([_seat(rules, table, seat, i == 0) for i, seat in enumerate(seats)]),
-        "cities": _cities(rules, table, seats),
-        "plants": _plants(rules, table, seats),
+        "seats": _by_seat(rows),
+        "cities": cities,
+        "plants": plants,
         **_special(rules, table, seats),
     }
 

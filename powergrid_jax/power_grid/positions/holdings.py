@@ -1,13 +1,13 @@
 """Reads what the players of a position own."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from powergrid_jax._io.entries import Entry, distinct, listing
 from powergrid_jax.power_grid.boards.regions import RegionSet
 from powergrid_jax.power_grid.positions.fields import Fields, plants_in_game
-from powergrid_jax.power_grid.rules.figures import read_plant_number
-from powergrid_jax.power_grid.rules.layers import MAX_FUEL_UNITS, MAX_MONEY
+from powergrid_jax.power_grid.rules.figures import read_fuel, read_plant_number
+from powergrid_jax.power_grid.rules.layers import MAX_MONEY
 from powergrid_jax.power_grid.rules.plants import NUM_FUELS, Plant
 from powergrid_jax.power_grid.rules.ruleset import Rules
 from powergrid_jax.power_grid.rules.special.base import special_rules
@@ -32,14 +32,8 @@ def read_networks(rules: Rules, fields: Fields) -> list[tuple[int, ...]]:
     networks = []
     for entry in fields.by_seat("cities", []):
         items = entry.items(most=rules.figures.max_cities or rules.num_cities)
-        networks.append(distinct("city", items, [read_city(rules, item) for item in items]))
+        networks.append(distinct("city", items, list(map(rules.board.read_city, items))))
     return networks
-
-
-def read_city(rules: Rules, entry: Entry) -> int:
-    if isinstance(entry.value, str):
-        return entry.index("city", rules.board.city_names)
-    return entry.integer(0, rules.num_cities - 1)
 
 
 def read_holdings(
@@ -57,25 +51,12 @@ def read_holdings(
     money, stores = fields.by_seat("money", figures.start_money), fields.by_seat("fuel", {})
     for seat in rules.seats:
         plants = tuple(cards[item.value] for item in owned[seat])
-        fuel = read_fuel(rules, stores[seat], [0] * NUM_FUELS)
+        fuel = read_fuel(figures, stores[seat], [0] * NUM_FUELS)
         overflows = _check_storage(rules, stores[seat], plants[: figures.max_plants], fuel)
         cash = _read_money(rules, money[seat])
         aside = tuple(plant for by_seat in asides for plant in by_seat[seat])
         holdings.append(Holding(cash, plants, fuel, networks[seat], overflows, aside))
     return holdings
-
-
-def read_fuel(rules: Rules, entry: Entry, default: Sequence[int]) -> tuple[int, ...]:
-    """Units by the name of the fuel, or as a list."""
-    names = rules.figures.fuels
-    if isinstance(entry.value, Mapping):
-        given = entry.table(names, kind="fuel")
-    else:
-        given = dict(zip(names, entry.items(NUM_FUELS, NUM_FUELS), strict=True))
-    return tuple(
-        given[name].integer(0, MAX_FUEL_UNITS) if name in given else units
-        for name, units in zip(names, default, strict=True)
-    )
 
 
 def _read_money(rules: Rules, entry: Entry) -> int | None:

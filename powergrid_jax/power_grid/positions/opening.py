@@ -10,6 +10,7 @@ from powergrid_jax._xla.packed import Bits
 from powergrid_jax.power_grid.positions.reading import read_position
 from powergrid_jax.power_grid.rules.plants import CARDS, NO_PLANT
 from powergrid_jax.power_grid.rules.ruleset import Rules
+from powergrid_jax.power_grid.rules.special.base import special_rules
 from powergrid_jax.power_grid.rules.table import Table
 
 
@@ -30,6 +31,8 @@ def is_opening(rules: Rules, table: Table) -> bool:
             discount=plants[0] if usual.market.discount else NO_PLANT,
         ),
     )
+    for rule in special_rules(rules):
+        expected = rule.as_dealt(rules, expected, table)
     return jax.tree.all(jax.tree.map(np.array_equal, table, expected))
 
 

@@ -12,8 +12,6 @@ from powergrid_jax.power_grid.boards.regions import RegionSet
 from powergrid_jax.power_grid.positions.fields import Fields, held_back, plants_in_game
 from powergrid_jax.power_grid.positions.holdings import (
     Holding,
-    read_city,
-    read_fuel,
     read_holdings,
     read_networks,
 )
@@ -29,7 +27,12 @@ from powergrid_jax.power_grid.positions.turn import (
 )
 from powergrid_jax.power_grid.rules import auction
 from powergrid_jax.power_grid.rules.deal import Known
-from powergrid_jax.power_grid.rules.figures import MAX_MARKET, read_plant_number, read_plant_numbers
+from powergrid_jax.power_grid.rules.figures import (
+    MAX_MARKET,
+    read_fuel,
+    read_plant_number,
+    read_plant_numbers,
+)
 from powergrid_jax.power_grid.rules.houses import NEUTRAL, Houses
 from powergrid_jax.power_grid.rules.plants import CARDS, NO_PLANT
 from powergrid_jax.power_grid.rules.ruleset import Rules
@@ -111,7 +114,12 @@ def _possible_regions(
     chances = dict(zip(rules.region_sets, rules.region_chances, strict=False))
     fitting = [regions for regions in rules.region_sets if built <= regions]
     if not fitting:
-        names = listing(board.region_names(built))
+        names, most = listing(board.region_names(built)), rules.figures.regions_used
+        if len(built) > most:
+            fields.get("cities").fail(
+                f"the houses stand in {len(built)} regions ({names}), and {rules.num_players} "
+                f"players use only {most}"
+            )
         fields.get("cities").fail(f"no regions that can be in play together include {names}")
     return sorted(fitting, key=lambda regions: -chances.get(regions, 0))
 
@@ -132,7 +140,12 @@ def _read(
     # Under the printed rules, a sold plant is replaced only when its buyer has made room.
     making_room = any(len(h.plants) > figures.max_plants or h.overflows for h in holdings)
     due = int(rules.printed and making_room)
-    plants = _read_market_plants(rules, fields, step, owned, due)
+    of_no_seat = [
+        n for rule in special_rules(rules) for n in rule.read_own_plants(rules, fields.given)
+    ]
+    if twice := sorted(set(owned).intersection(of_no_seat)):
+        fields.get("plants").fail(f"plants {listing(twice)} have two owners")
+    plants = _read_market_plants(rules, fields, step, [*owned, *of_no_seat], due)
     sale = read_sale(rules, fields, plants)
     turn = read_turn(
         rules,
@@ -145,7 +158,9 @@ def _read(
         regions_picked=len(regions),
     )
     step3_drawn = _read_step3_drawn(rules, fields, step, round_number, turn, len(plants), due)
-    pile = read_pile(rules, fields, [*owned, *plants], step, step < 3 and not step3_drawn)
+    pile = read_pile(
+        rules, fields, [*owned, *of_no_seat, *plants], step, step < 3 and not step3_drawn
+    )
     slots_run, powered = _read_powering(rules, fields, turn, holdings)
     incomes = [entry.integer(0, max(figures.income)) for entry in fields.by_seat("last_income", 0)]
     lower_row = figures.on_offer
@@ -238,7 +253,7 @@ def _read_market_plants(
     entry = fields.get("market", free[:size])
     plants = read_plant_numbers(entry, plants_in_game(rules))
     if twice := sorted(set(plants).intersection(owned)):
-        entry.fail(f"plants {listing(twice)} are also owned by a seat")
+        entry.fail(f"plants {listing(twice)} are also owned")
     most = (rules.stack.market_size if rules.stack.step3_is_last else MAX_MARKET) - due
     if len(plants) > most:
         before = " before the buyer has made room" if due else ""
@@ -294,7 +309,7 @@ def _read_fuel_market(rules: Rules, fields: Fields, holdings: Sequence[Holding])
     in_game = rules.fuel_totals
     held = [sum(units) for units in zip(*(holding.fuel for holding in holdings), strict=True)]
     usual = np.clip(np.subtract(in_game, held), 0, figures.fuel_start).tolist()
-    on_sale = read_fuel(rules, entry, usual)
+    on_sale = read_fuel(figures, entry, usual)
     for fuel, name in enumerate(figures.fuels):
         if on_sale[fuel] + held[fuel] > in_game[fuel]:
             entry.fail(
@@ -348,7 +363,7 @@ def _read_houses(
     owners = [[seat for seat in rules.seats if city in networks[seat]] for city in cities]
     for item in fields.get("house_order", []).items(most=rules.num_cities):
         shared = Fields(rules, item, ["city", "seats"])
-        city, seats = read_city(rules, shared.get("city")), shared.seats("seats", ())
+        city, seats = rules.board.read_city(shared.get("city")), shared.seats("seats", ())
         if sorted(seats) != sorted(owners[city]):
             item.fail(f"the seats with a house in city {city} are {listing(owners[city])}")
         owners[city] = list(seats)

@@ -15,6 +15,7 @@ from powergrid_jax.power_grid.rules.figures import read_plant_number, read_plant
 from powergrid_jax.power_grid.rules.load import read_regions
 from powergrid_jax.power_grid.rules.plants import CARDS, NO_PLANT, STEP3_CARD
 from powergrid_jax.power_grid.rules.ruleset import Rules
+from powergrid_jax.power_grid.rules.special.base import special_rules
 from powergrid_jax.power_grid.rules.table import Table
 
 
@@ -28,6 +29,8 @@ def write_setup(rules: Rules, table: Table) -> dict[str, Any]:
     }
     if rules.printed:
         setup["reshuffle"] = piles.in_reshuffle_order(pile, list(rules.figures.plant_numbers))
+    for rule in special_rules(rules):
+        setup |= rule.write_setup(rules, table)
     return setup
 
 
@@ -36,7 +39,8 @@ def read_setup(rules: Rules, entry: Entry) -> Deal:
     required = ["regions", "turn_order", "market", "deck"]
     if rules.printed:
         required.append("reshuffle")
-    fields = entry.table(required=required)
+    special = special_rules(rules)
+    fields = entry.table([key for rule in special for key in rule.setup_keys], required=required)
     seats = fields["turn_order"].items(rules.num_players, rules.num_players)
     order = distinct("seat", seats, [seat.integer(0, rules.num_players - 1) for seat in seats])
 
@@ -66,7 +70,10 @@ def read_setup(rules: Rules, entry: Entry) -> Deal:
         np.array(ring, np.int32),
         ranks,
     )
-    return Deal(_read_regions(rules, fields["regions"]), *jax.device_put(arrays))
+    regions, drawn = _read_regions(rules, fields["regions"]), dict[str, Any]()
+    for rule in special:
+        drawn |= rule.read_setup(rules, frozenset(regions.members()), fields)
+    return Deal(regions, *jax.device_put(arrays), drawn)
 
 
 def _read_regions(rules: Rules, entry: Entry) -> Bits:

@@ -8,7 +8,6 @@ from powergrid_jax._xla.packed import Int, Row
 from powergrid_jax.power_grid.positions.fields import write_cards
 from powergrid_jax.power_grid.rules import building, scoring, turns
 from powergrid_jax.power_grid.rules import pile as piles
-from powergrid_jax.power_grid.rules.houses import NEUTRAL
 from powergrid_jax.power_grid.rules.plants import NO_PLANT, STEP3_CARD
 from powergrid_jax.power_grid.rules.ruleset import Rules
 from powergrid_jax.power_grid.rules.special.base import special_rules
@@ -50,7 +49,8 @@ def full_position(rules: Rules, table: Table, seat: int | None) -> dict[str, Any
     if seat is not None and rules.hidden_money and table.task != Task.NONE:
         described["money"] = [table.money[own] if own == seat else None for own in rules.seats]
     builders = [
-        [owner for owner in owners if owner != NEUTRAL] for owners in building.owners(rules, table)
+        [owner for owner in owners if owner in rules.seats]
+        for owners in building.owners(rules, table)
     ]
     shared = [{"city": i, "seats": seats} for i, seats in enumerate(builders) if len(seats) > 1]
     described |= {

@@ -6,7 +6,14 @@ from powergrid_jax._io.entries import joined
 from powergrid_jax.power_grid.render import words
 from powergrid_jax.power_grid.render.scene import Player, Scene
 from powergrid_jax.power_grid.rules.actions import Meaning
-from powergrid_jax.power_grid.rules.special.telling import Played, cities, plants
+from powergrid_jax.power_grid.rules.special.telling import (
+    AfterMarket,
+    AfterStep,
+    Played,
+    cities,
+    mix,
+    plants,
+)
 
 _PAST = {
     **{"bid": "bid", "build": "built", "buy": "bought", "choose": "chose", "run": "ran"},
@@ -32,7 +39,7 @@ def propose_runs(scene: Scene, runs: Sequence[Meaning], powered: int) -> str:
     """A whole turn in the bureaucracy as an order."""
     numbers = [run.plant for run in runs if run.plant]
     burnt = tuple(map(sum, zip(*(run.burns for run in runs if run.burns), strict=True)))
-    fuel = f" on {_mix(scene.rules.figures.fuels, burnt)}" if any(burnt) else ""
+    fuel = f" on {mix(scene.rules.figures.fuels, burnt)}" if any(burnt) else ""
     return f"Run {plants(numbers)}{fuel}: {_outcome(scene, powered)}"
 
 
@@ -58,16 +65,20 @@ def report(before: Scene, action: Meaning, after: Scene) -> str:
         owners=before.houses,
         arrays=before.arrays,
     )
+    special = [said for rule in before.special for said in rule.narrate(played)]
     sentences = [
         _deed(before, action),
         *_holdings(before, action, after),
         *_ends(before, played),
-        *(said for special in before.special for said in special.narrate(played)),
+        *(said for said in special if type(said) is str),
+        *_steps(before, played, after),
+        *(said for said in special if isinstance(said, AfterStep)),
         *_market(before, played, after),
+        *(said for said in special if isinstance(said, AfterMarket)),
     ]
     if after.mover is None:
-        sentences.append(words.headline(after))
-    return " ".join(f"{sentence}." for sentence in sentences)
+        sentences += [*_why_over(after), words.headline(after)]
+    return " ".join(f"{words.in_english(after, sentence)}." for sentence in sentences)
 
 
 def _mover(scene: Scene) -> Player:
@@ -122,7 +133,7 @@ def _move(scene: Scene, action: Meaning) -> tuple[str, str]:
         case Meaning("build", city=int(city)):
             return "build", f"in {rules.board.cities[city].name} for {scene.price(action)}"
         case Meaning("run", plant=int(plant), burns=tuple(burns)):
-            return "run", f"plant {plant}" + (f" on {_mix(fuels, burns)}" if any(burns) else "")
+            return "run", f"plant {plant}" + (f" on {mix(fuels, burns)}" if any(burns) else "")
     if offer := scene.offer(action):
         return offer.verb, offer.rest
     if scene.task == "choose":
@@ -134,10 +145,6 @@ def _move(scene: Scene, action: Meaning) -> tuple[str, str]:
     return "finish", "buying fuel" if scene.task == "buy" else "building"
 
 
-def _mix(fuels: tuple[str, ...], units: tuple[int, ...]) -> str:
-    return joined(f"{count} {fuel}" for fuel, count in zip(fuels, units, strict=True) if count)
-
-
 def _holdings(before: Scene, action: Meaning, after: Scene) -> Iterator[str]:
     for old, new in zip(before.players, after.players, strict=True):
         for plant in set(new.all_plants) - set(old.all_plants):
@@ -145,7 +152,7 @@ def _holdings(before: Scene, action: Meaning, after: Scene) -> Iterator[str]:
             yield f"{new.name} got plant {plant.number} for {price}"
         if action.kind == "discard" and old.fuel != new.fuel:
             lost = tuple(had - has for had, has in zip(old.fuel, new.fuel, strict=True))
-            yield f"That left no room for {_mix(before.rules.figures.fuels, lost)}"
+            yield f"That left no room for {mix(before.rules.figures.fuels, lost)}"
 
 
 def _price_paid(before: Scene, action: Meaning, plant: int) -> int:
@@ -191,14 +198,29 @@ def _put_under(before: Scene, after: Scene) -> tuple[int, ...]:
     return tuple(sorted(_numbers(before) - _numbers(after))[-1:]) if buries else ()
 
 
-def _market(before: Scene, played: Played, after: Scene) -> Iterator[str]:
-    """The Steps, and each plant that left the market unsold or came up."""
-    if after.step != before.step:
-        yield f"Step {after.step} began"
-    elif after.step3_drawn and not before.step3_drawn:
+def _steps(before: Scene, played: Played, after: Scene) -> Iterator[str]:
+    most, needed = _most_cities(after), before.rules.figures.step2_cities
+    is_enough = most >= needed and played.ended("build")
+    reaches_step3 = before.step < after.step == 3
+    if before.step == 1 < after.step and (after.step == 2 or (is_enough and before.rules.printed)):
+        yield f"A player has {cities(most)}, so Step 2 began" if most >= needed else "Step 2 began"
+    if (after.step3_drawn or reaches_step3) and not before.step3_drawn:
         yield "The Step 3 card came up"
+    if reaches_step3 and played.changed_to_step2 and not is_enough:
+        yield "Step 2 had not begun, so its change came first"
+    if reaches_step3:
+        yield "Step 3 began"
 
+
+def _why_over(scene: Scene) -> Iterator[str]:
+    if not scene.truncated and _most_cities(scene) >= scene.rules.figures.end_cities:
+        yield f"A player has {cities(_most_cities(scene))}, which ends the game"
+
+
+def _market(before: Scene, played: Played, after: Scene) -> Iterator[str]:
+    """Each plant that left the market unsold, or came up."""
     owned = {plant.number for player in after.players for plant in player.all_plants}
+    owned |= {plant for rule in after.special for plant in rule.own_plants(after.table)}
     drawn = before.face_down - after.face_down
     scrapped = (_numbers(before) | drawn) - _numbers(after) - owned - set(played.put_under)
     by_reason: dict[str, list[int]] = {}

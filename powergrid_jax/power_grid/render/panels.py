@@ -71,6 +71,7 @@ def sale(scene: Scene) -> str:
         return _panel(SALE_HEIGHT, "Auction") + idle
     plant, bid, leader, bidders, barred = scene.sale
     standing = "No bid yet" if leader is None else f"{bid} by {scene.players[leader].name}"
+    standing = words.in_english(scene, standing)
     drawn = [
         _panel(SALE_HEIGHT, "Auction", fill="#fff8e1"),
         svg.at(_PAD, 30, pieces.small_card(plant, scene.rules.figures.fuels)),

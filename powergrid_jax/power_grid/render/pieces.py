@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from powergrid_jax._drawing import svg
 from powergrid_jax._drawing.colours import FAINT, INK, MUTED, RULE, SEAT_COLOURS, SEAT_INKS, WHITE
 from powergrid_jax.power_grid.render.words import describe_plant
-from powergrid_jax.power_grid.rules.houses import NEUTRAL
+from powergrid_jax.power_grid.rules.houses import NEUTRAL, TRUST
 from powergrid_jax.power_grid.rules.plants import Plant
 
 REGION_COLOURS = (
@@ -36,6 +36,10 @@ def house(x: float, y: float, owner: int, scale: float = 1) -> str:
     if owner == NEUTRAL:
         shape = svg.element("path", d=_HOUSE, fill=FAINT)
         return svg.at(x, y, svg.tooltip("a neutral house"), shape, scale=scale)
+    if owner == TRUST:
+        letter = svg.text(0, 1.8, "T", 11, anchor="middle", bold=True, fill=WHITE)
+        shape = svg.element("path", d=_HOUSE, fill=INK)
+        return svg.at(x, y, svg.tooltip("a house of the Trust"), shape, letter, scale=scale)
     number = svg.text(0, 1.8, owner, 11, anchor="middle", bold=True, fill=SEAT_INKS[owner])
     return svg.at(
         x, y, svg.element("path", d=_HOUSE, fill=SEAT_COLOURS[owner]), number, scale=scale

@@ -3,6 +3,7 @@
 from powergrid_jax._drawing.text import Text, from_lines, row, wrapped
 from powergrid_jax.power_grid.render import words
 from powergrid_jax.power_grid.render.scene import Player, Scene
+from powergrid_jax.power_grid.rules.houses import TRUST
 from powergrid_jax.power_grid.rules.plants import Plant
 from powergrid_jax.power_grid.rules.special.showing import Stall
 
@@ -45,6 +46,8 @@ def write(scene: Scene) -> Text:
             lines += row("Or", (f"{offer.verb} {offer.rest}" for offer in offers))
     for seat in scene.turn_order:
         lines += ["", *_player(scene, scene.players[seat])]
+    if trust := [rules.board.city_names[c] for c, own in enumerate(scene.houses) if TRUST in own]:
+        lines += ["", "The Trust", *row("  Cities", trust)]
     if sentences := words.board_rules(scene):
         lines += ["", *wrapped("Rules", " ".join(sentences))]
     return from_lines(lines)

@@ -1,5 +1,6 @@
 """The table in plain words. narration.py has the words for moves."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -61,6 +62,12 @@ def _figure(value: Any) -> str:
     return value if isinstance(value, str) else str(value).lower()
 
 
+def in_english(scene: Scene, sentence: str) -> str:
+    """The person is "You" only at the start of a sentence."""
+    is_at_table = any(player.name == PERSON for player in scene.players)
+    return re.sub(rf"(?<=\s){PERSON}\b", PERSON.lower(), sentence) if is_at_table else sentence
+
+
 def moment(scene: Scene, between: str = " · ") -> str:
     return between.join([f"Round {scene.round}", f"Step {scene.step}", _PHASES[scene.phase]])
 
@@ -72,7 +79,7 @@ def headline(scene: Scene) -> str:
     if scene.truncated:
         return "Stopped at the limit of rounds, with no winner"
     names, powered = [winner.name for winner in scene.winners], scene.winners[0].powered
-    return f"{joined(names)} won, powering {cities(powered)}{_tie_break(scene)}"
+    return in_english(scene, f"{joined(names)} won, powering {cities(powered)}{_tie_break(scene)}")
 
 
 def _tie_break(scene: Scene) -> str:

@@ -1,9 +1,12 @@
 """Running plants, and income."""
 
+import collections
+
 import jax.numpy as jnp
 import numpy as np
 
 from powergrid_jax._xla.packed import Bits, Catalogue, Int, Row, lookup, union
+from powergrid_jax.power_grid.rules import storage
 from powergrid_jax.power_grid.rules.ruleset import Rules
 from powergrid_jax.power_grid.rules.table import Table
 
@@ -19,7 +22,25 @@ def possible_runs(rules: Rules, table: Table) -> Bits:
         for units in sorted({run.burns[fuel] for run in runs} - {0}):
             burning = (i for i, run in enumerate(runs) if run.burns[fuel] == units)
             possible -= Bits.of(burning, len(runs)).only_if(held < units)
+    if rules.figures.hybrids_burn_own_fuel:
+        possible -= _runs_on_fuel_elsewhere(rules, table)
     return possible
+
+
+def _runs_on_fuel_elsewhere(rules: Rules, table: Table) -> Bits:
+    """The ways to run a hybrid for which other fuel leaves no room on it."""
+    figures, held = rules.figures, table.fuel[table.mover]
+    room = storage.room(rules, table, table.mover)
+    hybrid_runs = {run for plant in figures.plants if len(plant.fuels) > 1 for run in plant.runs}
+    by_mix = collections.defaultdict(list)
+    for option, run in enumerate(figures.runs):
+        if run in hybrid_runs:
+            by_mix[run.burns].append(option)
+    barred = Bits.of((), len(figures.runs))
+    for burns, options in by_mix.items():
+        fits = storage.fits_on_hybrids(rules, room, held, burns)
+        barred |= Bits.of(options, barred.size).only_if(~fits)
+    return barred
 
 
 def run(rules: Rules, table: Table, option: Int) -> Table:

@@ -4,8 +4,8 @@ Arrays here run over `rules.stack.cards`, the last of which is the Step 3 card. 
 comparing every pair, because sorts and scatters are slow on a GPU.
 """
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -42,6 +42,7 @@ class Deal(NamedTuple):
     market: jax.Array  # bool[CARDS]
     ring: jax.Array  # int32[ring length]: zeros, then the pile from the top
     reshuffle: jax.Array  # int32[CARDS]: each plant's rank
+    special: dict[str, Any]  # what special rules have drawn
 
 
 class Known(NamedTuple):
@@ -84,7 +85,24 @@ def deal(rules: Rules, key: jax.Array) -> Deal:
         market=_spread(market, cards, range(CARDS)),
         ring=_in_order(jnp.where(market, -1, length - size + places), cards, length),
         reshuffle=_spread(ranks, plants, range(CARDS)),
+        special=_draw_special(rules, key),
     )
+
+
+def lay_out_special(rules: Rules, table: Table, drawn: Mapping[str, Any]) -> Table:
+    for special in rules.special:
+        table = special.set_up(rules, table, drawn)
+    return table
+
+
+def random_ranks(key: jax.Array, count: int) -> jax.Array:
+    """int32[count]: a permutation, from another stream than the rest of the deal."""
+    bits = random_bits(jax.random.fold_in(key, 1), (count,)) >> 32 - _NOISE_BITS
+    return _places(bits.astype(jnp.int32))
+
+
+def _draw_special(rules: Rules, key: jax.Array) -> dict[str, Any]:
+    return {name: x for special in rules.special for name, x in special.draw(rules, key).items()}
 
 
 def redeal(rules: Rules, key: jax.Array, table: Table) -> Table:
@@ -94,7 +112,8 @@ def redeal(rules: Rules, key: jax.Array, table: Table) -> Table:
         guesses = _guess_money(rules, noise.take(rules.num_players), table)
         table = table._replace(money=guesses.set(table.mover, table.money[table.mover]))
     pile = _shuffle(rules, noise, table.market.pile, keeps_back=True)
-    return table._replace(market=table.market._replace(pile=pile))
+    table = table._replace(market=table.market._replace(pile=pile))
+    return lay_out_special(rules, table, _draw_special(rules, key)) if rules.draft else table
 
 
 def complete(rules: Rules, key: jax.Array, table: Table, known: Known) -> Table:
@@ -113,7 +132,8 @@ def complete(rules: Rules, key: jax.Array, table: Table, known: Known) -> Table:
         under=when(known.order, given.under, drawn.under),
         reshuffle=when(known.reshuffle, given.reshuffle, drawn.reshuffle),
     )
-    return table._replace(market=table.market._replace(pile=pile))
+    table = table._replace(market=table.market._replace(pile=pile))
+    return lay_out_special(rules, table, _draw_special(rules, key))
 
 
 def _noise_to_redeal(rules: Rules, key: jax.Array) -> _Noise:

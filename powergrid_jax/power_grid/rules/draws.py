@@ -14,6 +14,7 @@ class Before(enum.Enum):
     NOTHING = enum.auto()
     SCRAP_LOWEST = enum.auto()
     HIGHEST_UNDER_PILE = enum.auto()
+    MISSED_STEP2 = enum.auto()  # all that the change to Step 2 does before its draw
 
 
 class Draw(NamedTuple):

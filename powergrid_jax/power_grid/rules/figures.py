@@ -12,6 +12,7 @@ T = TypeVar("T")
 
 PLAYER_COUNTS = ["2", "3", "4", "5", "6"]
 MAX_MARKET = 8
+MAX_FUEL_UNITS = 255  # a byte of the fuel market
 
 
 @dataclasses.dataclass(frozen=True)
@@ -55,6 +56,12 @@ class Figures:
     removed_high: int
     low_on_top: int
 
+    # These differ between the revisions of the printed rules.
+    hybrids_burn_own_fuel: bool  # only what can lie on them
+    step2_before_step3: bool  # a Step 2 that was missed is made up as Step 3 begins
+    lowest_fuel_price: int  # below which no discount takes a unit
+    with_trust: bool  # on the boards that it suits
+
     @functools.cached_property
     def plant_numbers(self) -> tuple[int, ...]:
         return tuple(sorted({plant.number for plant in self.plants}))
@@ -81,3 +88,16 @@ def read_plant_number(entry: Entry, numbers: Sequence[int]) -> int:
 def read_plant_numbers(entry: Entry, numbers: Sequence[int]) -> tuple[int, ...]:
     items = entry.items()
     return distinct("plant", items, [read_plant_number(item, numbers) for item in items])
+
+
+def read_fuel(figures: Figures, entry: Entry, default: Sequence[int]) -> tuple[int, ...]:
+    """Units by the name of the fuel, or as a list."""
+    names = figures.fuels
+    if isinstance(entry.value, Mapping):
+        given = entry.table(names, kind="fuel")
+    else:
+        given = dict(zip(names, entry.items(len(names), len(names)), strict=True))
+    return tuple(
+        given[name].integer(0, MAX_FUEL_UNITS) if name in given else units
+        for name, units in zip(names, default, strict=True)
+    )

@@ -1,7 +1,7 @@
 """The points at which a board's special rule plugs into a game of the printed rules."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Generic, TypeVar
 
 import jax
@@ -12,7 +12,7 @@ from powergrid_jax.power_grid.rules.actions import Kind
 from powergrid_jax.power_grid.rules.draws import Draw
 from powergrid_jax.power_grid.rules.houses import Spaces
 from powergrid_jax.power_grid.rules.plants import CARDS
-from powergrid_jax.power_grid.rules.table import Ended, Move, Site, Table
+from powergrid_jax.power_grid.rules.table import Ended, Market, Move, Site, Table
 
 RulesT = TypeVar("RulesT")  # `Rules`, which holds the hooks and so comes after them
 
@@ -49,6 +49,14 @@ class Hooks(Generic[RulesT]):
     def neutral_houses(self) -> tuple[int, ...]:
         """The cities whose first plot is taken by a house that belongs to no seat."""
         return ()
+
+    def draw(self, rules: RulesT, key: jax.Array) -> dict[str, Any]:
+        """What chance decides for this rule."""
+        return {}
+
+    def set_up(self, rules: RulesT, table: Table, drawn: Mapping[str, Any]) -> Table:
+        """Lays that out. In a game under way, it replaces only what is still hidden."""
+        return table
 
     def turn_order_changes(self, ended: Ended, changes: Bool) -> Bool:
         return changes
@@ -134,11 +142,15 @@ class Hooks(Generic[RulesT]):
         """The mover is still on the waiting list."""
         return []
 
-    def step2_begins(self, rules: RulesT, table: Table) -> Table:
+    def step2_begins(self, market: Market) -> Market:
         """Comes before the cycle."""
-        return table
+        return market
 
     def before_bureaucracy(self, rules: RulesT, table: Table) -> list[Draw]:
+        return []
+
+    def after_step3_card(self, rules: RulesT, table: Table) -> list[Draw]:
+        """Follows those draws, and any change to Step 2 that a Step 3 card among them caused."""
         return []
 
     def bureaucracy_opens(self, rules: RulesT, table: Table) -> Table:

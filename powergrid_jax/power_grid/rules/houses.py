@@ -12,7 +12,7 @@ from powergrid_jax._xla.fences import fence
 from powergrid_jax._xla.packed import Bool, Int, lookup, when
 
 SLOTS = 3  # houses in a full city
-NEUTRAL = 7  # the owner of a house that belongs to no seat
+TRUST, NEUTRAL = 6, 7  # the owners of houses that belong to no seat
 _NO_CITY = 255
 
 

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from powergrid_jax._io.entries import Entry, distinct
 from powergrid_jax.power_grid.boards.load import MAX_CITIES
 from powergrid_jax.power_grid.rules.figures import (
+    MAX_FUEL_UNITS,
     MAX_MARKET,
     Figures,
     by_players,
@@ -24,7 +25,6 @@ MAX_START_MONEY = 1_000_000
 MAX_INCOME = 2000
 MAX_HOUSE_COST = 1000  # with the longest route, a price still fits 16 bits
 MAX_FUEL_PRICE = 255  # a byte of the observation
-MAX_FUEL_UNITS = 255  # a byte of the fuel market
 MAX_PLANTS = 4  # with the spare slot, they fill a word
 MAX_NEEDS = 7  # what four such plants store fits six bits
 MAX_POWERS = 50  # the capacity of five such plants fits a byte
@@ -41,7 +41,10 @@ FORMAT_2_KEYS = (
     *("start_money", "money_cap", "income", "house_costs", "fuel_prices", "max_plants", "plants"),
 )
 FIGURE_KEYS = (*FORMAT_2_KEYS, *FORMAT_1_KEYS)
-RULE_SET_KEYS = ("players", "max_cities", "fuels", "highest_low_plant", "low_backs", *FIGURE_KEYS)
+RULE_SET_KEYS = (
+    *("players", "max_cities", "fuels", "highest_low_plant", "low_backs", *FIGURE_KEYS),
+    *("hybrids_burn_own_fuel", "step2_before_step3", "lowest_fuel_price", "with_trust"),
+)
 
 
 def read_figures(layers: Sequence[Layer], regions: Sequence[str], num_players: int) -> Figures:
@@ -103,6 +106,10 @@ def read_figures(layers: Sequence[Layer], regions: Sequence[str], num_players: i
         removed_low=count("removed_low", 0, 13),
         removed_high=count("removed_high", 0, 20),
         low_on_top=count("low_on_top", 0, 13),
+        hybrids_burn_own_fuel=find("hybrids_burn_own_fuel", Entry.flag, False),
+        step2_before_step3=find("step2_before_step3", Entry.flag, False),
+        lowest_fuel_price=count("lowest_fuel_price", 0, MAX_FUEL_PRICE),
+        with_trust=find("with_trust", Entry.flag, False),
     )
 
 

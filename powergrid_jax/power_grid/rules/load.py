@@ -1,13 +1,10 @@
 """Puts the rules of one game together from a rule set, a board file and the options of `make`."""
 
 import dataclasses
-import functools
-from collections.abc import Mapping
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from powergrid_jax._io.entries import Entry, fold, listing, plain, shown
-from powergrid_jax._io.files import read_toml
 from powergrid_jax.power_grid.boards.board import Board
 from powergrid_jax.power_grid.boards.load import (
     FORMAT_VERSION,
@@ -18,21 +15,21 @@ from powergrid_jax.power_grid.boards.load import (
 )
 from powergrid_jax.power_grid.boards.regions import RegionSet, chances, contiguous_sets
 from powergrid_jax.power_grid.rules import layers
+from powergrid_jax.power_grid.rules.edition import PRINTED, RULE_SETS, Edition, rule_set
 from powergrid_jax.power_grid.rules.figures import Figures
 from powergrid_jax.power_grid.rules.layers import FIGURE_KEYS, Layer
 from powergrid_jax.power_grid.rules.ruleset import Rules
 from powergrid_jax.power_grid.rules.special import FORMAT_1_RULES, SPECIAL_RULES, check_together
 from powergrid_jax.power_grid.rules.special.base import Context, SpecialRule
+from powergrid_jax.power_grid.rules.special.trust import Trust
 from powergrid_jax.power_grid.rules.stack import USUAL_STACK_KEYS, Stack, usual_stack
 
-PRINTED = ("classic", "recharged")
-RULE_SETS = ("paper", *PRINTED)
 _MAP_KEYS = ("regions", "cities", "connections")
 _SECTION_KEYS = (*FIGURE_KEYS, "special")
 
 
 def load_rules(
-    name: str,
+    edition: Edition,
     file: Entry,
     *,
     figures: Entry,
@@ -42,7 +39,7 @@ def load_rules(
     hidden_money: bool,
     max_rounds: int,
 ) -> Rules:
-    top, changes = _top(file), figures.table(FIGURE_KEYS, kind="figure")
+    name, top, changes = edition.name, _top(file), figures.table(FIGURE_KEYS, kind="figure")
     if "source" in top:
         top["source"].text(limit=1000)
     supported = _supported_rules(top)
@@ -51,7 +48,7 @@ def load_rules(
             f"the rules {name!r} cannot be played on the board {top['name'].text()!r}; "
             f"valid choices of rules for it: {listing(supported)}"
         )
-    fewest, most = _rule_set(name)[-1]["players"].value
+    fewest, most = rule_set(name)[-1]["players"].value
     if num_players.value not in range(fewest, most + 1):
         num_players.fail(
             f"{shown(num_players.value)} cannot play the {name} rules; "
@@ -61,9 +58,9 @@ def load_rules(
 
     # A mistake in the section for another rule set is still a mistake in the file.
     for other in RULE_SETS:
-        if other != name and other in top and players >= _rule_set(other)[-1]["players"].value[0]:
-            _read_board(other, file, {}, players)
-    board, game_figures, special, stack = _read_board(name, file, changes, players)
+        if other != name and other in top and players >= rule_set(other)[-1]["players"].value[0]:
+            _read_board(edition._replace(name=other), file, {}, players)
+    board, game_figures, special, stack = _read_board(edition, file, changes, players)
 
     sets, drawn = _region_sets(name, board, game_figures, regions)
     rules = Rules(
@@ -86,14 +83,16 @@ def load_rules(
     return rules
 
 
-def changed_figures(rules: Rules, file: Entry, figures: Entry) -> dict[str, Any]:
+def changed_figures(rules: Rules, edition: Edition, file: Entry, figures: Entry) -> dict[str, Any]:
     """How the figures differ from the board's, or from those of the built-in board of its name."""
     # Both are read afresh, as they are before any special rule changes them.
-    _, given = _read_figures(rules.name, file, figures.table(FIGURE_KEYS), rules.num_players)
+    edition = edition._replace(has_trust=Trust() in rules.special)
+    _, given = _read_figures(edition, file, figures.table(FIGURE_KEYS), rules.num_players)
     if fold(rules.board.name) in built_in():
-        original = open_board(rules.board.name)[0]
-        file = original if rules.name in _supported_rules(_top(original)) else file
-    board, usual = _read_figures(rules.name, file, {}, rules.num_players)
+        original, name = open_board(rules.board.name)
+        if rules.name in _supported_rules(_top(original)):
+            file, edition = original, edition._replace(built_in=name)
+    board, usual = _read_figures(edition, file, {}, rules.num_players)
     old = plain(layers.write_figures(usual, board.regions))
     new = plain(layers.write_figures(given, rules.board.regions))
     changed = {key: value for key, value in new.items() if value != old[key]}
@@ -146,27 +145,21 @@ def read_regions(entry: Entry, board: Board, figures: Figures) -> RegionSet:
     return regions
 
 
-@functools.cache
-def _rule_set(name: str) -> list[Layer]:
-    path = Path(__file__).parent / "data" / ("printed.toml" if name in PRINTED else "paper.toml")
-    keys = layers.RULE_SET_KEYS
-    top = read_toml(path).table((*keys, *PRINTED))
-    return [top[name].table(keys), top] if name in PRINTED else [top]
-
-
-def _read_figures(name: str, file: Entry, changes: Layer, players: int) -> tuple[Board, Figures]:
+def _read_figures(
+    edition: Edition, file: Entry, changes: Layer, players: int
+) -> tuple[Board, Figures]:
     top = _top(file)
-    section = _section(name, top)
+    section = _section(edition.name, top)
     board = read_map({**top, **section})
-    stacked = [changes, section, top, *_rule_set(name)]
+    stacked = edition.around(changes, [section, top])
     return board, layers.read_figures(stacked, board.regions, players)
 
 
 def _read_board(
-    name: str, file: Entry, changes: Layer, players: int
+    edition: Edition, file: Entry, changes: Layer, players: int
 ) -> tuple[Board, Figures, tuple[SpecialRule, ...], Stack]:
-    board, figures = _read_figures(name, file, changes, players)
-    top = _top(file)
+    board, figures = _read_figures(edition, file, changes, players)
+    name, top = edition.name, _top(file)
     section = _section(name, top)
     entries: dict[str, Entry] = {}
     for layer in (top, section):
@@ -177,6 +170,10 @@ def _read_board(
     check_together(entries)
     context = Context(board, figures, players)
     special = tuple(SPECIAL_RULES[key].read(entries[key], context) for key in sorted(entries))
+    if edition.has_trust:
+        special += (Trust(),)
+    elif figures.with_trust and _suits_trust(board, figures, special):
+        return _read_board(edition._replace(has_trust=True), file, changes, players)
     for rule in special:
         board, figures = rule.change_board(board), rule.change_figures(figures)
     check_connected(board, {**top, **section}["connections"])
@@ -198,6 +195,11 @@ def _read_board(
         if own and key in USUAL_STACK_KEYS:
             entry.fail("has no effect, since a special rule of this board stacks the pile")
     return board, figures, special, stack
+
+
+def _suits_trust(board: Board, figures: Figures, special: Sequence[SpecialRule]) -> bool:
+    sets = contiguous_sets(board, figures.regions_used)
+    return all(rule.suits_trust for rule in special) and Trust().fits(board, list(sets))
 
 
 def _region_sets(

@@ -56,14 +56,7 @@ def buried_cards(pile: Pile) -> list[int]:
 
 def top_card(pile: Pile) -> Int:
     """The next card to be drawn, or NO_PLANT."""
-    return jnp.where(pile.size > 0, pile.ring[pile.top], _first_in_reshuffle(pile, pile.under))
-
-
-def _first_in_reshuffle(pile: Pile, plants: Bits) -> Int:
-    for bit in pile.reshuffle:
-        lower = plants - bit
-        plants = when(lower.any(), lower, plants)
-    return plants.lowest()
+    return jnp.where(pile.size > 0, pile.ring[pile.top], pile.under.first_by(pile.reshuffle))
 
 
 def draw(pile: Pile) -> tuple[Pile, Int]:
@@ -84,7 +77,7 @@ def scrap_from_top(pile: Pile, highest: Int) -> Pile:
 
     # Those under the pile go that have a lower rank than the first that stays.
     stays = pile.under - Bits.below(highest + 1, CARDS)
-    first, tied = _first_in_reshuffle(pile, stays), pile.under
+    first, tied = stays.first_by(pile.reshuffle), pile.under
     earlier = pile.under.only_if(~stays.any())
     for bit in pile.reshuffle:
         earlier |= (tied - bit).only_if(bit.has(first))

@@ -6,7 +6,7 @@ from powergrid_jax._xla.packed import Bits, PerSeat, Row, union, width_for
 from powergrid_jax.power_grid.rules import pile as piles
 from powergrid_jax.power_grid.rules import turns
 from powergrid_jax.power_grid.rules.auction import no_auction
-from powergrid_jax.power_grid.rules.deal import Deal
+from powergrid_jax.power_grid.rules.deal import Deal, lay_out_special
 from powergrid_jax.power_grid.rules.plants import CARDS, NO_PLANT, NUM_FUELS
 from powergrid_jax.power_grid.rules.ruleset import Rules
 from powergrid_jax.power_grid.rules.table import (
@@ -34,7 +34,7 @@ def set_up(rules: Rules, deal: Deal) -> Table:
     if buried := rules.stack.under_step3:
         under = union(Bits.single(card, CARDS) for card in deal.ring[-buried:])
         pile = pile._replace(size=size - buried, under=under)
-    return Table(
+    table = Table(
         round=1,
         step=1,
         task=Task.DRAFT if rules.draft else Task.CHOOSE,
@@ -66,3 +66,4 @@ def set_up(rules: Rules, deal: Deal) -> Table:
         memory=rules.first_memory(),
         truncated=False,
     )
+    return lay_out_special(rules, table, deal.special)

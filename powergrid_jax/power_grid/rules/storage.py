@@ -4,6 +4,8 @@ Fuel belongs to the player, not to a plant. What the plants of its own kind have
 the spill, and has to fit the room of the hybrid plants.
 """
 
+from collections.abc import Sequence
+
 import jax.numpy as jnp
 
 from powergrid_jax._xla.packed import Bool, Int, Row, total
@@ -33,6 +35,13 @@ def free_room(rules: Rules, room: Row, held: Row, fuel: int) -> Int:
     if fuel not in rules.figures.hybrid_fuels:
         return room[fuel] - held[fuel]
     return jnp.maximum(room[fuel] - held[fuel], 0) + _free_in_hybrids(rules, room, held)
+
+
+def fits_on_hybrids(rules: Rules, room: Row, held: Row, units: Sequence[int]) -> Bool:
+    """Whether these of the units held can lie on the hybrids. The spill lies there already."""
+    fuels = rules.figures.hybrid_fuels
+    to_move = total(jnp.maximum(units[fuel] - _spill(room, held, fuel), 0) for fuel in fuels)
+    return to_move <= _free_in_hybrids(rules, room, held)
 
 
 def overflows(rules: Rules, room: Row, held: Row) -> Bool:

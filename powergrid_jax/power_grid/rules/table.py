@@ -59,6 +59,16 @@ class Auction(NamedTuple):
     bidders: Bits  # seats still in the sale
 
 
+class TrustPieces(NamedTuple):
+    """What the Trust owns, as `Table.memory["trust"]`."""
+
+    plants: Row  # ascending, after any empty slots
+    fuel: Row
+    cities: Bits
+    houses_left: Int
+    ranks: tuple[Bits, ...]  # of the cities, one bit to a set, until its first houses are placed
+
+
 class Table(NamedTuple):
     """P: seats. C: cities, padded to a multiple of 32."""
 

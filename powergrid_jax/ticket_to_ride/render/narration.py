@@ -71,7 +71,12 @@ def _ending(scene: Scene) -> Iterator[str]:
     if scene.turn >= scene.rules.options.max_turns:
         yield f"The limit of {counted(scene.turn, 'turn')} is reached"
     elif min(player.cars for player in scene.players) > scene.rules.options.end_cars:
-        yield "Nobody can move"
+        yield "Nobody can move, so the game ends"
+    elif scene.rules.options.last_round:
+        yield "Everybody has had their last turn, so the game ends"
+    else:
+        last = min(scene.players, key=lambda player: player.cars)
+        yield f"{last.name} is down to {counted(last.cars, 'car')}, which ends the game"
     if longest := [player for player in scene.players if player.bonus]:
         names, (first, *_) = joined(player.name for player in longest), longest
         yield f"The longest line, of {first.longest_line}, gives {first.bonus} to {names}"

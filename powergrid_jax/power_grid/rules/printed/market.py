@@ -30,9 +30,22 @@ def scrap_lowest(market: Market) -> Market:
     )
 
 
-def carry_out(rules: Rules, table: Table, phases: Sequence[list[Draw]], in_auction: Bool) -> Table:
-    """Works through the draws in order. A move belongs to one phase, and has only its draws."""
-    draws = [draw for phase in phases for draw in phase]
+def begin_step2(rules: Rules, market: Market) -> Market:
+    """What a board adds to the change, before its cycle."""
+    for special in rules.special:
+        market = special.step2_begins(market)
+    return market
+
+
+def carry_out(
+    rules: Rules,
+    table: Table,
+    phases: Sequence[list[Draw]],
+    in_auction: Bool,
+    last: Sequence[Draw] = (),
+) -> Table:
+    """Works through the draws in order. A move has only those of one phase, and the `last`."""
+    draws = [draw for phase in (*phases, last) for draw in phase]
     outgrown = turns.most_cities(table) if rules.figures.obsolete_plants else 0
 
     def due(queue: Queue) -> list[Bool]:
@@ -46,7 +59,13 @@ def carry_out(rules: Rules, table: Table, phases: Sequence[list[Draw]], in_aucti
             # A draw that is passed over is not wanted later either.
             times = when(busy, times, times.set(i, when(is_due, times[i] - 1, 0)))
             busy |= is_due
-        market = when(starts[Before.SCRAP_LOWEST], scrap_lowest(market), market)
+        scraps = starts[Before.SCRAP_LOWEST]
+        if any(draw.before is Before.MISSED_STEP2 for draw in draws):
+            # In the auction phase, the Step 3 card has yet to take the lowest plant.
+            missed = starts[Before.MISSED_STEP2]
+            market = when(missed & in_auction, scrap_lowest(market), market)
+            market, scraps = when(missed, begin_step2(rules, market), market), scraps | missed
+        market = when(scraps, scrap_lowest(market), market)
         market = when(starts[Before.HIGHEST_UNDER_PILE], _put_under(rules, market), market)
         if skip_obsolete:
             market = market._replace(pile=piles.scrap_from_top(market.pile, outgrown))
@@ -62,6 +81,7 @@ def carry_out(rules: Rules, table: Table, phases: Sequence[list[Draw]], in_aucti
     def on_gpu(queue: Queue) -> Queue:
         # With obsolete plants out of the way, only one that undercuts the discount needs another.
         passes = max(sum(draw.times for draw in phase) for phase in phases) + rules.figures.discount
+        passes += sum(draw.times for draw in last)
         one = functools.partial(draw_one, skip_obsolete=rules.figures.obsolete_plants)
         return while_at_most(passes, unfinished, one, queue)
 

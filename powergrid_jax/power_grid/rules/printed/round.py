@@ -24,18 +24,22 @@ def play(rules: Rules, table: Table, action: Int) -> Table:
     step2_begins = ended.build & (table.step == 1) & _step2_is_due(rules, before, cities)
     game_ends = ended.build & (cities >= rules.end_cities(table))
     bureaucracy_opens = ended.build & ~game_ends
-    table = when(step2_begins, _begin_step2(rules, table), table)
+    in_step2 = table._replace(step=2, market=market.begin_step2(rules, table.market))
+    table = when(step2_begins, in_step2, table)
     table = when(ended.bureaucracy, fuel.refill(rules, table), table)
     selling += _only_if(ended.auction, _end_of_auction(rules, table))
     growing += _only_if(step2_begins, [CYCLE])
     growing += _only_if(bureaucracy_opens, _before_bureaucracy(rules, table))
     closing = _only_if(ended.bureaucracy, _end_of_round(rules, table))
-    table = market.carry_out(rules, table, [selling, growing, closing], in_auction)
+    step3_may_begin = union(ended) & ~game_ends
+    last = _only_if(step3_may_begin & (table.step == 1), _missed_step2(rules))
+    last += _only_if(bureaucracy_opens, _after_step3_card(rules, table))
+    table = market.carry_out(rules, table, [selling, growing, closing], in_auction, last)
 
     for special in rules.special:
         table = when(bureaucracy_opens, special.bureaucracy_opens(rules, table), table)
-    step3_begins = table.market.step3_drawn & union(ended) & ~game_ends
-    table = when(step3_begins, _begin_step3(table, in_auction), table)
+    step3_begins = table.market.step3_drawn & step3_may_begin
+    table = when(step3_begins, _begin_step3(rules, table, in_auction), table)
     order_changes = _turn_order_changes(rules, table, ended)
     table = when(order_changes, turns.sort_turn_order(rules, table), table)
     table = when(ended.bureaucracy, _begin_round(rules, table), table)
@@ -96,15 +100,19 @@ def _step2_is_due(rules: Rules, table: Table, most_cities: Int) -> Bool:
     return due
 
 
-def _begin_step2(rules: Rules, table: Table) -> Table:
-    for special in rules.special:
-        table = special.step2_begins(rules, table)
-    return table._replace(step=2)
+def _missed_step2(rules: Rules) -> list[Draw]:
+    change = Draw(Before.MISSED_STEP2, wanted=lambda market: market.step3_drawn)
+    return [change] if rules.figures.step2_before_step3 else []
 
 
-def _begin_step3(table: Table, after_auction: Bool) -> Table:
-    # In any other phase, the lowest plant went as the card was drawn.
-    smaller = when(after_auction, market.scrap_lowest(table.market), table.market)
+def _after_step3_card(rules: Rules, table: Table) -> list[Draw]:
+    return [draw for special in rules.special for draw in special.after_step3_card(rules, table)]
+
+
+def _begin_step3(rules: Rules, table: Table, after_auction: Bool) -> Table:
+    # The lowest plant has gone already in any other phase, and before a missed Step 2.
+    scraps = after_auction & (table.step > 1) if rules.figures.step2_before_step3 else after_auction
+    smaller = when(scraps, market.scrap_lowest(table.market), table.market)
     return table._replace(step=3, market=smaller._replace(step3_drawn=False))
 
 

@@ -16,6 +16,7 @@ from powergrid_jax.power_grid.rules.special import (
     small_maps,
     start_cities,
     supply,
+    trust,
 )
 from powergrid_jax.power_grid.rules.special.base import SpecialRule
 
@@ -55,7 +56,8 @@ SPECIAL_RULES = dict(sorted((_FORMAT_1 | _FORMAT_2).items()))
 
 
 def name_of(rule: SpecialRule) -> str:
-    return next(name for name, kind in SPECIAL_RULES.items() if type(rule) is kind)
+    kinds = SPECIAL_RULES | {"trust": trust.Trust}  # which the rule set brings, and no board
+    return next(name for name, kind in kinds.items() if type(rule) is kind)
 
 
 def check_together(entries: Mapping[str, Entry]) -> None:

@@ -10,6 +10,7 @@ import jax
 from powergrid_jax._io.entries import Entry
 from powergrid_jax._xla.packed import Int
 from powergrid_jax.power_grid.boards.board import Board
+from powergrid_jax.power_grid.boards.regions import RegionSet
 from powergrid_jax.power_grid.rules.actions import Meaning
 from powergrid_jax.power_grid.rules.figures import Figures, by_players, read_plant_numbers
 from powergrid_jax.power_grid.rules.hooks import Hooks
@@ -49,6 +50,8 @@ class SpecialRule(Hooks[Rules], abc.ABC):
     # Other special rules by name, each with the reason.
     excludes: ClassVar[Mapping[str, str]] = {}
     requires: ClassVar[Mapping[str, str]] = {}
+    suits_trust: ClassVar[bool] = False  # or else a game for two does without the Trust
+    setup_keys: ClassVar[Sequence[str]] = ()
     position_keys: ClassVar[Sequence[str]] = ()
 
     # The board file
@@ -73,7 +76,18 @@ class SpecialRule(Hooks[Rules], abc.ABC):
     def why_unplayable(self, rules: Rules) -> str | None:
         return None
 
-    # Positions, on tables of plain values
+    # Set-ups and positions, on tables of plain values
+
+    def write_setup(self, rules: Rules, table: Table) -> dict[str, Any]:
+        return {}
+
+    def read_setup(self, rules: Rules, regions: RegionSet, given: Given) -> dict[str, Any]:
+        """What `draw` would have given."""
+        return {}
+
+    def as_dealt(self, rules: Rules, usual: Table, table: Table) -> Table:
+        """The `usual` first table, with what chance decided for this rule in `table`."""
+        return usual
 
     def write_position(self, rules: Rules, table: Table, full: bool) -> dict[str, Any]:
         return {}
@@ -81,6 +95,13 @@ class SpecialRule(Hooks[Rules], abc.ABC):
     def read_plants_aside(self, rules: Rules, given: Given) -> list[tuple[int, ...]]:
         """By seat. They are read first, since the market and the pile depend on them."""
         return [()] * rules.num_players
+
+    def read_own_plants(self, rules: Rules, given: Given) -> tuple[int, ...]:
+        """The same for plants that belong to this rule, and to no seat."""
+        return ()
+
+    def own_plants(self, table: Table) -> list[int]:
+        return []
 
     def read_position(self, rules: Rules, table: Table, given: Given) -> Table:
         """`table` has all else, and this rule's memory as at the start."""

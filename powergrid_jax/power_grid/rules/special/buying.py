@@ -13,7 +13,7 @@ from powergrid_jax.power_grid.rules.layers import MAX_FUEL_PRICE, amounts
 from powergrid_jax.power_grid.rules.ruleset import Rules
 from powergrid_jax.power_grid.rules.special.base import Context, Given, SpecialRule
 from powergrid_jax.power_grid.rules.special.showing import Stall
-from powergrid_jax.power_grid.rules.special.telling import Played
+from powergrid_jax.power_grid.rules.special.telling import AfterStep, Played
 from powergrid_jax.power_grid.rules.table import Move, Table, Task, row_of_seats
 
 
@@ -35,7 +35,7 @@ class Step3FuelTax(SpecialRule):
 
     def narrate(self, played: Played) -> Iterator[str]:
         if played.before.step < played.after.step == 3:
-            yield f"From now on a tax adds {self.tax} to every unit of fuel"
+            yield AfterStep(f"From now on a tax adds {self.tax} to every unit of fuel")
 
     def show_fuel_stall(self, table: Table, stall: Stall) -> Stall:
         if table.step < 3:
@@ -71,7 +71,7 @@ class MaxFuelPrice(SpecialRule):
     def narrate(self, played: Played) -> Iterator[str]:
         before, after = (self.by_step[table.step - 1] for table in (played.before, played.after))
         if before != after:
-            yield f"Fuel is now sold up to a price of {after}"
+            yield AfterStep(f"Fuel is now sold up to a price of {after}")
 
     def show_fuel_stall(self, table: Table, stall: Stall) -> Stall:
         limit = self.by_step[table.step - 1]

@@ -23,6 +23,7 @@ class CoalReserve(SpecialRule):
     """Once no coal is on sale, it can be bought from the reserve."""
 
     price: int
+    suits_trust = True
 
     @classmethod
     def read(cls, entry: Entry, context: Context) -> Self:
@@ -59,16 +60,28 @@ class CheapGarbage(SpecialRule):
     def fuel_price(self, rules: Rules, table: Table, fuel: int, units: Int, price: Int) -> Int:
         if fuel != GARBAGE:
             return price
-        return when(table.cities[table.mover].has(self.city), price - units, price)
+        discount = self._discount(rules, table, units)
+        return when(table.cities[table.mover].has(self.city), price - discount, price)
+
+    def _discount(self, rules: Rules, table: Table, units: Int) -> Int:
+        """The cheapest units come first, and those at the lowest price get nothing off."""
+        figures = rules.figures
+        dearer = sum(price > figures.lowest_fuel_price for price in figures.fuel_prices[GARBAGE])
+        return jnp.maximum(units - jnp.maximum(table.fuel_market[GARBAGE] - dearer, 0), 0)
 
     def describe(self, rules: Rules) -> str:
-        return f"A house in {rules.board.cities[self.city].name} takes 1 off each unit of garbage"
+        city, lowest = rules.board.cities[self.city].name, rules.figures.lowest_fuel_price
+        floor = f", down to a price of {lowest}" if lowest else ""
+        return f"A house in {city} takes 1 off each unit of garbage{floor}"
 
     def narrate(self, played: Played) -> Iterator[str]:
         units, before = played.bought(GARBAGE), played.before
         if units and self.city in before.cities[before.mover].members():
             city = played.rules.board.cities[self.city].name
-            yield f"The house in {city} took {units} off the price"
+            is_usual_market = played.action.kind == "buy"
+            off = int(self._discount(played.rules, before, units)) if is_usual_market else None
+            if off != 0:
+                yield f"The house in {city} took {off or 'its discount'} off the price"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -77,6 +90,7 @@ class UraniumEnds(SpecialRule):
 
     plant: int
     remembers = ("uranium_ended",)
+    suits_trust = True
 
     @classmethod
     def read(cls, entry: Entry, context: Context) -> Self:

@@ -12,9 +12,15 @@ from powergrid_jax.power_grid.rules.draws import CYCLE, Draw
 from powergrid_jax.power_grid.rules.plants import CARDS, STEP3_CARD
 from powergrid_jax.power_grid.rules.ruleset import Rules
 from powergrid_jax.power_grid.rules.special.base import Context, SpecialRule
-from powergrid_jax.power_grid.rules.special.telling import Played, phase, plants
+from powergrid_jax.power_grid.rules.special.telling import (
+    AfterMarket,
+    AfterStep,
+    Played,
+    phase,
+    plants,
+)
 from powergrid_jax.power_grid.rules.stack import Stack
-from powergrid_jax.power_grid.rules.table import Table
+from powergrid_jax.power_grid.rules.table import Market, Table
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,7 +50,7 @@ class EcologicalOffer(_AboutPlants):
         if before and played.action.plant == before:
             yield "It was on offer as the next plant, being ecological"
         if after and after != before:
-            yield f"Plant {after} is next and ecological, so it is on offer too"
+            yield AfterMarket(f"Plant {after} is next and ecological, so it is on offer too")
 
     def _extra(self, rules: Rules, table: Table) -> int | None:
         """The plant that this rule adds to the offer of an auction phase."""
@@ -76,18 +82,18 @@ class Step2Plants(_AboutPlants):
     def held_back(self) -> tuple[int, ...]:
         return self.plants
 
-    def step2_begins(self, rules: Rules, table: Table) -> Table:
-        pile = table.market.pile
+    def step2_begins(self, market: Market) -> Market:
+        pile = market.pile
         for plant in reversed(self.plants):
             pile = piles.put_on_top(pile, plant)
-        return table._replace(market=table.market._replace(pile=pile))
+        return market._replace(pile=pile)
 
     def describe(self, rules: Rules) -> str:
         return f"As Step 2 begins, the pile gets its top cards: {self._in_order()}"
 
     def narrate(self, played: Played) -> Iterator[str]:
-        if self.plants and (played.before.step, played.after.step) == (1, 2):
-            yield f"For Step 2, the pile got its top cards: {self._in_order()}"
+        if self.plants and played.changed_to_step2:
+            yield AfterStep(f"For Step 2, the pile got its top cards: {self._in_order()}")
 
     def _in_order(self) -> str:
         return joined(self.plants) if self.plants else "none"
@@ -120,7 +126,7 @@ class PlantsUnderStep3(SpecialRule):
             t.market.pile.unseen.has(STEP3_CARD) for t in (played.before, played.after)
         )
         if before and not after:
-            yield "On this board the Step 3 card lay above the bottom of the pile"
+            yield "On this board the Step 3 card lies above the bottom of the pile"
 
     def _lie(self) -> str:
         return "1 plant lies" if self.count == 1 else f"{self.count} plants lie"

@@ -10,8 +10,8 @@ import numpy as np
 
 from powergrid_jax._io.entries import Entry, distinct, joined, listing
 from powergrid_jax._xla.packed import Bits, Int, PerSeat, as_int, lookup, pick, total, when
-from powergrid_jax.power_grid.rules.figures import Figures, read_plant_number
-from powergrid_jax.power_grid.rules.layers import MAX_FUEL_UNITS, MAX_MONEY, amounts, read_ladder
+from powergrid_jax.power_grid.rules.figures import MAX_FUEL_UNITS, Figures, read_plant_number
+from powergrid_jax.power_grid.rules.layers import MAX_MONEY, amounts, read_ladder
 from powergrid_jax.power_grid.rules.plants import CARDS, NO_PLANT, Plant, Purpose
 from powergrid_jax.power_grid.rules.ruleset import Rules
 from powergrid_jax.power_grid.rules.special.base import Context, Given, SpecialRule

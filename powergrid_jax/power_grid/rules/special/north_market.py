@@ -12,7 +12,8 @@ from powergrid_jax._io.entries import Entry, joined
 from powergrid_jax._xla.packed import Bits, Int, Row, total, when
 from powergrid_jax.power_grid.rules import fuel as fuels
 from powergrid_jax.power_grid.rules.actions import Kind, Meaning, purchases
-from powergrid_jax.power_grid.rules.layers import MAX_FUEL_UNITS, read_ladder, read_refill
+from powergrid_jax.power_grid.rules.figures import MAX_FUEL_UNITS
+from powergrid_jax.power_grid.rules.layers import read_ladder, read_refill
 from powergrid_jax.power_grid.rules.ruleset import Rules
 from powergrid_jax.power_grid.rules.special.base import Context, Given, SpecialRule
 from powergrid_jax.power_grid.rules.special.showing import Display, Offer, Share, Stall, fuel_ladder

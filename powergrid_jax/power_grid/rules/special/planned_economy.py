@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Self
 
 from powergrid_jax._io.entries import Entry
-from powergrid_jax._xla.packed import Bits, Int, when
+from powergrid_jax._xla.packed import Bits, Bool, Int, when
 from powergrid_jax.power_grid.rules.draws import Before, Draw
 from powergrid_jax.power_grid.rules.figures import Figures
 from powergrid_jax.power_grid.rules.plants import STEP3_CARD
@@ -58,9 +58,12 @@ class PlannedEconomy(SpecialRule):
     def before_bureaucracy(self, rules: Rules, table: Table) -> list[Draw]:
         draws = [
             Draw(Before.NOTHING, self.restock_at_least, lambda market: ~market.step3_drawn),
-            Draw(Before.NOTHING, 2 * LARGEST_MARKET + 1, lambda market: self._surplus(market) < 0),
+            Draw(Before.NOTHING, self.restock_to, lambda m: ~m.step3_drawn & self._is_short(m)),
         ]
         return [draw.only_if(table.step < 3) for draw in draws]
+
+    def after_step3_card(self, rules: Rules, table: Table) -> list[Draw]:
+        return [Draw(Before.NOTHING, LARGEST_MARKET, self._is_short).only_if(table.step < 3)]
 
     def bureaucracy_opens(self, rules: Rules, table: Table) -> Table:
         plants, surplus = table.market.plants, self._surplus(table.market)
@@ -86,6 +89,9 @@ class PlannedEconomy(SpecialRule):
         if played.ended("build") and after.task == Task.RUN:
             size = len(after.market.plants.members())
             yield f"The planned economy restocked the market, to a size of {size}"
+
+    def _is_short(self, market: Market) -> Bool:
+        return self._surplus(market) < 0
 
     def _surplus(self, market: Market) -> Int:
         size = when(market.step3_drawn, self.step3_market_size, self.restock_to)

@@ -128,8 +128,10 @@ class StartCities(SpecialRule):
         )
 
     def narrate(self, played: Played) -> Iterator[str]:
+        if played.action.kind == "build" and not played.network:
+            yield "It is a start city, where a first house has to stand"
         if played.action.kind == "jump":
-            yield "The jump needs no route, and is now spent"
+            yield "The one jump to another start city needs no route, and is now spent"
 
     def offer(self, rules: Rules, table: Table, arrays: Any, action: Meaning) -> Offer | None:
         match action:

@@ -112,7 +112,12 @@ class Outages(SpecialRule):
             )
             yield f"After the outage, the last round paid {joined(paid)}"
         elif played.action.kind == "pass_round" and before.task == Task.RUN and played.network:
-            yield f"The outage cut that by {self.penalty} for each city"
+            gross = played.rules.figures.income[: before.powered[before.mover] + 1][-1]
+            net, owned = after.income[before.mover], len(played.network)
+            yield (
+                f"That is the usual {gross}, less {self.penalty * owned} for the outage "
+                f"({self.penalty} for each of {cities(owned)}){'' if net else ', but not below 0'}"
+            )
 
     def show(self, rules: Rules, table: Table, arrays: Any, display: Display) -> Display:
         built = f"{table.memory['new_houses']} this round"
@@ -184,7 +189,10 @@ class MustSupply(SpecialRule):
     def narrate(self, played: Played) -> Iterator[str]:
         before = played.before
         target = before.memory["target"]
-        if played.action.kind == "pass_round" and before.powered[before.mover] < target:
+        if played.action.kind == "run" and not before.slots_run.members():
+            if duty := played.arrays["target"]:
+                yield f"The duty is to power {cities(duty)}, as many as the fuel allows"
+        elif played.action.kind == "pass_round" and before.powered[before.mover] < target:
             yield f"The duty was {cities(target)}, but no further plant could run"
 
     def show(self, rules: Rules, table: Table, arrays: Any, display: Display) -> Display:

@@ -9,6 +9,14 @@ from powergrid_jax.power_grid.rules.ruleset import Rules
 from powergrid_jax.power_grid.rules.table import PHASES, Table, Task
 
 
+class AfterStep(str):
+    """A sentence about an effect of a new Step, which is told after that."""
+
+
+class AfterMarket(str):
+    """A sentence about an effect of a new plant in the market, likewise."""
+
+
 class Played(NamedTuple):
     """One move. The tables hold plain Python numbers, and not the order of the pile."""
 
@@ -36,6 +44,12 @@ class Played(NamedTuple):
     def declined(self) -> bool:
         return self.action.kind == "pass_round" and int(self.before.task) == Task.CHOOSE
 
+    @property
+    def changed_to_step2(self) -> bool:
+        """Also on the way to Step 3, if the rules make up a Step 2 that was missed."""
+        reached = (2, 3) if self.rules.figures.step2_before_step3 else (2,)
+        return self.before.step == 1 and self.after.step in reached
+
     def ended(self, name: str) -> bool:
         return phase(self.before) == name != phase(self.after)
 
@@ -57,3 +71,8 @@ def plants(numbers: Iterable[int]) -> str:
     """As in "plant 3" or "plants 3 and 4"."""
     ascending = sorted(numbers)
     return f"{'plant' if len(ascending) == 1 else 'plants'} {joined(ascending)}"
+
+
+def mix(fuels: Iterable[str], units: Iterable[Any]) -> str:
+    """As in "2 coal and 1 oil"."""
+    return joined(f"{count} {fuel}" for fuel, count in zip(fuels, units, strict=True) if count)

@@ -61,7 +61,7 @@ def test_the_paper_pays_income_as_the_round_ends_and_none_in_the_last():
 
     game = Told("paper").at("run", cities=[17], money=[5, 9, 7]).finish_round()
     assert game.told.endswith(
-        "The last round pays no income. "
+        "The last round pays no income. A player has 17 cities, which ends the game. "
         "Seat 1 won, powering 0 cities; money broke the tie with Seat 2, 9 to 7.\n"
     )
 
