@@ -12,25 +12,36 @@ from powergrid_jax.core.aliases import alias
 from powergrid_jax.core.host import host_agent
 
 if TYPE_CHECKING:
+    from .advising import advise
+    from .arena.comparison import Comparison
     from .arena.round_robin import Ranking
     from .arena.summary import MatchResult
     from .championship.event import Championship, wbc
     from .core.progress import Interrupted
     from .loading import load
-    from .matches import match, round_robin
+    from .matches import compare, match, round_robin
+    from .recording import record
     from .runs.loop import Run
+    from .runs.plot import plot
+    from .search.advice import Advice
     from .training import train
 
 __all__ = [
+    "Advice",
     "Agent",
     "Championship",
+    "Comparison",
     "Interrupted",
     "MatchResult",
     "Ranking",
     "Run",
+    "advise",
+    "compare",
     "host_agent",
     "load",
     "match",
+    "plot",
+    "record",
     "round_robin",
     "train",
     "wbc",
@@ -38,13 +49,19 @@ __all__ = [
 
 # Imported at first use: the trainer's libraries take seconds, and the scripts do without them.
 _HOMES = {
+    "Advice": ".search.advice",
     "Championship": ".championship.event",
+    "Comparison": ".arena.comparison",
     "Interrupted": ".core.progress",
     "MatchResult": ".arena.summary",
     "Ranking": ".arena.round_robin",
     "Run": ".runs.loop",
+    "advise": ".advising",
+    "compare": ".matches",
     "load": ".loading",
     "match": ".matches",
+    "plot": ".runs.plot",
+    "record": ".recording",
     "round_robin": ".matches",
     "train": ".training",
     "wbc": ".championship.event",

@@ -16,8 +16,9 @@ from .loading import AgentLike
 from .rl.games import Record, Reward
 from .run_setup import RunSetup
 from .runs import cluster, tensorboard
-from .runs.folder import Row, RunFolder
+from .runs.folder import RunFolder
 from .runs.loop import Loop, Run
+from .runs.table import Row
 from .snapshots import keep_agents
 
 

@@ -14,7 +14,7 @@ from powergrid_jax.records import check_game, game_name, read_games
 from powergrid_jax.render import viewer
 
 _FORMS = {".svg": "svg", ".txt": "text"}
-_FILE_HELP = "a saved game, or JSON Lines of games; may be gzipped"
+_FILE_HELP = "a saved game, a typed table, or JSON Lines of games; may be gzipped"
 _NAME_HELP = (
     f"With a name ({listing(NAMES)}), a file of another game is refused. "
     "Give the flag twice for both"
@@ -106,7 +106,7 @@ def _view(options: argparse.Namespace, number: int, name: str | None) -> int:
     move = Entry(usual if options.move is None else options.move, "--move").integer(0, last)
     if suffix in _FORMS:
         state = next(itertools.islice(game.states(), move, None))
-        content = game.env.render(state, _FORMS[suffix], players=game.players) + "\n"
+        content = game.env.render(state, _FORMS[suffix], players=game.players_at(move)) + "\n"
     else:
         content = viewer(game, move)
     write_atomically(out, content.encode(), overwrite=options.overwrite)

@@ -12,7 +12,7 @@ import numpy as np
 
 from powergrid_jax import games
 from powergrid_jax._io.entries import Entry, fold, shown
-from powergrid_jax._io.files import as_path, read_text, write_atomically
+from powergrid_jax._io.files import as_path, read_text, read_toml, write_atomically
 from powergrid_jax.core.game import AnyState
 from powergrid_jax.core.replay import Replay, SavedGame, action_name
 
@@ -24,6 +24,7 @@ MAX_BRACKETS = 8_000_000
 MAX_COMMAS = 24_000_000
 TOP_CHOICES = 5
 _GAME_KEYS = ("rules", "board", "num_players")
+_TABLE_KEYS = {"players", "money", "plants", "cities", "market", "phase", "round"}
 _SPACE = re.compile(r"\s*")
 
 
@@ -34,18 +35,23 @@ def save_game(
     actions: Iterable[Any],
     *,
     players: Sequence[str] | None = None,
+    earlier_players: Mapping[int, Sequence[str]] | None = None,
     judgements: Mapping[int, tuple[Any, Any]] | None = None,
     overwrite: bool = False,
 ) -> None:
     """Writes a game, finished or not, as JSON, which is gzipped if `path` ends in .gz.
 
-    `actions` are legal, as names or indices.
-    `players` names the seats. `judgements` holds, by index into `actions`, what a policy thought
-    before that move: a probability for every action, and a value for every seat.
+    `actions` are legal, as names or indices. In Power Grid, `first_state` may be any position.
+    `players` names the seats. If others took over, `earlier_players` has the former names by the
+    number of moves after which they left. `judgements` holds, by index into `actions`, what a
+    policy thought before that move: a probability for every action, and a value for every seat.
     """
     kind = games.replay_of(games.game_of(env))
-    env.setup(first_state)  # which refuses any other state
-    replay, moves, unused = kind(env, first_state), [], dict(judgements or {})
+    replay, moves, unused = (
+        kind(env, kind.first_state(env, first_state)),
+        [],
+        dict(judgements or {}),
+    )
     for number, action in enumerate(actions, start=1):
         where = f"move {number}"
         move = Entry(action_name(action, env.action_names, where), where)
@@ -59,12 +65,17 @@ def save_game(
         raise ValueError(f"judgements: no action has the index {shown(next(iter(unused)))}")
 
     options = env.settings
-    game = kind.heading(options) | {key: options.pop(key) for key in _GAME_KEYS}
+    game = {key: options.pop(key) for key in _GAME_KEYS}
     if options["revision"] == 1:  # which a file without one has
         del options["revision"]
     if players is not None:
         game["players"] = Entry(players, "players").texts(env.num_players)
+    if earlier_players:
+        earlier = [{"moves": n, "players": names} for n, names in earlier_players.items()]
+        read = _read_earlier_players(Entry(earlier, "earlier_players"), env.num_players, len(moves))
+        game["earlier_players"] = [{"moves": n, "players": names} for n, names in read.items()]
     game |= {"options": options, "setup": replay.setup(), "moves": moves}
+    game = kind.heading(game) | game
     game["result"] = {"position": env.position(replay.state), "winners": env.winners(replay.state)}
     fields = (f" {json.dumps(k)}: {json.dumps(v, ensure_ascii=False)}" for k, v in game.items())
     text = "{\n" + ",\n".join(fields) + "\n}\n"
@@ -90,7 +101,7 @@ def _write_judgement(env: Any, entry: Entry) -> dict[str, Any]:
 def load_game(
     path: str | os.PathLike[str], index: int = 0, *, game: str | None = None
 ) -> SavedGame:
-    """Reads and checks a saved game, or game `index` of a JSON Lines file.
+    """Reads and checks a saved game, a typed table, or game `index` of a JSON Lines file.
 
     A ValueError names the first move that is illegal or disagrees with the file. With the name of a
     `game`, a file of any other is refused.
@@ -101,6 +112,8 @@ def load_game(
 
 def read_games(path: Path) -> list[Entry]:
     """The games of a file, not yet checked."""
+    if path.suffix.lower() == ".toml":
+        return [read_toml(path)]
     text, decoder = read_text(path, MAX_FILE_BYTES).rstrip(), json.JSONDecoder()
     if text.count("{") + text.count("[") > MAX_BRACKETS or text.count(",") > MAX_COMMAS:
         raise ValueError(
@@ -126,9 +139,13 @@ def read_games(path: Path) -> list[Entry]:
 def check_game(game: Entry, wanted: str | None = None) -> SavedGame:
     name = game_name(game, wanted)
     kind = games.replay_of(name)
+    keys = set(map(fold, game.value)) if isinstance(game.value, Mapping) else set()
+    if keys & _TABLE_KEYS and not keys & {"setup", "moves"}:
+        table: SavedGame = games.module(games.POWER_GRID, "typed_table").read_table(game)
+        return table
     game.check_version("game", kind.newest_format)
     optional = ("game", "version", "options", "players", "agents", "forced_moves", "result")
-    fields = game.table(optional, required=(*_GAME_KEYS, "setup", "moves"))
+    fields = game.table((*optional, "earlier_players"), required=(*_GAME_KEYS, "setup", "moves"))
     forced = fields.get("forced_moves", Entry("recorded")).choice("value", ["recorded", "omitted"])
     options, setup = _read_options(fields, kind), fields["setup"]
     try:
@@ -148,7 +165,16 @@ def check_game(game: Entry, wanted: str | None = None) -> SavedGame:
         raise
     replay.check_setup(setup)
     actions = tuple(replay.actions)
-    return SavedGame(env, setup.value, actions, replay.state, players, replay.judgements)
+    listed = fields.get("earlier_players", Entry([]))
+    earlier = _read_earlier_players(listed, env.num_players, len(actions))
+    return SavedGame(env, setup.value, actions, replay.state, players, replay.judgements, earlier)
+
+
+def _read_earlier_players(entry: Entry, seats: int, moves: int) -> dict[int, tuple[str, ...]]:
+    rows = (item.table(required=["moves", "players"]) for item in entry.items(most=moves))
+    return dict(
+        sorted((row["moves"].integer(1, moves), row["players"].texts(seats)) for row in rows)
+    )
 
 
 def game_name(game: Entry, wanted: str | None = None) -> str:

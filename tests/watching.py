@@ -8,11 +8,18 @@ import jax
 import numpy as np
 
 import powergrid_jax as pg
+from agents.advising import adviser_for
+from agents.arena.charts import Chart
+from agents.games.power_grid.spec import PowerGrid
+from agents.play.coach import Coach
 from agents.play.game import Game
+from agents.play.session import Session
 from tests.paths import FIXTURES
 
 PAPER_GAME = FIXTURES / "game-v1.json"  # three players, like the policy
 POLICY = FIXTURES / "run-v1"
+
+NO_CHART = Chart({"svg": b""}, b"")  # for tests of reports, which have no time to draw
 
 CITY, REGION, PLAYER = "<script>", '"><img src=x>', "</script><b>&amp;"
 # A small board whose names look like markup, and nearly all of whose cities lack coordinates.
@@ -47,7 +54,14 @@ def marked_up_game():
     return env, states, actions
 
 
-def game_against(env, first_state, agent, adviser, seat=0):
+def game_against(env, first_state, agent, seat=0):
     agents = [None if other == seat else agent for other in range(env.num_players)]
     names = ["You" if agent is None else PLAYER for agent in agents]
-    return Game(env, first_state, agents, names, adviser, jax.random.key(0))
+    return Game(env, first_state, agents, names, jax.random.key(0))
+
+
+def session_with(game, file, policy="champion-v1"):
+    """Its judge takes few playouts, and only compiles when it is asked."""
+    session = Session(file, jax.random.key(1))
+    session.begin(game, Coach(game.env, adviser_for(PowerGrid(game.env), policy), playouts=512))
+    return session

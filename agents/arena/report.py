@@ -1,4 +1,4 @@
-"""A report: CSV tables, PNG figures, and one HTML page that holds them all and runs no script."""
+"""A report: CSV tables, figures, and one HTML page that holds them all and runs no script."""
 
 import base64
 import csv
@@ -6,7 +6,7 @@ import io
 import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from powergrid_jax._io.entries import printable
 from powergrid_jax._io.files import write_atomically
 
 from .intervals import wilson
+
+if TYPE_CHECKING:  # matplotlib is slow to import
+    from .charts import Chart
 
 Row = Mapping[str, Any]
 
@@ -25,7 +28,9 @@ body { font: 15px/1.5 system-ui, sans-serif; color: #1c2530; max-width: 68rem; m
 h1 { overflow-wrap: anywhere; }
 h2 { margin-top: 2.5rem; border-bottom: 1px solid #d5dae0; }
 p { max-width: 48rem; }
-img { max-width: 100%; display: block; margin: 1rem 0; }
+/* A figure is never shrunk, so that its text can be read. */
+figure { margin: 1rem 0; overflow-x: auto; }
+img { display: block; }
 details { margin: 1rem 0; overflow-x: auto; }
 summary { cursor: pointer; color: #56626f; }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; font-size: 14px; }
@@ -69,17 +74,21 @@ class Report:
         kind = ' class="warning"' if warning else ""
         self._body.append(f"<p{kind}>{escape(text)}</p>")
 
-    def figure(self, name: str, png: bytes) -> None:
-        self._files[f"figures/{name}.png"] = png
-        source = f"data:image/png;base64,{base64.b64encode(png).decode()}"
-        self._body.append(f'<img alt="{escape(name.replace("-", " "))}" src="{source}">')
+    def figure(self, name: str, chart: "Chart") -> None:
+        self._files |= {f"figures/{name}.{kind}": file for kind, file in chart.files.items()}
+        wide, narrow = (
+            f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
+            for svg in (chart.files["svg"], chart.for_phone)
+        )
+        self._body.append(
+            f'<figure><picture><source media="(max-width: 700px)" srcset="{narrow}">'
+            f'<img alt="{escape(name.replace("-", " "))}" src="{wide}"></picture></figure>'
+        )
 
     def table(self, name: str, rows: Sequence[Row], on_page: bool = True) -> None:
         path, columns = f"tables/{name}.csv", list(dict.fromkeys(k for row in rows for k in row))
         cells: list[list[Any]] = [[row.get(column) for column in columns] for row in rows]
-        file = io.StringIO()
-        csv.writer(file).writerows([map(_for_csv, line) for line in [columns, *cells]])
-        self._files[path] = file.getvalue().encode()
+        self._files[path] = as_csv(rows).encode()
         if not (on_page and rows):
             return
         kinds = [_alignment(rows, column) for column in columns]
@@ -112,6 +121,13 @@ class Report:
 
 def _alignment(rows: Sequence[Row], column: str) -> str:
     return ' class="text"' if any(isinstance(row.get(column), str) for row in rows) else ""
+
+
+def as_csv(rows: Sequence[Row]) -> str:
+    columns, file = list(dict.fromkeys(name for row in rows for name in row)), io.StringIO()
+    lines: list[list[Any]] = [columns, *([row.get(column) for column in columns] for row in rows)]
+    csv.writer(file).writerows(map(_for_csv, line) for line in lines)
+    return file.getvalue()
 
 
 def as_text(rows: Sequence[Row]) -> str:

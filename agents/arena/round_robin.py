@@ -5,11 +5,12 @@ import itertools
 import operator
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import jax
 import numpy as np
 
-from powergrid_jax._io.entries import printable
+from powergrid_jax._io.entries import plain, printable
 from powergrid_jax.core.chance import key_from_seed
 from powergrid_jax.core.seating import Seating
 
@@ -34,6 +35,11 @@ class Ranking:
     intervals: dict[str, tuple[float, float]]  # at 95%
     win_rates: dict[tuple[str, str], float]  # of the first, alone against a table of the second
     returns: dict[str, float]  # the mean of a seat's rewards in a game; none from a folder
+    wins_per_seat: dict[str, float]  # over all the seats that it held
+    ahead_of_next: dict[str, float]  # the share of resamples in which it stays above the next one
+    games: dict[str, int]  # in which it had a seat
+    truncated: dict[str, int]  # of those
+    table: list[dict[str, Any]]  # the rows that it prints, which pandas.DataFrame takes
     notes: list[str]  # which policies play away from home
     _text: str
 
@@ -86,6 +92,10 @@ class RoundRobin:
             report.write(folder)
         order, lineups = _best_first(ratings), _lineups(results, len(names))
         board = leaderboard(names, results, ratings)
+
+        def column(name: str) -> dict[str, Any]:
+            return {row["agent"]: plain(row[name]) for row in board if row.get(name) is not None}
+
         return Ranking(
             ratings={names[i]: float(ratings.values[i]) for i in order},
             intervals={names[i]: (float(ratings.low[i]), float(ratings.high[i])) for i in order},
@@ -93,7 +103,12 @@ class RoundRobin:
                 (names[alone], names[rival]): float(lineup.wins_of(alone).mean())
                 for (alone, rival), lineup in lineups.items()
             },
-            returns={row["agent"]: row["mean return"] for row in board if "mean return" in row},
+            returns=column("mean return"),
+            wins_per_seat=column("wins per seat"),
+            ahead_of_next=column("ahead of next"),
+            games=column("games"),
+            truncated=column("truncated"),
+            table=plain(board),
             notes=notes,
             _text="\n".join([printable(summary), as_text(board), *notes]),
         )
@@ -160,7 +175,8 @@ def add_results(
         "agent stays above the next one."
     )
     spans = {row["agent"]: (row["rating"], row["low"], row["high"]) for row in board}
-    report.figure("ratings", charts.intervals("Ratings, with 95% intervals", {"": spans}))
+    chart = charts.intervals("Ratings, with 95% intervals", {"": spans}, ("Agent", "Rating"))
+    report.figure("ratings", chart)
     report.table("ratings", board)
 
     matrix, rows = np.full((len(names),) * 2, np.nan), []

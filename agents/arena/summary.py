@@ -3,6 +3,8 @@
 import dataclasses
 from collections.abc import Sequence
 
+import numpy as np
+
 from powergrid_jax._io.entries import printable
 from powergrid_jax.core.seating import Seating
 
@@ -26,6 +28,9 @@ class MatchResult:
     truncated: int  # games, which count as won by nobody
     mean_rounds: float  # in a game without rounds, each move counts as one
     notes: list[str]  # which policies play away from home
+    # A row for each game: its `deal`, `rounds` and `truncated`, and for each agent of the line-up
+    # its `seats`, `places` (how many were ahead), `wins` and `returns`.
+    by_game: dict[str, np.ndarray] = dataclasses.field(compare=False)
 
     @property
     def win_rates(self) -> list[float]:
@@ -72,7 +77,20 @@ def summarise(spec: GameSpec, lineup: Seating, results: Results) -> MatchResult:
         truncated=int(results.truncated.sum()),
         mean_rounds=float(results.rounds.mean()),
         notes=away_notes(lineup),
+        by_game=_by_game(results),
     )
+
+
+def _by_game(results: Results) -> dict[str, np.ndarray]:
+    seats = results.seating.argsort(axis=1)
+    by_seat = {"places": results.places, "wins": results.wins, "returns": results.returns}
+    return {
+        "deal": np.arange(len(seats)),
+        "rounds": results.rounds,
+        "truncated": results.truncated,
+        "seats": seats,
+        **{name: np.take_along_axis(np.asarray(own), seats, 1) for name, own in by_seat.items()},
+    }
 
 
 def away_notes(agents: Seating, names: Sequence[str] | None = None) -> list[str]:

@@ -50,7 +50,8 @@ def _add_heats(report: Report, field: Field, choices: Choices, tournament: Tourn
         name: list(win_rate(np.array(won)).values())
         for name, won in zip(labels(list(wins)), wins.values(), strict=True)
     }
-    report.figure("heats", charts.intervals("Wins in the heats, by agent", {"": rates}, par=1 / 5))
+    chart = charts.intervals("Wins in the heats", {"": rates}, ("Agent", "Win rate"), par=1 / 5)
+    report.figure("heats", chart)
 
     heats = [tournament.stages[f"heat {number}"] for number in range(1, rules.HEATS + 1)]
     if any(map(any, choices)):

@@ -52,10 +52,10 @@ def checked_count(name: str, value: Any, lowest: int, highest: int) -> int:
     return count
 
 
-def check_new_file(out: Path) -> None:
+def check_new_file(out: Path, name: str = "--out") -> None:
     """Before long work, so that its result is not lost."""
     if os.path.lexists(out):
-        raise ValueError(f"--out {out} exists already; choose a new file")
+        raise ValueError(f"{name} {out} exists already; choose a new file")
     if not out.parent.is_dir() or not os.access(out.parent, os.W_OK | os.X_OK):
         raise ValueError(f"cannot write {out}: {out.parent} is not a folder that can be written to")
 

@@ -139,11 +139,16 @@ class Network:
     def observe(self, state: AnyState, seat: jax.Array) -> tuple[Observation, jax.Array]:
         """What `seat` sees, and int32[K]: the action that each choice stands for."""
         actions = jnp.arange(self.wrapper.num_actions, dtype=jnp.int32)
-        return Observation(self._observer(state, seat), state.legal_action_mask), actions
+        inputs = self.inputs_for(self._observer(state, seat))
+        return Observation(inputs, state.legal_action_mask), actions
 
     def observe_all(self, state: AnyState, seat: jax.Array) -> tuple[Observation, jax.Array]:
         """`observe` for matches, where a network may weigh more choices than in training."""
         return self.observe(state, seat)
+
+    def inputs_for(self, seen: Any) -> Any:
+        """What the network reads, if `seen` is what the game's or the user's `observe` returned."""
+        return seen
 
     def init(self, key: jax.Array) -> Params:
         raise NotImplementedError

@@ -1,17 +1,19 @@
 """All that the trainer, the arena and the searches know of a game beyond its protocol."""
 
+import copy
 import inspect
 import json
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from powergrid_jax._io.entries import listing, plain
-from powergrid_jax.core.game import AnyState, Game
+from powergrid_jax import render
+from powergrid_jax._io.entries import listing, plain, shown
+from powergrid_jax.core.game import AnyState, Game, Start
 from powergrid_jax.core.wrapper import EnvWrapper
 
 from .imports import qualified_name
@@ -28,6 +30,13 @@ class BuiltIn(NamedTuple):
     def options(self) -> dict[str, Option]:
         parameters = list(inspect.signature(self.make).parameters.values())[1:]
         return {p.name: p.default for p in parameters if isinstance(p.default, Option)}
+
+
+class Sale(NamedTuple):
+    """The choices of a bidder."""
+
+    passing: int  # an action
+    bids: dict[int, int]  # by amount: the action that bids it, after `GameSpec.before_bid`
 
 
 class StatsCollector(Protocol):
@@ -184,7 +193,32 @@ class GameSpec:
         """Whether the heuristic, one move on, can depend on something hidden."""
         return True
 
+    # Advice
+
+    def legal_moves(self, state: AnyState) -> dict[int, str]:
+        """By action: the move in words. For a state that is not traced."""
+        legal = np.flatnonzero(state.legal_action_mask).tolist()
+        if not self.is_built_in:
+            return {action: self.wrapper.action_names[action] for action in legal}
+        return dict(zip(legal, render.legal_moves(state).values(), strict=True))
+
+    def sale(self, state: AnyState) -> Sale | None:
+        """For a state that is not traced, if the mover may either bid or pass."""
+        return None
+
+    def before_bid(self, state: AnyState, amount: Any) -> AnyState:
+        """The state in which the action of `Sale.bids` bids this amount. With 0 it is `state`."""
+        return state
+
     # The arena
+
+    def starting_with(self, start: Start) -> Self:
+        """The same game, with `start` in the place of its `init`."""
+        if not callable(start):
+            raise ValueError(f"`start` must be a function of a key, not {shown(start)}")
+        spec = copy.copy(self)
+        spec.wrapper, spec.is_built_in = EnvWrapper(self.game, start), False
+        return spec
 
     def rounds(self, state: AnyState) -> jax.Array:
         """int32: the rounds that have begun, apart from one that a truncation cut off."""

@@ -27,6 +27,12 @@ class Featured(BuiltIn):
         _ = self.observation_shapes  # which traces `observe`, once for both
         return self._names
 
+    def inputs_for(self, seen: Any) -> Any:
+        raise ValueError(
+            f"the network {self.architecture.kind} has its own features, and reads no observation; "
+            "take the flat one or your own, or teach this one with `imitate`"
+        )
+
     def _inputs(self, columns: Mapping[str, Mapping[str, Any]]) -> dict[str, jax.Array]:
         """For `observe`: an array for each part, with its features along the last axis."""
         self._names = tuple(f"{part}.{name}" for part, named in columns.items() for name in named)

@@ -1,6 +1,7 @@
 """A multilayer perceptron from the whole observation to a logit for every action."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import flax.linen as nn
 import jax
@@ -8,9 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from powergrid_jax._xla.fences import fence
-from powergrid_jax.core.game import AnyState
 
-from ..core.network import Architecture, Observation
+from ..core.network import Architecture
 from ..core.spec import GameSpec
 from .layers import BuiltIn, Layered
 
@@ -35,15 +35,13 @@ class Flat(BuiltIn):
         )
         self.fits_one_kernel = spec.wrapper.packed and not architecture.observe
 
-    def observe(self, state: AnyState, seat: jax.Array) -> tuple[Observation, jax.Array]:
-        seen, actions = super().observe(state, seat)
+    def inputs_for(self, seen: Any) -> jax.Array:
         choices = getattr(self.wrapper.game, "observation_choices", None)
         if choices and not self.architecture.observe:
-            seen = seen._replace(inputs=_one_hot(seen.inputs, choices))
+            seen = _one_hot(seen, choices)
         # Observations are most of a rollout's memory. Only a user's might not fit 16 bits.
         dtype = jnp.float16 if self.fits_one_kernel else jnp.float32
-        parts = [leaf.ravel().astype(dtype) for leaf in jax.tree.leaves(seen.inputs)]
-        return seen._replace(inputs=jnp.concatenate(parts)), actions
+        return jnp.concatenate([leaf.ravel().astype(dtype) for leaf in jax.tree.leaves(seen)])
 
     def incompatibility(self, feature_names: tuple[str, ...], action_names: tuple[str, ...]) -> str:
         pairs = {

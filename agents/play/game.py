@@ -1,5 +1,6 @@
-"""A game between a person and agents: its moves so far, undo, hints and saving."""
+"""A game between a person and agents: its moves so far, undo and redo, and saving."""
 
+import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,7 +20,7 @@ from ..arena.saving import Opinion, judge, remember
 from ..core.compiling import compiler_options
 from .running import best_plan
 
-_HINTED_CHOICES = 5
+_SECONDS_A_SKIP = 0.5  # after which the page shows the moves so far, since searches take time
 
 
 class Refused(Exception):
@@ -35,6 +36,7 @@ class Move(NamedTuple):
     round: int
     chosen: bool  # by the person, with a click of its own
     judgement: Opinion | None
+    names: tuple[str, ...]  # of those who then sat at the table
 
 
 class Game:
@@ -46,18 +48,17 @@ class Game:
         first_state: pg.State,
         agents: Sequence[Agent | None],
         names: Sequence[str],
-        adviser: Agent,
         key: jax.Array,
     ) -> None:
         self.env, self.names, self.seat = env, tuple(names), list(agents).index(None)
         self.state = self._first_state = first_state
         self.moves: list[Move] = []
         self.bid_limit = 0  # up to this, the person's bids in the present sale are made for them
+        self._undone: list[tuple[list[Move], pg.State, int]] = []  # moves, and what they led to
         self._wrapper, self._key = EnvWrapper(env), key
         self._step: dict[BaseAgent, Callable[..., Any]] = {}  # equal agents are compiled once
-        seated = {agent: self._seated(agent) for agent in {*agents, adviser} if agent}
+        seated = {agent: self._seated(agent) for agent in agents if agent}
         self._agents = [seated[agent] if agent else None for agent in agents]
-        self._adviser = seated[adviser]
 
     @property
     def opponents(self) -> list[tuple[BaseAgent, str]]:
@@ -80,12 +81,33 @@ class Game:
     def can_undo(self) -> bool:
         return any(move.chosen for move in self.moves)
 
+    @property
+    def can_redo(self) -> bool:
+        return bool(self._undone)
+
+    def rematch(self, deal_key: jax.Array, move_key: jax.Array) -> "Game":
+        game = Game(self.env, self.env.init(deal_key), self._agents, self.names, move_key)
+        game._step = self._step
+        return game
+
+    def replay(self, saved: pg.SavedGame) -> None:
+        """Plays its moves under the names of those who made them. A turn of running is one step."""
+        names = self.names
+        for index, action in enumerate(saved.actions):
+            then = saved.players_at(index) or names
+            self.names = then if then[self.seat] == names[self.seat] else names
+            goes_on = (
+                self.moves and self.moves[-1].seat == self.seat and self.state.plants_run.any()
+            )
+            self.record(action, is_click=not goes_on)
+        self.names = names
+
     def warm_up(self) -> None:
         """Compiles all now, so that no click has to wait for it."""
         for agent in list(self._step):
             self.prepare(agent)
         self.env.step(self.state, 0)
-        self.env.resample_hidden(self._key, self.state)
+        self.env.init(self._key)
         self.env.render(self.state)
         best_plan(self.env, self.state)
 
@@ -108,7 +130,7 @@ class Game:
         self._agents, self.names = agents, tuple(names)
 
     def choose(self, action: str) -> None:
-        self._need_persons_turn()
+        self.need_persons_turn()
         if action not in render.legal_moves(self.state):
             raise Refused("That move is not legal.")
         self.record(action)
@@ -122,15 +144,14 @@ class Game:
 
     def run_best(self) -> None:
         """Runs the best set of plants, and finishes the turn."""
-        self._need_persons_turn()
+        self.need_persons_turn()
         if pg.TASKS[self.state.task] != "run":
             raise Refused("No plants can be run now.")
         runs = [self.env.action_names[run] for run in best_plan(self.env, self.state).runs]
         first, *others = *runs, "pass_round"
         self.record(first)
         for action in others:
-            self.record(action)
-            self.moves[-1] = self.moves[-1]._replace(chosen=False)
+            self.record(action, is_click=False)
 
     def advance(self) -> None:
         """Plays one move that is not the person's to choose."""
@@ -149,17 +170,27 @@ class Game:
                 raise self._wrapper.illegal_move(name, action, self.state)
         self.record(self.env.action_names[action])
 
-    def record(self, action: str) -> None:
+    def skip(self) -> None:
+        """Up to the person's next choice, or the next round: a person may have none for long."""
+        first_round, deadline = int(self.state.round), time.monotonic() + _SECONDS_A_SKIP
+        self.advance()
+        while not (self.over or self.persons_turn or time.monotonic() > deadline):
+            if int(self.state.round) != first_round:
+                break
+            self.advance()
+
+    def record(self, action: str, is_click: bool = True) -> None:
         """Plays a legal action for whoever is to move."""
         state, seat = self.state, int(self.state.current_player)
         agent, text = self._agents[seat], render.narrate(state, action, self.names)
         judgement = judge(agent, state, self._memory(agent)) if agent else None
-        index, chosen = self.env.action_names.index(action), self.persons_turn
+        index, chosen = self.env.action_names.index(action), is_click and self.persons_turn
         piece = table.piece(look(state), self.env.action_meanings[index])
         self.state = self.env.step(state, index)
         self.moves.append(
-            Move(state, seat, action, piece, text, int(state.round), chosen, judgement)
+            Move(state, seat, action, piece, text, int(state.round), chosen, judgement, self.names)
         )
+        self._undone.clear()
         if not self.state.auction_plant:
             self.bid_limit = 0
 
@@ -168,35 +199,33 @@ class Game:
         if not self.can_undo:
             raise Refused("There is no move of yours to take back.")
         index = max(index for index, move in enumerate(self.moves) if move.chosen)
+        self._undone.append((self.moves[index:], self.state, self.bid_limit))
         self.state, self.bid_limit = self.moves[index].before, 0
         del self.moves[index:]
 
-    def hint(self) -> dict[str, Any]:
-        self._need_persons_turn()
+    def redo(self) -> None:
+        """Puts back what the last undo took, the agents' replies included."""
+        if not self._undone:
+            raise Refused("There is no move to put back.")
+        moves, self.state, self.bid_limit = self._undone.pop()
+        self.moves += moves
+
+    def opinion_of(self, agent: BaseAgent) -> str:
+        """What it would play in the person's place."""
         deal_key, move_key = jax.random.split(self._move_key())
-        # An adviser that peeks must not pass on what it saw.
-        state = self.env.resample_hidden(deal_key, self.state)
-        memory = self._memory(self._adviser)
-        action = self.env.action_names[self._step[self._adviser](move_key, state, memory)[0]]
-        legal = render.legal_moves(self.state)
-        hint: dict[str, Any] = {"action": action, "text": legal[action]}
-        if judgement := judge(self._adviser, state, memory):
-            chances = dict(zip(self.env.action_names, judgement[0].tolist(), strict=True))
-            hint["values"] = judgement[1].tolist()
-            hint["choices"] = [
-                {"text": legal[name], "probability": chances[name], "marked": name == action}
-                for name in sorted(legal, key=lambda name: -chances[name])[:_HINTED_CHOICES]
-                if round(chances[name], 3)
-            ]
-        return hint
+        # An agent that peeks must not pass on what it saw.
+        agent, state = self._seated(agent), self.env.resample_hidden(deal_key, self.state)
+        return self.env.action_names[self._step[agent](move_key, state, self._memory(agent))[0]]
 
     def save(self, path: Path, *, overwrite: bool) -> None:
+        names = [*(move.names for move in self.moves), self.names]
         pg.save_game(
             path,
             self.env,
             self._first_state,
             [move.action for move in self.moves],
             players=self.names,
+            earlier_players={n + 1: own for n, own in enumerate(names[:-1]) if own != names[n + 1]},
             judgements={i: move.judgement for i, move in enumerate(self.moves) if move.judgement},
             overwrite=overwrite,
         )
@@ -215,7 +244,7 @@ class Game:
                 memory = remember(agent, move.before, memory)
         return memory
 
-    def _need_persons_turn(self) -> None:
+    def need_persons_turn(self) -> None:
         if not self.persons_turn:
             raise Refused("The game is over." if self.over else "It is not your turn.")
 

@@ -10,8 +10,6 @@ from powergrid_jax.power_grid.render.scene import Scene, look
 from .game import Game
 from .running import best_plan
 
-_LOG_LENGTH = 300
-
 
 def view(game: Game) -> dict[str, Any]:
     scene = look(game.state, game.seat, game.names, game.env.changed_figures)
@@ -22,11 +20,12 @@ def view(game: Game) -> dict[str, Any]:
         "over": game.over,
         "won": game.seat in game.env.winners(game.state),
         "can_undo": game.can_undo,
+        "can_redo": game.can_redo,
         "raising": game.bid_limit > 0,
         "turn": _turn(game, scene) if game.persons_turn else None,
         "log": [
             {key: getattr(move, key) for key in ("seat", "action", "piece", "text", "round")}
-            for move in game.moves[-_LOG_LENGTH:]
+            for move in game.moves
         ],
     }
 

@@ -45,13 +45,20 @@ class Network:
         """A seat's memory at the start of a game, or None for a network without one."""
         return self.by_game[0].initial_memory()
 
-    def apply(self, params: Params, observation: Observation) -> Output:
+    def apply(self, params: Params, observation: Any, legal_action_mask: Any = None) -> Output:
         """Gives `logits` (masked), `policy`, `values`, `features` and `memory`.
 
-        `observation` may have any first axes.
+        `observation` is that of a batch or a trajectory, with any first axes. With a
+        `legal_action_mask`, it is rows as `agents.record` gives them.
         """
+        if legal_action_mask is not None:
+            inputs = jax.vmap(self.by_game[0].inputs_for)(observation)
+            observation = Observation(inputs, jnp.asarray(legal_action_mask))
         if not isinstance(observation, Observation):
-            raise ValueError("network.apply takes the `observation` of a batch or a trajectory")
+            raise ValueError(
+                "network.apply takes the `observation` of a batch or a trajectory, or else "
+                "recorded rows and their `legal_action_mask`"
+            )
         network = self.by_game[observation.game.number if observation.game else 0]
         if not on_gpu():  # whose own products are quick as they are
             precision = self.config.precision

@@ -1,6 +1,5 @@
 """A run's folder: its policies, checkpoint, metrics and plot."""
 
-import contextlib
 import json
 import os
 import re
@@ -17,13 +16,12 @@ from ..core.formats import CHECKPOINT, POLICY
 from ..core.policy import POLICY_FILE
 from ..networks.agent import PolicyAgent
 from ..rl.config import Config
+from .table import Row, read_rows
 from .trainer import Trainer, TrainState
 
 BEST_FILE = "best.safetensors"
 _SCORES = ("win_rate", "eval_return")  # which choose the best policy, in this order
 _TOTALS = r"games/\d+/totals"
-
-Row = dict[str, Any]  # of the metrics
 
 
 class Progress(NamedTuple):
@@ -54,6 +52,7 @@ class RunFolder:
         self.policy = path / POLICY_FILE
         self.checkpoint = path / "checkpoint.safetensors"
         self.metrics = path / "metrics.jsonl"
+        self.table = path / "metrics.csv"
         self.plot = path / "learning_curve.png"
         self.tensorboard = path / "tensorboard"
 
@@ -62,7 +61,14 @@ class RunFolder:
             raise ValueError(f"`out` {self.path} is a file, not a folder")
         if (self.path / folders.SETTINGS).exists():  # it may keep agents under the same names
             raise ValueError(f"{self.path} holds other results; choose another `out`")
-        files = self.policy, self.checkpoint, self.metrics, self.plot, self.path / BEST_FILE
+        files = [
+            self.policy,
+            self.checkpoint,
+            self.metrics,
+            self.table,
+            self.plot,
+            self.path / BEST_FILE,
+        ]
         if any(file.exists() for file in files) or any(self.path.glob("seed-*/*.safetensors")):
             raise ValueError(
                 f"{self.path} already holds a run; choose another `out`, or go on with `resume`"
@@ -114,13 +120,7 @@ class RunFolder:
             raise OSError(error.errno, error.strerror, str(self.metrics)) from None
 
     def rows(self) -> Iterator[dict[str, Any]]:
-        """The logged metrics, without a line that a crash has cut short."""
-        if not self.metrics.exists():
-            return
-        with self.metrics.open(encoding="utf-8", errors="replace") as file:
-            for line in file:
-                with contextlib.suppress(json.JSONDecodeError):
-                    yield json.loads(line)
+        return read_rows(self.metrics)
 
     def roll_back(self, checkpoint: Checkpoint) -> None:
         """Drops what was logged after the checkpoint, since those updates will be made again."""

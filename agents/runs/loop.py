@@ -20,8 +20,9 @@ from ..core.network import Params
 from ..core.progress import Interrupted, progress_bar
 from ..networks.agent import PolicyAgent
 from . import cluster
-from .folder import Checkpoint, Progress, Row, RunFolder
+from .folder import Checkpoint, Progress, RunFolder
 from .metrics import MetricsLogger
+from .table import Row, flat
 from .trainer import Trainer, TrainState
 from .update import Update
 
@@ -41,6 +42,11 @@ class Run:
     def policy(self) -> PolicyAgent:
         """The policy of the first seed."""
         return self.policies[0]
+
+    @property
+    def table(self) -> list[Row]:
+        """The metrics as flat rows of numbers, which `pandas.DataFrame` takes."""
+        return list(map(flat, self.metrics))
 
 
 class Loop:

@@ -17,12 +17,14 @@ from powergrid_jax.core.seating import Seating
 
 from ..arena.intervals import wilson
 from ..arena.match import play_lineup
+from ..arena.report import as_csv
 from ..arena.schedule import Results
 from ..core.machine import num_cores
 from ..core.progress import progress_bar
 from ..networks.agent import PolicyAgent
 from . import cluster
-from .folder import Progress, Row, RunFolder
+from .folder import Progress, RunFolder
+from .table import Row, flat
 from .tensorboard import Boards
 from .trainer import Trainer, TrainState
 
@@ -124,6 +126,7 @@ class MetricsLogger:
         return list(self._folder.rows()) if self._folder else self._rows
 
     def plot(self) -> None:
+        """Writes the learning curve, and the metrics as a flat table."""
         if self._folder:
             from .plot import learning_curve  # late, since matplotlib is slow to import
 
@@ -133,6 +136,8 @@ class MetricsLogger:
             par = 1 / self._spec.wrapper.num_players
             picture = learning_curve(self._folder.rows(), title, par, returns)
             write_atomically(self._folder.plot, picture, overwrite=True)
+            table = as_csv(list(map(flat, self._folder.rows())))
+            write_atomically(self._folder.table, table.encode(), overwrite=True)
 
     def close(self) -> None:
         self._bar.close()

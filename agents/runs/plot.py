@@ -1,96 +1,150 @@
-"""The learning curve."""
+"""Learning curves: that of a run's folder, and any runs side by side."""
 
-import io
-import itertools
-import textwrap
+import os
 from collections import defaultdict
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, PercentFormatter
 
-from powergrid_jax._io.entries import printable
+from powergrid_jax._io.entries import Entry, printable, shown
+from powergrid_jax._io.files import as_path
 
-from ..arena.charts import COLOURS
+from ..arena import figures
+from ..arena.names import labels
 from .learner import RUNNERS_METRICS
+from .table import Row, flat, read_rows
 
-_PANELS = {
+if TYPE_CHECKING:
+    from .loop import Run
+
+_TITLES = {
     "win_rate": "Win rate",
     "mean_rounds": "Rounds in a training game",
-    "mean_return": "Return of the learner in a training game",
+    "mean_return": "Return in a training game",
+    "steps": "Learner steps",
+    "moves": "Moves",
+    "seconds": "Seconds of training",
 }
 _ACROSS = 3  # panels
 
-Curves = dict[int, list[tuple[int, float]]]  # by seed: steps and value
+
+def plot(
+    runs: "Mapping[str, Any] | Sequence[Any] | Run",
+    out: str | os.PathLike[str] | None = None,
+    *,
+    metrics: str | Sequence[str] = "win_rate",
+    x: str = "steps",
+    overwrite: bool = False,
+) -> Figure:
+    """Draws runs on one plot, each as the mean of its seeds, with a band from lowest to highest.
+
+    Args:
+        runs: a dict by name, or a list. Each is a `Run` or a run's folder, or a list of those
+            whose seeds belong together.
+        out: a new .png, .svg or .pdf file. The matplotlib figure is returned in any case.
+        metrics: the columns of `Run.table` to draw, each in a panel.
+        x: the column along the x axis, such as "moves" or "seconds".
+        overwrite: whether to replace `out` if it exists.
+    """
+    if not isinstance(runs, Mapping):
+        listed = list(runs) if isinstance(runs, list | tuple) else [runs]
+        names = [str(getattr(run, "out", run) or "run") for run in listed]
+        runs = dict(zip(labels(names), listed, strict=True))
+    rows = {str(name): _rows_of(own) for name, own in runs.items()}
+    columns = list(dict.fromkeys(key for own in rows.values() for row in own for key in row))
+    wanted = [metrics] if isinstance(metrics, str) else list(metrics)
+    x, *wanted = (Entry(name).choice("metric", columns) for name in (x, *wanted))
+
+    with figures.styled():
+        figure, grid = _panels("", len(wanted))
+        lines: dict[str, Any] = {}
+        for axes, metric in zip(grid, wanted, strict=True):
+            bands = {name: band for name, own in rows.items() if (band := _band(own, x, metric))}
+            lines |= figures.draw_bands(axes, bands, list(rows))
+            axes.set(xlabel=_TITLES.get(x, x), ylabel=printable(_TITLES.get(metric, metric)))
+            if metric.startswith("win_rate"):
+                figures.in_percent(axes.yaxis)
+        if missing := rows.keys() - lines.keys():
+            raise ValueError(f"{shown(min(missing))} has logged no {' or '.join(wanted)}")
+        figures.add_legend(figure, lines)
+        if out is not None:
+            figures.save(figure, out, overwrite)
+    return figure
 
 
-def learning_curve(
-    rows: Iterable[dict[str, Any]], title: str, par: float, returns: bool = False
-) -> bytes:
+def learning_curve(rows: Iterable[Row], title: str, par: float, returns: bool = False) -> bytes:
     """A PNG file, from the rows of metrics.jsonl. `par` is the win rate among equals.
 
     With `returns`, the learner's return takes the place of the length of a game. Each of the
     algorithm's metrics has a panel too, unless it is always 0.
     """
-    titles = dict(_PANELS)
-    del titles["mean_rounds" if returns else "mean_return"]
-    panels: dict[str, dict[str, Curves]] = {name: {} for name in (*titles, "results")}
-    seeds = set()
+    rows = list(rows)
+    own = dict.fromkeys(k for row in rows for k, v in row.items() if v and k not in RUNNERS_METRICS)
+    is_evaluated = any("win_rates" in row for row in rows)
+    by_rival = [_in_training(row) if not is_evaluated else row.get("win_rates", {}) for row in rows]
+    rivals = list(dict.fromkeys(rival for rates in by_rival for rival in rates))
+    seeds = len({row["seed"] for row in rows})
+    others = ["mean_return" if returns else "mean_rounds", *own]
+
+    with figures.styled():
+        spread = f" (mean and range of {seeds} seeds)" * (seeds > 1)
+        figure, (wins, *grid) = _panels(title + spread, 1 + len(others))
+        rated = [row | {"rates": rates} for row, rates in zip(rows, by_rival, strict=True)]
+        bands = {
+            f"against {r}": _band(list(map(flat, rated)), "steps", f"rates/{r}") for r in rivals
+        }
+        lines = figures.draw_bands(
+            wins, {k: band for k, band in bands.items() if band}, list(bands)
+        )
+        lines["an equal share"] = wins.axhline(par, color="grey", linestyle="--")
+        wins.set(ylim=(0, 1.03), title="Win rate" + " in training games" * (not is_evaluated))
+        figures.in_percent(wins.yaxis)
+        for axes, metric in zip(grid, others, strict=True):
+            band = _band(rows, "steps", metric)
+            figures.draw_bands(axes, {metric: band} if band else {}, [metric])
+            axes.set_title(printable(_TITLES.get(metric, metric)))
+        for axes in (wins, *grid):
+            axes.set_xlabel(_TITLES["steps"])
+        figures.add_legend(figure, lines)
+        return figures.rendered(figure, "png")
+
+
+def _in_training(row: Row) -> dict[str, float]:
+    return {rival: result["wins"] / result["games"] for rival, result in row["results"].items()}
+
+
+def _panels(title: str, count: int) -> tuple[Figure, list[Any]]:
+    across = min(count, _ACROSS)
+    down = -(-count // across)
+    figure = figures.new_figure(title, 0.7 + 3.6 * across, 0.4 + 2.6 * down)
+    return figure, [figure.add_subplot(down, across, place + 1) for place in range(count)]
+
+
+def _rows_of(runs: Any) -> list[Row]:
+    """Flat. The seeds of different runs are kept apart."""
+    rows = []
+    for number, run in enumerate(runs if isinstance(runs, list | tuple) else [runs]):
+        if isinstance(run, str | os.PathLike):
+            own = list(read_rows(as_path(run) / "metrics.jsonl"))
+        else:
+            own = getattr(run, "metrics", [])
+        if not own:
+            raise ValueError(f"{shown(run)} is neither a Run nor a run's folder with metrics")
+        rows += [flat(row) | {"seed": (number, row["seed"])} for row in own]
+    return rows
+
+
+def _band(rows: Sequence[Row], x: str, metric: str) -> figures.Band | None:
+    """The seeds reach slightly different steps, so all are read at those of the shortest."""
+    by_seed = defaultdict(list)
     for row in rows:
-        seeds.add(row["seed"])
-        for name, value in row.items():
-            if value and name not in (*RUNNERS_METRICS, *titles):
-                titles[name], panels[name] = printable(name), {}
-        for name, lines in panels.items():
-            for label, value in _values(row, name).items():
-                if value is not None:
-                    curves = lines.setdefault(label, defaultdict(list))
-                    curves[row["seed"]].append((row["steps"], value))
-    if not panels["win_rate"]:  # nothing has been evaluated
-        panels["win_rate"], titles["win_rate"] = panels["results"], "Win rate in training games"
-
-    down = -(-len(titles) // _ACROSS)
-    figure = Figure(figsize=(12, 0.5 + 3 * down), layout="constrained")
-    spread = f"\nMean and range of {len(seeds)} seeds" if len(seeds) > 1 else ""
-    figure.suptitle(textwrap.fill(printable(title), 100) + spread, parse_math=False)
-    grid = [figure.add_subplot(down, _ACROSS, place + 1) for place in range(len(titles))]
-    for axes, (name, label) in zip(grid, titles.items(), strict=True):
-        axes.sharex(grid[0])
-        for colour, (rival, curves) in zip(itertools.cycle(COLOURS), panels[name].items()):
-            _draw(axes, curves, colour, f"against {printable(rival)}")
-        axes.set_title(label, loc="left", fontsize=11, parse_math=False)
-        axes.xaxis.set_major_formatter(EngFormatter())
-        axes.spines[["top", "right"]].set_visible(False)
-        axes.grid(alpha=0.25)
-    for axes in grid[-_ACROSS:]:
-        axes.set(xlabel="Learner steps", xlim=(0, None))
-
-    wins = grid[0]
-    wins.axhline(par, color="grey", linestyle="--", label="an equal share")
-    wins.set_ylim(0, 1.03)
-    wins.yaxis.set_major_formatter(PercentFormatter(1))
-    for text in wins.legend(frameon=False, fontsize=9).get_texts():
-        text.set_parse_math(False)
-    picture = io.BytesIO()
-    figure.savefig(picture, format="png", dpi=110)
-    return picture.getvalue()
-
-
-def _values(row: dict[str, Any], name: str) -> dict[str, float | None]:
-    """The values to plot, by the label of their line."""
-    if name == "results":
-        return {rival: result["wins"] / result["games"] for rival, result in row[name].items()}
-    return row.get("win_rates", {}) if name == "win_rate" else {"": row.get(name)}
-
-
-def _draw(axes: Axes, curves: Curves, colour: str, label: str) -> None:
-    """The seeds reach slightly different steps, so all are read at those of the first."""
-    points = [np.array(curve).T for curve in curves.values()]
-    steps = points[0][0]
-    values = np.array([np.interp(steps, *curve) for curve in points])
-    marker = "o" if len(steps) < 30 else None
-    axes.plot(steps, values.mean(axis=0), color=colour, marker=marker, markersize=4, label=label)
-    axes.fill_between(steps, values.min(axis=0), values.max(axis=0), color=colour, alpha=0.2, lw=0)
+        if row.get(metric) is not None and row.get(x) is not None:
+            by_seed[row["seed"]].append((row[x], row[metric]))
+    if not by_seed:
+        return None
+    curves: list[Any] = [np.array(points).T for points in by_seed.values()]
+    places = min((curve[0] for curve in curves), key=lambda own: own[-1])
+    values = np.array([np.interp(places, *curve) for curve in curves])
+    return figures.Band(places, values.mean(axis=0), values.min(axis=0), values.max(axis=0))

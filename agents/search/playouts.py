@@ -8,7 +8,7 @@ from jax import lax
 
 from powergrid_jax._xla.loops import on_gpu, repeat
 from powergrid_jax.core.game import AnyState
-from powergrid_jax.core.wrapper import WAIT
+from powergrid_jax.core.wrapper import WAIT, EnvWrapper
 
 from ..core.spec import GameSpec
 from .values import Values
@@ -78,7 +78,8 @@ class Playouts:
         alone = ends & (status.terminated | (games.estimates == 0))
 
         actions = jnp.where(done, WAIT, jnp.where(games.tick == 0, first_actions, likeliest))
-        states, rewards = self._play(states, actions, seats)
+        states, paid = with_forced_moves(self._wrapper, states, actions)
+        rewards = jnp.take_along_axis(paid, seats[:, None], axis=1)[:, 0]
         return _Games(
             states=states,
             tick=games.tick + 1,
@@ -93,19 +94,19 @@ class Playouts:
         """What is still to come. `learned` is the network's value, with `seat` as the observer."""
         return self._values.to_come(state, self._policy.full_values(state, learned))[seat]
 
-    def _play(
-        self, states: AnyState, actions: jax.Array, seats: jax.Array
-    ) -> tuple[AnyState, jax.Array]:
-        """The actions and the forced moves after them, with what they paid to the `seats`."""
 
-        def move(state: AnyState, action: jax.Array, paid: jax.Array, seat: jax.Array) -> Any:
-            after, rewards, _ = self._wrapper.play(state, action)
-            is_forced = (action != WAIT) & (self._wrapper.status(after).choices == 1)
-            forced = jnp.where(is_forced, self._wrapper.nth_legal_action(after, 0), WAIT)
-            return after, forced, paid + rewards[seat]
+def with_forced_moves(
+    wrapper: EnvWrapper, states: AnyState, actions: jax.Array
+) -> tuple[AnyState, jax.Array]:
+    """Plays a batch of actions and the forced moves after them. Also gives what each seat got."""
 
-        start = states, actions, jnp.zeros(len(actions), jnp.float32)
-        states, _, paid = repeat(
-            1 + _FORCED_MOVES, lambda so_far: jax.vmap(move)(*so_far, seats), start, len(actions)
-        )
-        return states, paid
+    def move(state: AnyState, action: jax.Array, paid: jax.Array) -> Any:
+        after, rewards, _ = wrapper.play(state, action)
+        is_forced = (action != WAIT) & (wrapper.status(after).choices == 1)
+        return after, jnp.where(is_forced, wrapper.nth_legal_action(after, 0), WAIT), paid + rewards
+
+    start = states, actions, jnp.zeros((len(actions), wrapper.num_players), jnp.float32)
+    states, _, paid = repeat(
+        1 + _FORCED_MOVES, lambda so_far: jax.vmap(move)(*so_far), start, len(actions)
+    )
+    return states, paid

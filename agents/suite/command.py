@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import shlex
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -93,7 +94,7 @@ def _folder(options: argparse.Namespace) -> Any:
 
 
 @contextlib.contextmanager
-def _saying_how_to_resume(out: Path) -> Any:
+def _saying_how_to_resume(out: Path) -> Iterator[None]:
     try:
         yield
     except Interrupted:
@@ -129,16 +130,11 @@ def _score(options: argparse.Namespace) -> int:
 def _report(options: argparse.Namespace) -> int:
     shown = report.beside_baselines(list(map(results.load, options.files)))
     cli.say(report.table(shown))
-    if options.out or not options.files:
-        files, overwrite = options.out or [], options.overwrite
-    else:
-        first = options.files[0]
-        usual = (first / results.FILE if first.is_dir() else first).with_suffix(".pdf")
-        files, overwrite = [usual], options.overwrite
-    for file in files:
-        if file.exists() and not overwrite:
+    firsts = [first / results.FILE if first.is_dir() else first for first in options.files[:1]]
+    for file in options.out or [first.with_suffix(".pdf") for first in firsts]:
+        if file.exists() and not options.overwrite:
             raise ValueError(f"{file} exists already; add --overwrite, or name another with --out")
-        report.write(shown, file, overwrite)
+        report.write(shown, file, options.overwrite)
         cli.say(f"wrote {file}", sys.stderr)
     return 0
 

@@ -72,7 +72,7 @@ class Result(_Model):
     marks: list[str] = []  # what sets it apart from learning by self-play within the budget
     versions: dict[str, str] = {}
     hardware: str = ""
-    seeds: list[Seed] = pydantic.Field([], max_length=MAX_SEEDS)
+    seeds: list[Seed] = pydantic.Field(default=[], max_length=MAX_SEEDS)
 
     @pydantic.model_validator(mode="after")
     def _fits_its_task(self) -> Self:

@@ -24,9 +24,10 @@ from ..core.imports import qualified_name
 from ..core.network import is_users
 from ..core.progress import Interrupted
 from ..loading import AgentLike, label
-from ..runs.folder import Row, RunFolder
+from ..runs.folder import RunFolder
 from ..runs.learner import class_of
 from ..runs.loop import Loop
+from ..runs.table import Row
 from ..training import prepare
 from . import rules, tasks
 from .results import FILE, MAX_SEEDS, Point, Result, Seed, load

@@ -1,13 +1,16 @@
 """Reads text files as people save them, and writes files whole or not at all."""
 
 import codecs
+import contextlib
 import gzip
 import os
 import re
 import tomllib
 import uuid
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 from powergrid_jax._io.entries import Entry
 
@@ -56,11 +59,17 @@ def read_toml(path: Path, source: str | None = None) -> Entry:
 
 
 def write_atomically(path: Path, data: bytes, *, overwrite: bool) -> None:
-    """After a crash or a full disk, `path` holds either all of `data` or what it held before."""
+    with writing_atomically(path, overwrite=overwrite) as file:
+        file.write(data)
+
+
+@contextlib.contextmanager
+def writing_atomically(path: Path, *, overwrite: bool) -> Iterator[BinaryIO]:
+    """After a crash or a full disk, `path` holds either all that is written or what it held."""
     draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
     try:
         with draft.open("wb") as file:
-            file.write(data)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         if overwrite:

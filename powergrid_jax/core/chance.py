@@ -1,10 +1,12 @@
 """Random keys, and games that take one at every step."""
 
 import inspect
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 # JAX's other generators read only the first key of a batch, so that games would depend on each
 # other. Under `unsafe_rbg`, folding in the same number twice even gives the first key back.
@@ -29,6 +31,16 @@ def with_our_generator(key: jax.Array) -> jax.Array:
 
 def is_key(leaf: Any) -> bool:
     return jnp.issubdtype(leaf.dtype, jax.dtypes.prng_key)
+
+
+def stacked(trees: Sequence[Any]) -> Any:
+    """One batch from single states. NumPy joins small arrays much faster, but it takes no keys."""
+
+    def stack(*leaves: Any) -> Any:
+        has_keys = hasattr(leaves[0], "dtype") and is_key(leaves[0])
+        return jnp.stack(leaves) if has_keys else np.stack(leaves)
+
+    return jax.tree.map(stack, *trees)
 
 
 def with_new_keys(key: jax.Array, state: Any) -> Any:

@@ -30,6 +30,12 @@ class SavedGame:
     last_state: AnyState
     players: tuple[str, ...] | None  # who played each seat, if the file says
     judgements: dict[int, Judgement]  # by index into `actions`
+    # Those who played before `players`, by the number of moves after which they left.
+    earlier_players: dict[int, tuple[str, ...]] = dataclasses.field(default_factory=dict)
+
+    def players_at(self, index: int) -> tuple[str, ...] | None:
+        """Who sat at the table for this action."""
+        return next((own for n, own in self.earlier_players.items() if index < n), self.players)
 
     def states(self) -> Iterator[AnyState]:
         """The first state, and the state after each action."""
@@ -68,8 +74,13 @@ class Replay(abc.ABC):
 
     @staticmethod
     @abc.abstractmethod
-    def heading(settings: Mapping[str, Any]) -> dict[str, Any]:
-        """The first keys of the file of a game with these settings."""
+    def heading(game: Mapping[str, Any]) -> dict[str, Any]:
+        """The first keys of a file that has these others."""
+
+    @staticmethod
+    @abc.abstractmethod
+    def first_state(env: Any, state: AnyState) -> AnyState:
+        """`state` as a file would give it back. Raises a ValueError if no file can start there."""
 
     @staticmethod
     @abc.abstractmethod

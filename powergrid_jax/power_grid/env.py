@@ -245,8 +245,21 @@ class Env(BuiltInEnv[State]):
         routes = (lookup if on_gpu() else lookup_row)(rules.routes, rules.region_set(table), start)
         return routes[: rules.num_cities].astype(jnp.int32)
 
+    def with_standing_bid(self, state: State, amount: jax.Array | int) -> State:
+        """The same sale with its bid raised to `amount`, to ask what a higher one would be worth.
+
+        A lower amount changes nothing. It must be below the mover's money, as what is legal stays.
+        """
+        table = self._one_game(state)._table
+        sale = table.auction._replace(
+            bid=jnp.maximum(table.auction.bid, as_index("amount", amount))
+        )
+        return dataclasses.replace(state, _table=table._replace(auction=sale))
+
     def from_setup(self, setup: Mapping[str, Any]) -> State:
-        """The first state of the game with this set-up."""
+        """The first state of the game with this set-up, or with what `start_of` gave."""
+        if isinstance(setup, Mapping) and setup.keys() == {"position"}:
+            return self.from_position(setup["position"])
         dealt = positions.read_setup(self._rules, Entry(setup, "setup"))
         return engine.start(self._rules, self._reward, dealt)
 
@@ -255,10 +268,17 @@ class Env(BuiltInEnv[State]):
         table = self._on_host(state)
         if not positions.is_opening(self._rules, table):
             raise ValueError(
-                "a set-up, and so a saved game, needs the first state of a game; moves have been "
-                "played in this one, or it comes from a position that no set-up gives"
+                "a set-up needs the first state of a game; moves have been played in this one, "
+                "or it comes from a position that no set-up gives"
             )
         return positions.write_setup(self._rules, table)
+
+    def start_of(self, state: State) -> dict[str, Any]:
+        """What a saved game keeps of any first state: its set-up, or its position with the pile."""
+        table = self._on_host(state)
+        if positions.is_opening(self._rules, table):
+            return positions.write_setup(self._rules, table)
+        return {"position": positions.with_secrets(self._rules, table)}
 
     def from_position(self, position: Mapping[str, Any], key: jax.Array | None = None) -> State:
         """The state with this position, as `position` gives it or as typed by hand.

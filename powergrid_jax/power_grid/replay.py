@@ -28,21 +28,29 @@ class GameReplay(Replay):
             self._unlisted = {name for name, meaning in named if meaning.units not in (None, 1)}
 
     @staticmethod
-    def heading(settings: Mapping[str, Any]) -> dict[str, Any]:
+    def heading(game: Mapping[str, Any]) -> dict[str, Any]:
         """The oldest format that holds the game, so that older releases open it if they can."""
-        if settings["revision"] > 1:
+        if (
+            "revision" in game["options"]
+            or "position" in game["setup"]
+            or "earlier_players" in game
+        ):
             return {"version": 3}
-        if "figures" in settings:
+        if "figures" in game["options"]:
             return {"version": 2}
-        board = settings["board"]
-        return {"version": 1 if isinstance(board, str) else board_format(settings["rules"], board)}
+        board = game["board"]
+        return {"version": 1 if isinstance(board, str) else board_format(game["rules"], board)}
+
+    @staticmethod
+    def first_state(env: Env, state: State) -> State:
+        return env.from_setup(env.start_of(state))
 
     @staticmethod
     def when(state: State) -> str:
         return f"in round {state.round}"
 
     def setup(self) -> dict[str, Any]:
-        return self._env.setup(self._first_state)
+        return self._env.start_of(self._first_state)
 
     def _legal(self) -> Sequence[int]:
         return self.state._legal.members()

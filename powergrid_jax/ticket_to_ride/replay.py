@@ -17,8 +17,13 @@ class GameReplay(Replay):
     boards = staticmethod(built_in)
 
     @staticmethod
-    def heading(settings: Mapping[str, Any]) -> dict[str, Any]:
+    def heading(game: Mapping[str, Any]) -> dict[str, Any]:
         return {"game": GAME, "version": 1}
+
+    @staticmethod
+    def first_state(env: Any, state: State) -> State:
+        env.setup(state)  # which refuses any other
+        return state
 
     @staticmethod
     def when(state: State) -> str:

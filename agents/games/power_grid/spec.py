@@ -13,7 +13,7 @@ from powergrid_jax._io.entries import fold
 
 from ... import scripted
 from ...core.network import Architecture, Network
-from ...core.spec import Analysis, BuiltIn, GameSpec
+from ...core.spec import Analysis, BuiltIn, GameSpec, Sale
 from ...planning.planner import planner
 from . import heuristic, shaping
 from .action_encoding import usual_kind
@@ -21,6 +21,7 @@ from .ledger import StatsCollector
 from .presets import PRESETS
 
 _CHAMPIONS = Path(__file__).with_name("champions")
+_MOST_RAISE = 200  # that advice looks at, where bids have no limit
 
 
 class PowerGrid(GameSpec):
@@ -140,6 +141,23 @@ class PowerGrid(GameSpec):
     def one_move_reveals(self) -> bool:
         """The heuristic reads money, but nothing that one draw from the pile could change."""
         return bool(self.game.settings["hidden_money"])
+
+    def sale(self, state: pg.State) -> Sale | None:
+        legal = np.flatnonzero(state.legal_action_mask).tolist()
+        by_kind = {self.game.action_meanings[action].kind: action for action in legal}
+        bids = {m: action for action in legal if (m := self.game.action_meanings[action].amount)}
+        if "increase_bid" in by_kind:
+            least, money = int(state.auction_bid) + 1, int(state.money[state.current_player])
+            bids = dict.fromkeys(
+                range(least, min(money, least + _MOST_RAISE) + 1), by_kind["increase_bid"]
+            )
+        is_open = "pass_bid" in by_kind and state.high_bidder != state.current_player
+        return Sale(by_kind["pass_bid"], bids) if bids and is_open else None
+
+    def before_bid(self, state: pg.State, amount: Any) -> pg.State:
+        if self.game.settings["bids"] == "any":
+            return state
+        return self.game.with_standing_bid(state, amount - 1)
 
     def rounds(self, state: pg.State) -> jax.Array:
         return state.round - state.truncated

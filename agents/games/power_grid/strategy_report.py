@@ -39,7 +39,12 @@ def add_win_rates(report: Report, strategies: Strategies, players: int) -> None:
                 for name, won in wins.items()
             ]
         name = f"wins-by-{what.replace(' ', '-')}"
-        report.figure(name, charts.intervals(f"Win rate by {what}", panels, par=1 / players))
+        report.figure(
+            name,
+            charts.intervals(
+                f"Win rate by {what}", panels, (what.capitalize(), "Win rate"), par=1 / players
+            ),
+        )
         report.table(name, rows)
 
     report.heading("Where it starts")
@@ -83,7 +88,9 @@ def add_fuels(
     shares = {name: 100 * ratio(counts, counts.sum()) for name, counts in runs.items()}
     marks = dict.fromkeys(runs, 100 * first.deck / first.deck.sum())
     title = "Runs by fuel, in percent"
-    report.figure("runs-by-fuel", charts.bars(title, shares, first.kinds, marks=marks))
+    report.figure(
+        "runs-by-fuel", charts.bars(title, ("Fuel", "% of runs"), shares, first.kinds, marks=marks)
+    )
     rows = [row for name in runs for row in fuel_rows(name, first.kinds, runs[name], first.deck)]
     report.table("runs-by-fuel", rows)
     report.table("chi-square", [chi_square_row(name, runs[name], first.deck) for name in runs])
@@ -94,7 +101,7 @@ def add_plants(report: Report, strategies: Strategies) -> None:
     plants = _plants(first)
     runs = {name: s.runs / s.count for name, s in strategies.items()}
     title = "Runs of each plant, for one seat in one game"
-    report.figure("runs-by-plant", charts.bars(title, runs, *plants))
+    report.figure("runs-by-plant", charts.bars(title, ("Plant", "Runs in a game"), runs, *plants))
     means = {}
     for agent, s in strategies.items():
         paid = [prices[prices > 0] for prices in s.prices.T]
@@ -108,7 +115,13 @@ def add_plants(report: Report, strategies: Strategies) -> None:
         rows += _rows(agent, columns)
     premiums = {agent: prices - first.plants for agent, prices in means.items()}
     report.figure(
-        "prices", charts.bars("Mean price paid, less the plant's number", premiums, *plants)
+        "prices",
+        charts.bars(
+            "Mean price paid, less the plant's number",
+            ("Plant", "Money above its number"),
+            premiums,
+            *plants,
+        ),
     )
     report.text("The counts are totals over all of an agent's seats, in all games.")
     report.table("plants", rows)
@@ -132,7 +145,10 @@ def add_builds(report: Report, env: pg.Env, strategies: Strategies) -> None:
     panels = {name: s.region_preference for name, s in strategies.items()}
     marks = dict.fromkeys(panels, np.ones(len(first.regions)))
     title = "Preference for each region"
-    report.figure("builds-by-region", charts.bars(title, panels, first.regions, marks=marks))
+    report.figure(
+        "builds-by-region",
+        charts.bars(title, ("Region", "Preference"), panels, first.regions, marks=marks),
+    )
     by_region, by_city = [], []
     built = {name: ratio(s.builds, s.city_games) for name, s in strategies.items()}
     regions = [first.regions[region] for region in first.city_regions]
@@ -145,6 +161,9 @@ def add_builds(report: Report, env: pg.Env, strategies: Strategies) -> None:
     report.table("builds-by-region", by_region)
     panels = {name: 100 * shares for name, shares in built.items()}
     title = "Seats with a house in each city, in percent of the seats whose game has the city"
-    report.figure("builds-by-city", charts.bars(title, panels, cities, regions, first.regions))
+    report.figure(
+        "builds-by-city",
+        charts.bars(title, ("City", "% of seats"), panels, cities, regions, first.regions),
+    )
     report.text("\u201cIn play\u201d counts an agent's seats in the games that have the city.")
     report.table("builds-by-city", by_city)

@@ -53,7 +53,10 @@ class Analysis:
         panels = {n: {i: list(r.values()) for i, r in enumerate(own)} for n, own in rates.items()}
         report.heading("Where it sits")
         report.text("Seat 0 starts. Intervals are Wilson's, at 95%.")
-        report.figure("wins-by-seat", charts.intervals("Win rate by seat", panels, 1 / players))
+        report.figure(
+            "wins-by-seat",
+            charts.intervals("Win rate by seat", panels, ("Seat", "Win rate"), 1 / players),
+        )
         rows = [{"agent": n, "seat": i} | r for n, own in rates.items() for i, r in enumerate(own)]
         report.table("wins-by-seat", rows)
 
@@ -95,7 +98,15 @@ class Analysis:
         report: Report, what: str, by: str, names: Sequence[object], means: dict[str, np.ndarray]
     ) -> None:
         file = f"{what.lower()}-by-{by}"
-        report.figure(file, charts.bars(f"{what} of a seat in a game, by {by}", means, names))
+        report.figure(
+            file,
+            charts.bars(
+                f"{what} of a seat in a game, by {by}",
+                (by.capitalize(), f"{what} in a game"),
+                means,
+                names,
+            ),
+        )
         rows = [
             {"agent": agent, by: name, what.lower(): Exact(value)}
             for agent, values in means.items()

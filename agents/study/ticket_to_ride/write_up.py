@@ -106,7 +106,7 @@ def _training(report: Report, plan: Study, measures: Measures) -> None:
     for (figure, title, ends_in, scale), curves in lines.items():
         panels = {name: {k: v[i] for k, v in curves.items()} for i, name in enumerate(names)}
         ends = {name: [scale * end for end in printed(ends_in, name)] for name in names}
-        labels = "Thousands of steps", "the paper's learner, at the end"
+        labels = "Thousands of steps", title, "the paper's learner, at the end"
         picture = charts.curves(
             f"Fig. {figure}: {title}", np.array(steps) / 1e3, panels, ends, labels
         )
@@ -131,7 +131,12 @@ def _against_heuristics(report: Report, measures: Measures) -> None:
         if all(math.isfinite(high) for _, high in paper.values()):
             marks = {name: (a if a == b else math.nan, a, b) for name, (a, b) in paper.items()}
             panels = {"Ours": ours, "The paper's": marks}
-            picture = charts.intervals(f"Fig. {figure}: {title}", panels, 0.5 if is_rate else None)
+            picture = charts.intervals(
+                f"Fig. {figure}: {title}",
+                panels,
+                (column.capitalize(), "Win rate" if is_rate else "Points"),
+                0.5 if is_rate else None,
+            )
             report.figure(f"figure-{figure}", picture)
         what = "win rate" if is_rate else title.lower()
         rows = [{column: name} | _beside(what, by_seed[name], paper[name]) for name in by_seed]

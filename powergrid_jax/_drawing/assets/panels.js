@@ -5,7 +5,13 @@
 function elementsOf(piece) {
   if (!piece) return [];
   const [kind, name] = [piece[0], CSS.escape(piece[1])];
-  return [...$("table").querySelectorAll(`[data-${kind}="${name}"], [data-in-${kind}="${name}"]`)];
+  return [...document.querySelectorAll(`[data-${kind}="${name}"], [data-in-${kind}="${name}"]`)];
+}
+
+/** Scrolls a column of a wide table, and never the page, so that the panel is in sight. */
+function revealIn(column, panel) {
+  const [box, own] = [panel.getBoundingClientRect(), column.getBoundingClientRect()];
+  column.scrollTop += Math.min(box.top - own.top, Math.max(0, box.bottom - own.bottom));
 }
 
 /** The first of a game's panels is the map. */
@@ -16,7 +22,7 @@ function makePanels(game) {
   const named = (...names) => panels.filter((panel) => names.includes(panel.dataset.panel));
   const map = mapWindow(panels[0], game.panels[0]);
   const [moment, headline] = [make("strong", { id: "moment" }), make("span", { id: "headline" })];
-  const rules = make("section", { id: "rules" }, make("h2", {}, "Rules"), make("p", {}, game.title));
+  const rules = make("section", { id: "rules" }, make("h2", {}, "Rules"), make("p", {}, make("strong", {}, game.title)));
   if (game.rules.length) rules.append(make("ul", {}, ...game.rules.map((rule) => make("li", {}, rule))));
   const players = make("div", { id: "players" }, ...named("player"));
 

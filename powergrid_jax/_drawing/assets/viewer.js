@@ -98,7 +98,7 @@ $("scrub").max = last;
 
 if (notes) $("notes").append(...noteList(notes));
 $("notes").hidden = !notes;
-$("notes").onclick = (event) => event.target.closest(".note") && $("table").scrollIntoView();
+$("notes").onclick = (event) => event.target.closest(".note")?.hash === location.hash && follow();
 
 function centreLog() {
   const { offsetTop = 0, offsetHeight = 0 } = lines[now - 1] ?? {};
@@ -139,6 +139,12 @@ function show(wanted) {
   $("scrub").value = n;
   $("round").value = roundStarts.findLast((first) => first <= n);
   $("count").textContent = `Move ${n} of ${last}`;
+}
+
+/** Goes to the move in the address. If a note is about it, the table shows what was to be decided. */
+function follow() {
+  go(moveInAddress());
+  if ($("notes").querySelector(".current")) table.turnTo(positions[now].task, moves[now].seat, moves[now].piece);
 }
 
 function pause() {
@@ -195,10 +201,10 @@ for (const type of ["pointerup", "pointercancel", "keyup"]) {
     dragging = false;
   });
 }
-addEventListener("hashchange", () => go(moveInAddress()));
+addEventListener("hashchange", follow);
 addEventListener("resize", () => {
   placeAnalysis();
   centreLog();
 });
 
-show(moveInAddress());
+follow();

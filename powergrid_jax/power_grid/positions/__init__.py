@@ -3,7 +3,12 @@
 from powergrid_jax.power_grid.positions.opening import is_opening
 from powergrid_jax.power_grid.positions.reading import read_position
 from powergrid_jax.power_grid.positions.setups import read_setup, write_setup
-from powergrid_jax.power_grid.positions.writing import full_position, position, standings
+from powergrid_jax.power_grid.positions.writing import (
+    full_position,
+    position,
+    standings,
+    with_secrets,
+)
 
 __all__ = [
     "full_position",
@@ -12,5 +17,6 @@ __all__ = [
     "read_position",
     "read_setup",
     "standings",
+    "with_secrets",
     "write_setup",
 ]

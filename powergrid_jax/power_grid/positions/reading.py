@@ -55,6 +55,7 @@ _KEYS = (
 )
 _PAPER_KEYS = (*_KEYS, "lower_row")
 _PRINTED_KEYS = (*_KEYS, "step3_drawn", "discount_unsold", "reshuffle")
+ALL_KEYS = (*_PRINTED_KEYS, "lower_row")  # but those of special rules
 _LOST_TO_STEP3 = 2  # the market loses the Step 3 card's place, and its lowest plant
 
 

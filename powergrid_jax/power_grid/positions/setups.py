@@ -73,7 +73,7 @@ def read_setup(rules: Rules, entry: Entry) -> Deal:
     regions, drawn = _read_regions(rules, fields["regions"]), dict[str, Any]()
     for rule in special:
         drawn |= rule.read_setup(rules, frozenset(regions.members()), fields)
-    return Deal(regions, *jax.device_put(arrays), drawn)
+    return Deal(regions, *jax.device_put((*arrays, drawn)))
 
 
 def _read_regions(rules: Rules, entry: Entry) -> Bits:

@@ -6,6 +6,7 @@ import jax
 
 from powergrid_jax._xla.packed import Int, Row
 from powergrid_jax.power_grid.positions.fields import write_cards
+from powergrid_jax.power_grid.positions.setups import write_setup
 from powergrid_jax.power_grid.rules import building, scoring, turns
 from powergrid_jax.power_grid.rules import pile as piles
 from powergrid_jax.power_grid.rules.plants import NO_PLANT, STEP3_CARD
@@ -75,6 +76,19 @@ def full_position(rules: Rules, table: Table, seat: int | None) -> dict[str, Any
         "step3_drawn": market.step3_drawn,
         "discount_unsold": market.discount_unsold,
     }
+
+
+def with_secrets(rules: Rules, table: Table) -> dict[str, Any]:
+    """The full position, and the order of the pile. Then nothing is left to chance."""
+    pile = table.market.pile
+    under = piles.in_reshuffle_order(pile, pile.under.members())
+    cards = piles.ring_cards(pile)
+    if STEP3_CARD in cards:  # the plants that the set-up buried come before those put under
+        under.sort(key=lambda plant: not pile.unseen.has(plant))
+    secrets = {"deck": write_cards(cards + under)}
+    if rules.printed:
+        secrets["reshuffle"] = write_setup(rules, table)["reshuffle"]
+    return full_position(rules, table, None) | secrets
 
 
 def _pile(rules: Rules, table: Table) -> dict[str, Any]:

@@ -32,7 +32,7 @@ def beside_the_map(scene: Scene) -> list[Panel]:
     return [
         Panel("plants", WIDTH, MARKET_HEIGHT, [plant_market(scene)]),
         Panel("auction", WIDTH, SALE_HEIGHT, [sale(scene)]),
-        *map(market, display.stalls),
+        *(market(stall, number == 0) for number, stall in enumerate(display.stalls)),
         *map(notice, display.notices),
         Panel(
             "income", WIDTH, FIGURES_HEIGHT, [figures_card(scene.rules.figures, scene.end_cities)]
@@ -98,6 +98,16 @@ def fuel_row(ladder: Ladder) -> str:
     spaces = spaces[:_LADDER_SPACES]
     width = (WIDTH - 2 * _PAD) / len(spaces)
     drawn = [
+        svg.rect(
+            4,
+            -2,
+            WIDTH - 8,
+            _LADDER_HEIGHT,
+            rx=6,
+            fill="none",
+            pointer_events="all",
+            data_outline="",
+        ),
         pieces.token(_PAD + 6, 7, name),
         svg.text(_PAD + 17, 7, ladder.name.capitalize(), bold=True),
         svg.text(WIDTH - _PAD, 7, ladder.note, 11, anchor="end", fill=MUTED),
@@ -120,14 +130,14 @@ def fuel_row(ladder: Ladder) -> str:
     return "".join(drawn)
 
 
-def market(stall: Stall) -> Panel:
+def market(stall: Stall, is_usual: bool) -> Panel:
     height = 32 + _LADDER_HEIGHT * len(stall.ladders)
     frame = _panel(height, stall.title, ", ".join(stall.notes) or "units at each price")
     rows = (
         svg.at(0, 29 + _LADDER_HEIGHT * i, fuel_row(ladder), data_fuel=ladder.name)
         for i, ladder in enumerate(stall.ladders)
     )
-    return Panel("fuel" if stall.sells_fuel else "special", WIDTH, height, [frame, *rows])
+    return Panel("fuel" if is_usual else "special", WIDTH, height, [frame, *rows])
 
 
 def notice(shown: Notice) -> Panel:

@@ -13,13 +13,15 @@ from powergrid_jax.power_grid.rules.actions import Meaning
 def viewer(game: SavedGame, move: int = 0, notes: dict[str, Any] | None = None) -> str:
     """`notes` are on some of the moves, as `noteList` in page.js takes them."""
     start, changed = checked_start(move, len(game.actions)), game.env.changed_figures
-    scenes = [look(state, None, game.players, changed) for state in game.states()]
+    scenes = [
+        look(state, None, game.players_at(n), changed) for n, state in enumerate(game.states())
+    ]
     meanings = dict(zip(game.env.action_names, game.env.action_meanings, strict=True))
     moves = [
         _move(scenes[index], action, scenes[index + 1], meanings, game.judgements.get(index))
         for index, action in enumerate(game.actions)
     ]
-    return viewer_page(TABLE, table.game(scenes[0]), map(_position, scenes), moves, start, notes)
+    return viewer_page(TABLE, table.game(scenes[-1]), map(_position, scenes), moves, start, notes)
 
 
 def _position(scene: Scene) -> dict[str, Any]:

@@ -17,8 +17,8 @@ from powergrid_jax.power_grid.rules.special.showing import Piece
 def game(scene: Scene) -> dict[str, Any]:
     """What holds for the whole game."""
     return {
-        "title": words.game(scene),
-        "rules": words.board_rules(scene),
+        "title": words.title(scene),
+        "rules": [*words.table_rules(scene), *words.board_rules(scene)],
         "players": [player.name for player in scene.players],
         "panels": [{"name": p.name, "width": p.width, "height": p.height} for p in _panels(scene)],
     }

@@ -2,14 +2,68 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from powergrid_jax._io.entries import joined
+from powergrid_jax.power_grid.boards.load import built_in
 from powergrid_jax.power_grid.render.scene import Player, Scene
 from powergrid_jax.power_grid.rules.plants import Plant
 from powergrid_jax.power_grid.rules.special.telling import cities
 
 PERSON = "You"  # the name of a person at the play page
+
+
+class Edition(NamedTuple):
+    name: str
+    about: str
+
+
+EDITIONS = {
+    "recharged": Edition("Power Grid Recharged", "The printed game in its current edition."),
+    "classic": Edition("Power Grid, original edition", "The printed game as it first came out."),
+    "paper": Edition(
+        "The paper's research rules",
+        "These rules copy the engine of a research paper, faults included, and are not the "
+        "printed game.",
+    ),
+}
+BOARDS = tuple(built_in())
+_TITLES = {
+    **{"usa": "USA", "uk-ireland": "UK and Ireland", "spain-portugal": "Spain and Portugal"},
+    **{"baden-wurttemberg": "Baden-Württemberg", "quebec": "Québec"},
+}
+# What a changed figure means, with {} for its value.
+_FIGURES = {
+    "start_money": "each player starts with {}",
+    "money_cap": "the most money that a player can hold is {}",
+    "income": "the income for no city, one city and so on is {}",
+    "house_costs": "a city's houses cost {}",
+    "fuel_prices": "the units of fuel cost: {}",
+    "max_plants": "the most plants that a player keeps is {}",
+    "fuel_start": "on sale at the start: {}",
+    "refill": "the refill in Steps 1, 2 and 3 is: {}",
+    "regions_used": "the number of regions in play is {}",
+    "never_together": "regions that are never all in play: {}",
+    "step2_cities": "Step 2 begins at {} cities",
+    "end_cities": "the game ends at {} cities",
+    "market_size": "the plant market holds {} plants",
+    "on_offer": "the number of plants on offer is {}",
+    "scrapped_if_unsold": "the number of plants scrapped if nobody buys is {}",
+    "removed": "the number of plants taken out unseen is {}",
+    "removed_low": "the number of low plants taken out unseen is {}",
+    "removed_high": "the number of high plants taken out unseen is {}",
+    "low_on_top": "the number of low plants on top of the pile is {}",
+    "regional_plants": "plants that go with a region: {}",
+    "left_out": "plants that are not in the game: {}",
+    "start_market": "plants of the first market: {}",
+    "deck_top": "plants on top of the pile: {}",
+    "shuffled_near_top": "plants near the top of the pile: {}",
+    "never_removed": "plants that are never taken out: {}",
+}
+_FLAGS = {
+    "discount": ("there is no discount token", "the lowest plant starts at a bid of 1"),
+    "obsolete_plants": ("outgrown plants stay", "plants that a network outgrows are scrapped"),
+}
 _PHASES = {
     "draft": "Draft",
     "auction": "Auction",
@@ -35,6 +89,34 @@ def game(scene: Scene) -> str:
     return f"{scene.rules.name} rules on {scene.rules.board.name}{changed}"
 
 
+def title(scene: Scene) -> str:
+    """The game in a player's words."""
+    return f"{EDITIONS[scene.rules.name].name}, on {board_title(scene.rules.board.name)}"
+
+
+def board_title(name: str) -> str:
+    """A built-in board's name as its box has it. A user's stays as it is."""
+    usual = name.replace("-", " ").title() if name in BOARDS else name
+    return _TITLES.get(name, usual)
+
+
+def table_rules(scene: Scene) -> list[str]:
+    """A sentence for the edition, and for each option of the table."""
+    rules, figures = scene.rules, scene.rules.figures
+    options = {
+        EDITIONS[rules.name].about: not rules.printed,
+        "Hybrids may burn any fuel held, and a missed Step 2 is never made up (revision 1).": (
+            rules.printed and not figures.step2_before_step3
+        ),
+        f"Step 2 begins at {cities(figures.step2_cities)}, and the game ends at "
+        f"{scene.end_cities}. Whoever then powers the most wins.": True,
+        "A bid may be any amount." if rules.any_bids else "A bid rises by 1.": True,
+        "Money is kept secret.": rules.hidden_money,
+        "The players pick the regions.": rules.draft,
+    }
+    return [sentence for sentence, holds in options.items() if holds]
+
+
 def board_rules(scene: Scene) -> list[str]:
     """A sentence for each way in which this game departs from its rule set."""
     rules = scene.rules
@@ -50,16 +132,29 @@ def board_rules(scene: Scene) -> list[str]:
         stores = joined(f"plant {plant.number} stores {plant.stores}" for plant in unusual)
         sentences.append(f"Not every plant stores twice what it burns: {stores}")
     for name, value in scene.changed_figures.items():
-        sentences.append(f"Changed: {name} is {_figure(value)}")
+        sentences.append(f"Changed: {_changed(name, value)}")
     return [f"{sentence}." for sentence in sentences]
+
+
+def _changed(name: str, value: Any) -> str:
+    if isinstance(value, bool):
+        return _FLAGS[name][value]
+    if name == "plants":
+        changed = (
+            Plant(int(n), tuple(range(len(c["fuels"]))), c["needs"], c["powers"])
+            for n, c in value.items()
+        )
+        cards = zip(changed, value.values(), strict=True)
+        return "; ".join(describe_plant(plant, card["fuels"]).lower() for plant, card in cards)
+    return _FIGURES[name].format(_figure(value))
 
 
 def _figure(value: Any) -> str:
     if isinstance(value, Mapping):
-        return f"({', '.join(f'{key}: {_figure(item)}' for key, item in value.items())})"
+        return "; ".join(f"{key} {_figure(item)}" for key, item in value.items()) or "none"
     if isinstance(value, list | tuple):
-        return f"[{', '.join(map(_figure, value))}]"
-    return value if isinstance(value, str) else str(value).lower()
+        return joined(map(_figure, value)) if value else "none"
+    return "none" if value is None else str(value)
 
 
 def in_english(scene: Scene, sentence: str) -> str:

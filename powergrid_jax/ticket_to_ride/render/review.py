@@ -17,7 +17,7 @@ _MAP_SCALE = 11.05 / TEXT_SIZE  # a page shows no panel below its size, and no t
 
 def viewer(game: SavedGame, move: int = 0) -> str:
     start = checked_start(move, len(game.actions))
-    scenes = [look(state, None, game.players) for state in game.states()]
+    scenes = [look(state, None, game.players_at(n)) for n, state in enumerate(game.states())]
     # A panel keeps its size through the game.
     seats = zip(*(scene.players for scene in scenes), strict=True)
     rows = [max(map(panels.ticket_rows, over_time)) for over_time in seats]
@@ -47,6 +47,7 @@ def _panels(scene: Scene, rows: list[int]) -> list[Panel]:
 def _position(scene: Scene, rows: list[int]) -> dict[str, Any]:
     return {
         "round": scene.round,
+        "mover": scene.mover,
         "moment": words.moment(scene),
         "headline": words.headline(scene),
         "parts": [panel.parts for panel in _panels(scene, rows)],

@@ -16,6 +16,7 @@ from agents.championship.table_runner import Sheet
 from powergrid_jax.core.agent import FunctionAgent, Traits
 from tests.agents.arena.test_tournaments import table
 from tests.paths import FIXTURES
+from tests.watching import NO_CHART
 
 
 def win(margin=1.1, cash=1.0, players=5):
@@ -125,7 +126,7 @@ def test_a_policy_plays_all_of_the_tournaments_boards(tmp_path, capsys):
 
 @pytest.mark.parametrize("version", [1, 3])
 def test_a_folder_of_each_format_gives_the_results_that_it_gave(version, tmp_path, monkeypatch):
-    monkeypatch.setattr(charts, "intervals", lambda *_, **__: b"")
+    monkeypatch.setattr(charts, "intervals", lambda *_, **__: NO_CHART)
     kept = FIXTURES / f"wbc-v{version}"
     folder = shutil.copytree(kept, tmp_path / "copy")
     assert tournament.main(["wbc", "--out", str(folder), "--resume"]) == 0

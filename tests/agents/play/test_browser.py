@@ -6,43 +6,56 @@ import subprocess
 import sys
 import threading
 
+import jax
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 from werkzeug.serving import make_server
 
-import agents
 import powergrid_jax as pg
 from agents.play.server import HOST, Server
+from agents.play.session import Session
 from tests import watching
 from tests.browser import LAPTOP, PHONE, check_it_fits, check_names_are_text
 from tests.helpers import Game
-from tests.watching import POLICY, marked_up_game, paper_game
+from tests.watching import marked_up_game, paper_game
 
 
 def wait_for_a_choice(page):
     """Returns whether there is one, or else the game is over."""
-    page.wait_for_selector("body:not([aria-busy=true]) :is(#turn.yours, #choices a)")
+    page.wait_for_selector("body:not([aria-busy=true]) :is(#turn.yours, #rematch)")
     return page.locator("#turn.yours").count() == 1
+
+
+def choose_in_menu(page, menu, label):
+    page.click("#menu")
+    page.select_option(menu, label=label)
+    page.click("#settings .primary")
 
 
 def open_play_page(page, address):
     page.goto(address)
-    page.select_option("#pace", label="Instant agents")
+    choose_in_menu(page, "#pace", "Instant")
     wait_for_a_choice(page)
 
 
 @contextlib.contextmanager
-def serving(page, game, file):
-    server = Server(game, file, "adviser")
+def served(session):
+    server = Server(session)
     http = make_server(HOST, 0, server.app, threaded=True)
     threading.Thread(target=http.serve_forever, daemon=True).start()
     try:
-        open_play_page(page, f"http://{HOST}:{http.port}/{server.token}/")
-        yield
-        page.goto("about:blank")  # or its next request would find no server, and log an error
+        yield f"http://{HOST}:{http.port}/{server.token}/"
     finally:
         http.shutdown()
+
+
+@contextlib.contextmanager
+def serving(page, game, file):
+    with served(watching.session_with(game, file)) as address:
+        open_play_page(page, address)
+        yield
+        page.goto("about:blank")  # or its next request would find no server, and log an error
 
 
 @contextlib.contextmanager
@@ -50,7 +63,7 @@ def playing(page, tmp_path, state, env=None):
     """The person has the move in `state`, against agents that play at random."""
     env = env or paper_game().env
     agent, seat = env.random_action, int(state.current_player)
-    game = watching.game_against(env, state, agent, agent, seat)
+    game = watching.game_against(env, state, agent, seat)
     with serving(page, game, tmp_path / "game.json"):
         yield game
 
@@ -67,31 +80,32 @@ def middle(locator):
 @pytest.mark.slow
 def test_hints_raising_undo_reload_and_save(page, tmp_path):
     env = paper_game().env
-    policy, first = agents.load(POLICY, env), env.from_setup(paper_game().setup)
+    first = env.from_setup(paper_game().setup)
 
     def raiser(key, state):
         return (state.auction_bid >= 9) + env.nth_legal_action(state, 0)
 
-    game, file = watching.game_against(env, first, raiser, policy, seat=2), tmp_path / "game.json"
+    game, file = watching.game_against(env, first, raiser, seat=2), tmp_path / "game.json"
     with serving(page, game, file):
         expect(page.locator("#undo")).to_be_disabled()
         for size in PHONE, LAPTOP:
             page.set_viewport_size(size)
             page.reload()
             wait_for_a_choice(page)
-            places = [page.locator(part).bounding_box() for part in ("#undo", "#choices")]
+            places = [page.locator(part).bounding_box() for part in ("#undo", "main")]
             page.click("#hint")
-            expect(page.locator("#hinted .choice")).to_have_count(5)
-            expect(page.locator("#choices .hinted")).to_have_count(1)
-            assert [page.locator(part).bounding_box() for part in ("#undo", "#choices")] == places
-            check_it_fits(page, "#hinted button", "#history", "#save")
+            expect(page.locator("#hinted .marked")).to_contain_text("%", timeout=120_000)
+            assert [page.locator(part).bounding_box() for part in ("#undo", "main")] == places
+            check_it_fits(page, "#hinted .marked", "#close", "#history", "#save")
+            page.click("#close")
+            check_it_fits(page, "#choices .primary")
 
         page.click("#table [data-plant='3']")
         expect(page.locator("#prompt")).to_have_text("Bid for plant 3")
         wait_for_a_choice(page)
 
         def keep_raising():
-            page.fill("#options input", "9")
+            page.fill("#choices .options input", "9")
             page.keyboard.press("Enter")
             expect(page.locator("#log")).to_contain_text("You got plant 3 for 9")
             expect(page.locator("#prompt")).to_have_text("Buy fuel")
@@ -99,14 +113,21 @@ def test_hints_raising_undo_reload_and_save(page, tmp_path):
 
         before = played(game)
         keep_raising()
-        expect(page.locator("#options button").first).to_be_focused()
+        expect(page.locator("#choices .options button").first).to_be_focused()
         page.click("#undo")
         expect(page.locator("#prompt")).to_have_text("Bid for plant 3")
+        assert played(game) == before
+        page.click("#redo")
+        expect(page.locator("#prompt")).to_have_text("Buy fuel")
+        wait_for_a_choice(page)
+        page.dblclick("#undo")
+        expect(page.locator("#prompt")).to_have_text("Bid for plant 3")
+        wait_for_a_choice(page)
         assert played(game) == before
         keep_raising()
 
         before = page.text_content("#table"), page.inner_text("#log")
-        page.click("#options button")
+        page.click("#choices .options button")
         expect(page.locator("#log")).to_contain_text("You bought 1 coal for")
         wait_for_a_choice(page)
         page.reload()
@@ -117,7 +138,7 @@ def test_hints_raising_undo_reload_and_save(page, tmp_path):
         page.click("#save")
         expect(page.locator("#notice")).to_have_text(f"Saved as {file}")
         assert env.position(pg.load_game(file).last_state) == env.position(game.state)
-        page.click("#options button")
+        page.click("#choices .options button")
         expect(page.locator("#notice")).to_be_hidden()
 
 
@@ -129,7 +150,7 @@ def test_save_and_undo_count_while_a_move_is_fetched_and_a_failed_request_is_rep
         held = []
         page.route("**/skip", lambda route: held.append(route), times=1)
         with page.expect_request("**/skip"):
-            page.click("#options button")
+            page.click("#choices .options button")
         page.click("#save")
         page.click("#undo")
         held[0].continue_()
@@ -138,7 +159,7 @@ def test_save_and_undo_count_while_a_move_is_fetched_and_a_failed_request_is_rep
 
         for path in "skip", "game":
             page.route(f"**/{path}", lambda route: route.abort(), times=1)
-        page.click("#options button")
+        page.click("#choices .options button")
         expect(page.locator("#log li:not(.heading)").nth(1)).to_be_attached()
         wait_for_a_choice(page)
         expect(page.locator("#notice")).to_be_hidden()
@@ -149,14 +170,27 @@ def test_save_and_undo_count_while_a_move_is_fetched_and_a_failed_request_is_rep
 def test_a_level_is_chosen_on_the_page_and_outlasts_a_reload(page, tmp_path):
     with playing(page, tmp_path, Game("paper").state):
         expect(page.locator("#level")).to_have_value("named")
-        page.select_option("#level", label="Beginner")
-        expect(page.locator("#table")).to_contain_text("noisy")
+        with page.expect_request("**/level"):
+            choose_in_menu(page, "#level", "Beginner")
+        page.reload()  # while it compiles
+        expect(page.locator("#table")).to_contain_text("Beginner 1")
         expect(page.locator("#notice")).to_be_hidden()
-        page.reload()
         expect(page.locator("#level")).to_have_value("beginner")
+        page.click("#menu")
         for size in PHONE, LAPTOP:
             page.set_viewport_size(size)
             check_it_fits(page, "#level")
+
+
+@pytest.mark.slow
+def test_on_a_phone_fuel_is_bought_with_a_tap_and_a_long_list_says_that_it_goes_on(page, tmp_path):
+    page.set_viewport_size(PHONE)
+    state = Game("paper").at("buy", plants=[[], [], [8, 20, 13]], money=[0, 0, 99]).state
+    with playing(page, tmp_path, state) as game:
+        expect(page.locator("#choices .more")).to_be_visible()
+        page.locator("[data-fuel=coal]").tap()
+        expect(page.locator("#log")).to_contain_text("You bought 1 coal")
+        assert played(game) == ["buy_coal_1"]
 
 
 @pytest.mark.slow
@@ -185,7 +219,7 @@ def test_the_main_button_runs_the_best_plants_and_undo_takes_all_of_it_back(page
         words = "Run plants 17 and 19 on 1 gas: 5 cities powered, for an income of 64"
         expect(main).to_have_text(words)
         main.click()
-        expect(page.locator("#log")).to_contain_text("64 to You")
+        expect(page.locator("#log")).to_contain_text("64 to you")
         wait_for_a_choice(page)
         assert played(game)[:3] == ["run_17", "run_19_gas1", "pass_round"]
         page.click("#undo")
@@ -235,7 +269,7 @@ def test_in_a_draft_a_click_on_a_city_picks_its_region(page, tmp_path):
 def test_a_whole_game_is_played_by_clicking_on_a_small_screen(page, tmp_path):
     page.set_viewport_size(PHONE)
     (tmp_path / "board.toml").write_text(watching.BOARD_FILE, encoding="utf-8")
-    arguments = "random --hints random --seed 1 --no-browser --out game.json "
+    arguments = "random --seed 1 --no-browser --out game.json "
     arguments += "--rules recharged --board board.toml --bids any --regions draft --hidden-money"
     with subprocess.Popen(
         [sys.executable, "-m", "agents.play", *arguments.split()],
@@ -254,17 +288,17 @@ def test_a_whole_game_is_played_by_clicking_on_a_small_screen(page, tmp_path):
                     check_it_fits(page, "#prompt", "#history", "#save")
                 # It builds and runs what it can, and otherwise acts once and then passes.
                 eager = prompts[-1] in ("Build", "Run") or prompts[-1] not in prompts[-3:-1]
-                targets = "#table g.offered", "#options button", "#choices .primary"
+                targets = "#table g.offered", "#choices .options button", "#choices .primary"
                 in_order = map(page.locator, targets if eager else reversed(targets))
                 next(target for target in in_order if target.count()).first.click()
             assert {"Choose", "Bid", "Buy", "Build", "Run"} <= set(prompts)
             check_names_are_text(page)
             outcome = page.inner_text("#advice")
-            check_it_fits(page, ".standings", "#choices a", "#log li:last-child")
+            check_it_fits(page, ".standings", "#rematch", "#log li:last-child")
             standings = page.locator(".standings td:nth-child(n + 3)").all_inner_texts()
 
             expect(page.locator("#notes .note").first).to_be_visible(timeout=600_000)
-            check_it_fits(page, "#notes", "#save")
+            check_it_fits(page, "#save")
             worst = page.locator("#notes .note").first
             words = worst.inner_text()
             worst.click()
@@ -277,9 +311,12 @@ def test_a_whole_game_is_played_by_clicking_on_a_small_screen(page, tmp_path):
             page.go_back()
             page.go_back()
 
-            page.click("#choices a")
+            page.click("#replay")
             page.click("#last")
             expect(page.locator("#log .current")).to_contain_text(outcome)
+            page.go_back()
+            page.click("#rematch")
+            expect(page.locator("#moment")).to_contain_text("Round 1")
         finally:
             server.terminate()
         assert "Saved. To open it: python -m powergrid_jax view" in server.stdout.read()
@@ -292,6 +329,32 @@ def test_a_whole_game_is_played_by_clicking_on_a_small_screen(page, tmp_path):
     assert standings == [str(row[key]) for row in rows for key in ("powered", "money", "cities")]
 
 
+@pytest.mark.slow
+def test_the_page_asks_which_game_and_a_tab_of_the_last_one_starts_afresh(page, tmp_path):
+    page.set_viewport_size(PHONE)
+    session = Session(tmp_path / "game.json", jax.random.key(0))
+    session.warm_up_coach = lambda: None
+    with served(session) as address:
+        page.goto(address)
+        expect(page.locator("[name=rules]")).to_have_value("recharged")
+        check_it_fits(page, "#start", "[name=rules]")
+        page.select_option("[name=rules]", "paper")
+        expect(page.locator("#about")).to_contain_text("not the printed game")
+        page.select_option("[name=players]", "3")
+        page.select_option("[name=level]", "beginner")
+        page.click("#start")
+        expect(page.locator("#table")).to_contain_text("Beginner 2", timeout=120_000)
+        assert session.game.env == paper_game().env
+        wait_for_a_choice(page)
+
+        choose_in_menu(page, "#pace", "Slow")
+        page.evaluate("document.querySelector('#map').dataset.old = ''")
+        session.rematch()  # as from another tab
+        page.evaluate("document.dispatchEvent(new Event('visibilitychange', {bubbles: true}))")
+        expect(page.locator("#map[data-old]")).to_have_count(0)
+        page.goto("about:blank")
+
+
 def at_a_later_board(page, tmp_path, board, **position):
     env = pg.make("classic", board, 3)
     return playing(page, tmp_path, env.from_position({"round": 2} | position), env)
@@ -302,10 +365,12 @@ def at_a_later_board(page, tmp_path, board, **position):
 def test_both_of_koreas_markets_are_offered_until_one_is_chosen(page, tmp_path, window):
     page.set_viewport_size(window)
     with at_a_later_board(page, tmp_path, "korea", phase="fuel", plants=[[], [], [5]]) as game:
-        expect(page.locator("#options h2")).to_have_text(["coal", "north coal", "oil", "north oil"])
+        expect(page.locator("#choices .options h2")).to_have_text(
+            ["coal", "north coal", "oil", "north oil"]
+        )
         check_it_fits(page, "#choices .primary")
         page.click("[data-action=buy_north_oil_2]")
-        expect(page.locator("#options h2")).to_have_text(["north coal", "north oil"])
+        expect(page.locator("#choices .options h2")).to_have_text(["north coal", "north oil"])
         assert played(game) == ["buy_north_oil_2"]
 
 

@@ -23,6 +23,7 @@ from agents.study.power_grid.plan import Match, Study, Training
 from agents.study.power_grid.write_up import Findings
 from tests.agents.arena.test_tournaments import table
 from tests.bots import TIMID
+from tests.watching import NO_CHART
 
 ENVS = [pg.make(num_players=players) for players in (3, 4, 5, 6)]
 SETTINGS = {"steps": 99, "mcts_steps": 9, "games": 40, "mcts_games": 40, "mcts_budget": 7}
@@ -162,9 +163,11 @@ def test_charts_agree_with_their_tables_and_an_agent_in_every_seat_has_no_win_ra
     tmp_path, capsys, monkeypatch
 ):
     drawn = {}
-    monkeypatch.setattr(charts, "bars", lambda t, bars, *_, **__: drawn.update({t: bars}) or b"")
+    monkeypatch.setattr(
+        charts, "bars", lambda t, _, bars, *__, **___: drawn.update({t: bars}) or NO_CHART
+    )
     for kind in ("intervals", "scatter"):
-        monkeypatch.setattr(charts, kind, lambda *_, **__: b"")
+        monkeypatch.setattr(charts, kind, lambda *_, **__: NO_CHART)
     flags = ["random", "--num-players", "3", "--games", "40", "--out", str(tmp_path)]
     assert analyze.main(flags) == 0
     assert "%" not in capsys.readouterr().out

@@ -48,7 +48,7 @@ class Played(NamedTuple):
     def changed_to_step2(self) -> bool:
         """Also on the way to Step 3, if the rules make up a Step 2 that was missed."""
         reached = (2, 3) if self.rules.figures.step2_before_step3 else (2,)
-        return self.before.step == 1 and self.after.step in reached
+        return int(self.before.step) == 1 and int(self.after.step) in reached
 
     def ended(self, name: str) -> bool:
         return phase(self.before) == name != phase(self.after)

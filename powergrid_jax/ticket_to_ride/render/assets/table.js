@@ -13,6 +13,12 @@ function layTable(game) {
   panels.players.append(panels.rules);
   panels.map.element.style.setProperty("--height", `${game.panels[0].height}px`);
   panels.map.element.style.setProperty("--ground", game.ground);
-  return panels;
+
+  function show(position, latest) {
+    panels.show(position, latest);
+    const hand = panels.named("player")[position.mover ?? latest?.seat];
+    if (hand) revealIn(panels.players, hand);
+  }
+  return { ...panels, show };
 }
 

@@ -18,6 +18,7 @@ from agents.study.ticket_to_ride.plan import Study
 from agents.study.ticket_to_ride.write_up import write_up
 from powergrid_jax import ticket_to_ride
 from tests.agents.arena.test_tournaments import table
+from tests.watching import NO_CHART
 
 SETTINGS = {"steps": 10**6, "games": 4, "num_seeds": 2, "seed": 5, "quick": True}
 SETTINGS |= {"learners": list(LEARNERS)}
@@ -93,7 +94,7 @@ def test_each_finding_holds_for_the_papers_figures_and_a_seed_can_fail_it(
 def test_the_report_has_our_figures_beside_the_papers(tmp_path, monkeypatch):
     """In these games, each entrant always has the same score."""
     for kind in ("curves", "intervals", "heat_map"):
-        monkeypatch.setattr(charts, kind, lambda *_, **__: b"")
+        monkeypatch.setattr(charts, kind, lambda *_, **__: NO_CHART)
 
     def score(entrant):
         if isinstance(entrant, str):

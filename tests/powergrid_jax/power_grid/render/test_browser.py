@@ -71,10 +71,10 @@ def test_the_viewer_steps_scrubs_and_jumps(page, tmp_path):
     def shows(move):
         expect(page.locator("#count")).to_have_text(f"Move {move} of {last}")
         expected = re.findall(r">([^<]*)</text>", game.env.render(states[move]))
-        moment, headline, *on_the_table, title = expected
+        moment, headline, *on_the_table, _ = expected
         assert sorted(page.locator("#table text").all_text_contents()) == sorted(on_the_table)
-        around = page.locator("#moment, #headline, #rules p").all_text_contents()
-        assert around == [moment, headline, title]
+        around = page.locator("#moment, #headline").all_text_contents()
+        assert around == [moment, headline]
         if move:
             words = render.narrate(states[move - 1], game.actions[move - 1])
             expect(page.locator("#log .current")).to_contain_text(words)
@@ -116,6 +116,9 @@ def test_the_viewer_shows_ticket_to_ride(page, tmp_path):
         for move in "33", "31":
             page.fill("#scrub", move)
             check_it_fits(page, "#log .current", "#play", "#count")
+    page.set_viewport_size(PHONE)
+    check_it_fits(page, "#zoom")
+    page.set_viewport_size(LAPTOP)
     expect(page.locator("#log .current")).to_contain_text("south claimed")
     expect(page.locator("[data-route='8'].latest text")).to_have_text(["1", "1"])
     assert page.evaluate(_OVERLAPPING_TEXTS.replace('"text"', '"#table text"')) == []
