@@ -1,6 +1,7 @@
 """A trained policy as an agent, in any game whose inputs fit its weights."""
 
 import dataclasses
+import functools
 import os
 from typing import Any
 
@@ -24,6 +25,8 @@ from . import make_network
 from .sampling import sample
 
 _STATIC = {"static": True}
+# A network traces its features to learn their shapes, which takes a second.
+_kept_network = functools.lru_cache(32)(make_network)
 
 
 @jax.tree_util.register_dataclass
@@ -137,7 +140,9 @@ def seat_policy(
     """`network` and `observe` supply the user's parts, of which a file holds only the names."""
     architecture, metadata = _with_users_parts(policy, spec, network, observe), policy.metadata
     try:
-        made = make_network(spec.observed_as(metadata.settings[0]), architecture)
+        is_ours = spec.is_built_in and not architecture.users_parts
+        make = _kept_network if is_ours else make_network
+        made = make(spec.observed_as(metadata.settings[0]), architecture)
     except ValueError as error:
         raise ValueError(f"{policy.source} does not fit {spec.describe()}: {error}") from None
     params = jax.tree.map(jnp.asarray, fitted_params(policy, spec, made))

@@ -6,7 +6,6 @@ percentiles would cover too seldom with five seeds, so the interval is Student's
 """
 
 import dataclasses
-import math
 
 import numpy as np
 
@@ -70,6 +69,6 @@ def interval_over_seeds(wins: np.ndarray) -> tuple[float, float]:
     times = generator.multinomial(deals, np.full(deals, 1 / deals), (_RESAMPLES, rivals))
     scores = times.reshape(_RESAMPLES, -1) @ wins.reshape(seeds, -1).T / (rivals * deals)
     drawn = np.take_along_axis(scores, generator.integers(seeds, size=scores.shape), axis=1)
-    error = interquartile_mean(drawn).std() * math.sqrt(seeds / (seeds - 1))
+    error = interquartile_mean(drawn).std()
     middle, half = interquartile_mean(wins.mean(axis=(1, 2))), student_factor(seeds) * error
     return float(max(0, middle - half)), float(min(1, middle + half))
