@@ -6,7 +6,7 @@ PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 8
 # The extra that suits this machine's NVIDIA GPU, if it has one. To install none: make train CUDA=
 CUDA = $(shell $(or $(wildcard $(BIN)/python),$(PYTHON)) -I agents/runs/hardware.py)
 
-.PHONY: train benchmark gpu-report starts plugin test test-slow test-all test-newest lint browser
+.PHONY: train benchmark gpu-report starts plugin test test-slow test-all test-newest lint docs browser
 
 train: .venv/.installed $(addprefix .venv/.installed-,$(CUDA))
 	$(BIN)/python -m agents.ppo --num-envs 4096 $(ARGS)
@@ -34,6 +34,11 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
+
+docs: .venv/.installed-dev
+	rm -rf build/manual && mkdir -p build/manual
+	tar -cf - *.md docs notebooks/*.ipynb agents/rl/ppo.py agents/baselines/*.py | tar -xf - -C build/manual
+	$(BIN)/zensical build --clean --strict
 
 starts: plugin
 	PYTHONPATH=.venv/cuda-plugin $(BIN)/python -m benchmarks.starts $(ARGS)

@@ -41,20 +41,25 @@ def train(
     """Trains a policy, by default with masked PPO. A mistake raises a ValueError at once.
 
     Args:
-        env: any game, or a list of games for one policy over all. By default, Power Grid.
+        env: any game, or a list of games for one policy over all. By default, Power Grid. The
+            games of a list share `num_envs` equally, and the run is evaluated on the first.
         network: a built-in one's name, or a flax module for one game, from what `observe` returns
             to a logit for each action, and the observer's value or one for each seat from it on.
-        observe: `(state, seat)` to any tree of arrays. By default `env.observe`.
+        observe: `(state, seat)` to any tree of arrays. By default `env.observe`. A method of the
+            game, such as `env.observe_parts`, serves all games of a list.
         reward: `(state, action, after)` to float32[seats]. By default `after.rewards`.
         start: from a key to a first state, or one such for each game. By default `env.init`.
-        opponents: names or functions. By default the policy plays itself.
-        algorithm: a class with `init` and `update`, such as a subclass of `rl.PPO`, or a name.
-        optimizer: any Optax transformation, in the place of the built-in one.
+            Evaluations still play whole games.
+        opponents: an agent, a list, or a list for each game. By default the policy plays itself.
+        algorithm: a class with `init` and `update`, such as a subclass of `rl.PPO`, or else "ppo",
+            "recurrent-ppo", "mmd" or "pqn". By default it is the PPO that fits the network.
+        optimizer: "muon" (the default), "adam", or any Optax transformation.
         record: `(state, seat)` to any arrays, which the loss gets as `batch.recorded`.
-        on_update: gets each row of the metrics.
+        on_update: gets each row of the metrics. If it raises an exception, the run is saved first.
         out: the run's folder. With None, nothing is written.
         progress: whether to show a bar.
-        settings: any flag of `python -m agents.ppo`, such as `num_envs` or `resume`.
+        settings: any flag of `python -m agents.ppo`, such as `num_envs`, `resume` or `game`.
+            `init_from`, `imitate` and `eval_opponents` take agents too.
 
     Ctrl-C saves the run, and raises `Interrupted` with the run so far as its `result`.
     """

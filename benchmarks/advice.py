@@ -12,15 +12,16 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from powergrid_jax.agents.advising import advise
 from powergrid_jax.agents.arena.intervals import wilson
 from powergrid_jax.agents.arena.report import Share, as_text
 from powergrid_jax.agents.core import cli
 from powergrid_jax.agents.core.compiling import compiler_options, start_quickly
 from powergrid_jax.agents.core.progress import progress_bar
 from powergrid_jax.agents.flags import add_game_flags, game_options
+from powergrid_jax.agents.loading import load
 
 import powergrid_jax as pg
-from powergrid_jax import agents
 from powergrid_jax.core.chance import stacked
 
 _GAMES = 256  # that are played at once
@@ -41,7 +42,7 @@ def main(arguments: list[str] | None = None) -> int:
 def _measure(options: argparse.Namespace) -> int:
     env = pg.make(**game_options(options))
     count = cli.checked_count("positions", options.positions, 1, 100_000)
-    champion, generator = agents.load("champion", env), np.random.default_rng(options.seed)
+    champion, generator = load("champion", env), np.random.default_rng(options.seed)
 
     @jax.jit(compiler_options=compiler_options())
     def play(states: pg.State, decisions: jax.Array) -> Any:
@@ -73,16 +74,18 @@ def _measure(options: argparse.Namespace) -> int:
     lengths = [endless - left for _, left in play_all(firsts, endless)]
     positions = [own for own, _ in play_all(firsts, generator.integers(lengths, dtype=np.int32))]
 
-    agents.advise(env, positions[0], playouts=1)  # which compiles
+    advise(env, positions[0], playouts=1)  # which compiles
     tried, seconds = [], []
     with progress_bar(count, "position") as bar:
         for number, state in enumerate(positions):
             started = time.process_time()
-            chances = agents.advise(env, state, playouts=options.playouts).win_chance
+            chances = advise(env, state, playouts=options.playouts).win_chance
             seconds.append(time.process_time() - started)
             tried += [(number, action, chances[action]) for action in np.flatnonzero(chances >= 0)]
             bar.update()
-    ends = play_all([env.step(positions[number], action) for number, action, _ in tried], endless)
+    ends = play_all(
+        [env.step(positions[number], int(action)) for number, action, _ in tried], endless
+    )
     movers = [positions[number].current_player for number, *_ in tried]
     wins = [e.winners[m] / max(e.winners.sum(), 1) for (e, _), m in zip(ends, movers, strict=True)]
     cli.say(as_text(_by_chance(np.array(tried), np.array(wins))))

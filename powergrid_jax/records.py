@@ -45,6 +45,7 @@ def save_game(
     `players` names the seats. If others took over, `earlier_players` has the former names by the
     number of moves after which they left. `judgements` holds, by index into `actions`, what a
     policy thought before that move: a probability for every action, and a value for every seat.
+    It writes atomically, and replaces a file only with `overwrite`.
     """
     kind = games.replay_of(games.game_of(env))
     replay, moves, unused = (

@@ -18,6 +18,7 @@ __all__ = ["legal_moves", "narrate", "viewer"]
 
 
 def legal_moves(state: AnyState) -> dict[str, str]:
+    """Each legal action's name, and its words, such as "Build in Kassel for 17"."""
     """The name of each legal action, and what it does at what price. Empty for a finished game."""
     game, actions = game_of(state), list(state._rules.action_meanings.items())
     scene, narration = module(game, "render.scene").look(state), module(game, "render.narration")
@@ -26,6 +27,7 @@ def legal_moves(state: AnyState) -> dict[str, str]:
 
 
 def narrate(state: AnyState, action: Any, players: Sequence[str] | None = None) -> str:
+    """Who did what, and what followed: sales, income, new plants, special rules and tie-breaks."""
     """Who did what, and what followed. `action` is legal in `state`: a name or an index."""
     game, meanings = game_of(state), state._rules.action_meanings
     look = module(game, "render.scene").look
@@ -37,5 +39,6 @@ def narrate(state: AnyState, action: Any, players: Sequence[str] | None = None) 
 
 
 def viewer(game: SavedGame, move: int = 0) -> str:
+    """The viewer's HTML for a game from `load_game`, which opens after this many moves."""
     """The text of an HTML file that needs nothing else. It opens after `move` moves."""
     return module(game_of(game.env), "render.review").viewer(game, move)

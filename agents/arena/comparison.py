@@ -13,15 +13,25 @@ from .schedule import Results
 
 @dataclasses.dataclass(frozen=True)
 class Comparison:
-    """Each of the two played every deal alone against the rivals, from the same seat."""
+    """What `compare` returns. Both agents played every deal from the same seat.
+
+    Attributes:
+        names: of the two.
+        against: the rivals' names.
+        games: how many each of the two played.
+        win_rates: of the two.
+        difference: the first win rate less the second.
+        interval: of the difference, at 95%.
+        notes: a sentence for each policy that plays away from home.
+    """
 
     names: tuple[str, str]
     against: list[str]
-    games: int  # for each of the two
+    games: int
     win_rates: tuple[float, float]
-    difference: float  # the first win rate less the second
-    interval: tuple[float, float]  # of the difference, at 95%
-    notes: list[str]  # which policies play away from home
+    difference: float
+    interval: tuple[float, float]
+    notes: list[str]
 
     def __repr__(self) -> str:
         low, high = (f"{100 * end:+.1f}" for end in self.interval)

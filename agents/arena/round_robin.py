@@ -29,18 +29,31 @@ MAX_AGENTS, MAX_GAMES = 64, 2_000_000
 
 @dataclasses.dataclass(frozen=True)
 class Ranking:
-    """By name, best first. A seat with 400 points more wins ten times as often."""
+    """What `round_robin` returns. It prints as a table, and its dicts go by name, best first.
 
-    ratings: dict[str, float]  # with a mean of 0
-    intervals: dict[str, tuple[float, float]]  # at 95%
-    win_rates: dict[tuple[str, str], float]  # of the first, alone against a table of the second
-    returns: dict[str, float]  # the mean of a seat's rewards in a game; none from a folder
-    wins_per_seat: dict[str, float]  # over all the seats that it held
-    ahead_of_next: dict[str, float]  # the share of resamples in which it stays above the next one
-    games: dict[str, int]  # in which it had a seat
-    truncated: dict[str, int]  # of those
-    table: list[dict[str, Any]]  # the rows that it prints, which pandas.DataFrame takes
-    notes: list[str]  # which policies play away from home
+    Attributes:
+        ratings: with a mean of 0. A seat with 400 points more wins ten times as often.
+        intervals: of the ratings, at 95%.
+        win_rates: by (agent, rival): the first, alone against a table of the second.
+        returns: the mean of a seat's rewards in a game. A result from a folder has none.
+        wins_per_seat: over all the seats that the agent held.
+        ahead_of_next: the share of resamples in which it stays above the next one.
+        games: in which it had a seat.
+        truncated: how many of those were cut off.
+        table: the rows that it prints, which `pandas.DataFrame` takes.
+        notes: a sentence for each policy that plays away from home.
+    """
+
+    ratings: dict[str, float]
+    intervals: dict[str, tuple[float, float]]
+    win_rates: dict[tuple[str, str], float]
+    returns: dict[str, float]
+    wins_per_seat: dict[str, float]
+    ahead_of_next: dict[str, float]
+    games: dict[str, int]
+    truncated: dict[str, int]
+    table: list[dict[str, Any]]
+    notes: list[str]
     _text: str
 
     def __repr__(self) -> str:

@@ -16,29 +16,44 @@ from .schedule import Results
 
 @dataclasses.dataclass(frozen=True)
 class MatchResult:
-    """Lists follow the line-up. Those who share first place share the win."""
+    """What `match` returns. It prints as a table, and its lists follow the line-up.
+
+    Attributes:
+        game: the game, in words.
+        names: of the agents.
+        games: how many were played.
+        distinct_games: how many the intervals count. If the agents always play a deal in the same
+            way, a deal that comes again in the same seats counts once.
+        wins: of each agent. Those who share first place share the win.
+        returns: the mean of what a game paid each agent in all.
+        return_intervals: Student's, at 95%.
+        truncated: how many games were cut off. They count as won by nobody.
+        mean_rounds: their length. In a game without rounds, each move counts as one.
+        notes: a sentence for each policy that plays away from home.
+        by_game: arrays with a row for each game: its `deal`, `rounds` and `truncated`, and for each
+            agent its `seats`, `places` (how many were ahead), `wins` and `returns`.
+    """
 
     game: str
     names: list[str]
     games: int
-    distinct_games: int  # on which the intervals rest: without chance, games repeat each other
+    distinct_games: int
     wins: list[float]
-    returns: list[float]  # the mean of a game's rewards in all
-    return_intervals: list[tuple[float, float]]  # Student's, at 95%
-    truncated: int  # games, which count as won by nobody
-    mean_rounds: float  # in a game without rounds, each move counts as one
-    notes: list[str]  # which policies play away from home
-    # A row for each game: its `deal`, `rounds` and `truncated`, and for each agent of the line-up
-    # its `seats`, `places` (how many were ahead), `wins` and `returns`.
+    returns: list[float]
+    return_intervals: list[tuple[float, float]]
+    truncated: int
+    mean_rounds: float
+    notes: list[str]
     by_game: dict[str, np.ndarray] = dataclasses.field(compare=False)
 
     @property
     def win_rates(self) -> list[float]:
+        """Each agent's share of the games."""
         return [wins / self.games for wins in self.wins]
 
     @property
     def intervals(self) -> list[tuple[float, float]]:
-        """Wilson's, at 95%."""
+        """Of the win rates: Wilson's, at 95%."""
         return [wilson(rate * self.distinct_games, self.distinct_games) for rate in self.win_rates]
 
     def __repr__(self) -> str:

@@ -25,12 +25,19 @@ _Board: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
 
 @dataclasses.dataclass(frozen=True)
 class Championship:
-    """The result of `wbc`. It prints as a summary and the laurels."""
+    """What `wbc` returns. It prints as a summary and the laurels.
 
-    laurels: list[str]  # the first six
-    seeding: list[str]  # all entrants after the heats, best first
-    tables: list[dict[str, Any]]  # `stage`, `map`, and `entrants` in the order of finish
-    notes: list[str]  # who saw the hidden money, and which policies played away from home
+    Attributes:
+        laurels: the names of the first six.
+        seeding: all entrants after the heats, best first.
+        tables: for each game, its `stage`, its `map`, and its `entrants` in the order of finish.
+        notes: who saw the hidden money, and which policies played away from home.
+    """
+
+    laurels: list[str]
+    seeding: list[str]
+    tables: list[dict[str, Any]]
+    notes: list[str]
     _text: str
 
     def __repr__(self) -> str:
@@ -52,6 +59,7 @@ def wbc(
 
     `choices` are the maps that entrants want in the heats: "random", a CSV file, or a dict from a
     name to one map or to a map for each heat. Whoever gets no chosen map plays on `board`.
+    It keeps nothing on disk, unlike the command.
     """
     if isinstance(entrants, Mapping):
         field = Field(list(map(str, entrants)), list(entrants.values()))

@@ -14,15 +14,19 @@ MAX_ROUNDS = 1000
 
 
 class Round(NamedTuple):
+    """One round: the `purchase` of a plant, the `plan`, and `num_cities` after building."""
+
     purchase: Purchase
     plan: Plan
-    num_cities: int  # after building
+    num_cities: int
 
 
 class Solution(NamedTuple):
+    """The cheapest `tree`, the free `start` city, and the `rounds` until the goal is powered."""
+
     tree: Tree
-    start: int  # the first city, which is free
-    rounds: tuple[Round, ...]  # the last is the first to power the goal
+    start: int
+    rounds: tuple[Round, ...]
 
 
 def solve(

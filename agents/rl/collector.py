@@ -72,7 +72,8 @@ class Collector:
 
     It plays forced moves and the `opponents`' moves itself, and starts finished games again.
     Without opponents the network takes every seat. `start` and `record` are as in `train`, and so
-    are the settings `stagger`, `skip_forced`, `max_wait` and `max_episode_steps`.
+    are the settings `stagger`, `skip_forced`, `max_wait` and `max_episode_steps`. An opponent's
+    illegal move stops its game, and `check` then raises the error.
     """
 
     def __init__(

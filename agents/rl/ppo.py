@@ -27,6 +27,8 @@ class State(NamedTuple):
 
 
 class PPO(Algorithm):
+    """Override `loss`, `make_batch`, `init_params`, `init_extra` or `update_extra`."""
+
     splits_games = True
 
     def init(self, params: Params) -> State:

@@ -32,10 +32,16 @@ _FEWEST_COMPILERS = 2  # for a rollout and the gradient steps
 
 @dataclasses.dataclass(frozen=True)
 class Run:
-    """What `train` returns."""
+    """What `train` returns.
 
-    policies: list[PolicyAgent]  # by seed
-    metrics: list[Row] = dataclasses.field(repr=False)  # as in metrics.jsonl
+    Attributes:
+        policies: the trained agent of each seed.
+        metrics: a row for each update and seed, as in metrics.jsonl.
+        out: the run's folder, or None.
+    """
+
+    policies: list[PolicyAgent]
+    metrics: list[Row] = dataclasses.field(repr=False)
     out: Path | None
 
     @property

@@ -3,7 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -15,9 +15,6 @@ from ..arena import figures
 from ..arena.names import labels
 from .learner import RUNNERS_METRICS
 from .table import Row, flat, read_rows
-
-if TYPE_CHECKING:
-    from .loop import Run
 
 _TITLES = {
     "win_rate": "Win rate",
@@ -31,7 +28,7 @@ _ACROSS = 3  # panels
 
 
 def plot(
-    runs: "Mapping[str, Any] | Sequence[Any] | Run",
+    runs: Any,
     out: str | os.PathLike[str] | None = None,
     *,
     metrics: str | Sequence[str] = "win_rate",
@@ -41,8 +38,8 @@ def plot(
     """Draws runs on one plot, each as the mean of its seeds, with a band from lowest to highest.
 
     Args:
-        runs: a dict by name, or a list. Each is a `Run` or a run's folder, or a list of those
-            whose seeds belong together.
+        runs: one run, a list, or a dict by name. Each is a `Run` or a run's folder, or a list of
+            those whose seeds belong together.
         out: a new .png, .svg or .pdf file. The matplotlib figure is returned in any case.
         metrics: the columns of `Run.table` to draw, each in a panel.
         x: the column along the x axis, such as "moves" or "seconds".

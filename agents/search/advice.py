@@ -39,13 +39,22 @@ class Option(NamedTuple):
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Advice:
-    """For the player to move. It prints as a table."""
+    """What `advise` returns, for the player to move. It prints as a table.
 
-    win_chance: np.ndarray  # float[actions]: NaN where a move is illegal or was not tried
-    error: np.ndarray  # float[actions]: the standard error of that
-    best: int  # the action with the highest chance
-    bid_limit: int | None  # in a sale, the highest bid that beats passing, if any does
-    bid_chances: dict[int, float]  # in a sale, the chance after a bid of each amount that was tried
+    Attributes:
+        win_chance: float[actions]. It is NaN where a move is illegal or was not tried.
+        error: float[actions]: the standard error of each chance.
+        best: the action with the highest chance.
+        bid_limit: in a sale, the highest bid that beats passing, if any does. Otherwise None.
+        bid_chances: in a sale, the chance after a bid of each amount that was tried.
+        playouts: how many were played.
+    """
+
+    win_chance: np.ndarray
+    error: np.ndarray
+    best: int
+    bid_limit: int | None
+    bid_chances: dict[int, float]
     playouts: int
     _words: dict[int, str]  # by action that was tried, the best first
 

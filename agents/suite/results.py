@@ -58,18 +58,34 @@ class Seed(_Model):
 
 
 class Result(_Model):
-    """A method's scores on one task, over its seeds."""
+    """A method's scores on one task, over its seeds. Its fields are the keys of its JSON file.
+
+    Attributes:
+        format: what kind of file it is.
+        version: of that format.
+        task: its id.
+        name: of the method.
+        budget: in moves, or 0 if it is not known.
+        scored_at: the moves after which each seed is scored.
+        command: the one that makes this result.
+        given: the keywords of `run`, with the user's code by its name.
+        settings: all of the trainer's.
+        marks: what sets it apart from learning by self-play within the budget.
+        versions: of this package and its libraries.
+        hardware: in words.
+        seeds: each one's `seed`, `seconds`, `core_seconds` and `curve`, with every game's result.
+    """
 
     format: Literal["powergrid-jax suite result"] = "powergrid-jax suite result"
     version: int = _VERSION
     task: str
     name: str
-    budget: pydantic.NonNegativeInt  # in moves; 0 if it is not known
-    scored_at: list[int] = pydantic.Field(min_length=1)  # moves
+    budget: pydantic.NonNegativeInt
+    scored_at: list[int] = pydantic.Field(min_length=1)
     command: str = ""
-    given: dict[str, Any] = {}  # the keywords of `run`, with the user's code by its name
-    settings: dict[str, Any] = {}  # all of the trainer's
-    marks: list[str] = []  # what sets it apart from learning by self-play within the budget
+    given: dict[str, Any] = {}
+    settings: dict[str, Any] = {}
+    marks: list[str] = []
     versions: dict[str, str] = {}
     hardware: str = ""
     seeds: list[Seed] = pydantic.Field(default=[], max_length=MAX_SEEDS)

@@ -16,10 +16,14 @@ _RESAMPLES = 2000
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Score:
-    """How often one policy won, alone against a table of each rival."""
+    """How often one policy won, alone against a table of each rival.
+
+    Attributes:
+        rivals: their names.
+        wins: float[rivals, deals, seats]. A shared win is a fraction.
+    """
 
     rivals: tuple[str, ...]
-    # float[rivals, deals, seats]: it plays each deal in every seat. Shared wins are fractions.
     wins: np.ndarray
 
     @property

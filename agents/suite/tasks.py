@@ -30,17 +30,29 @@ _LADDER = ("random", "follower", "expert", "champion-v3")
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Task:
-    """A game to learn, a budget to learn it in, and the rivals that score the result."""
+    """A game to learn, a budget to learn it in, and the rivals that score the result.
+
+    Attributes:
+        id: its name.
+        asks: the question that it is for.
+        budget: the small one, in moves of all seats, forced ones included.
+        rivals: their names, from weak to strong.
+        game: "power-grid" or "ticket-to-ride".
+        options: of that game's `make`.
+        boards: where it is scored, if not where it is learned.
+        is_raw: whether it forbids the built-in features and shaping.
+        network: the default one.
+    """
 
     id: str
     asks: str
-    budget: int  # the small one, in moves of all seats, forced ones included
-    rivals: tuple[str, ...]  # from weak to strong
+    budget: int
+    rivals: tuple[str, ...]
     game: str
-    options: Mapping[str, Any]  # of the game's `make`
-    boards: tuple[str, ...] = ()  # where it is scored, if not where it is learned
-    is_raw: bool = False  # no features and no shaping are allowed
-    network: str = "general"  # of the baselines
+    options: Mapping[str, Any]
+    boards: tuple[str, ...] = ()
+    is_raw: bool = False
+    network: str = "general"
 
     def __repr__(self) -> str:
         return f"<task {self.id}: {self.describe()}>"

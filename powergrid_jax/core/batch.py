@@ -44,7 +44,7 @@ class _Stock(NamedTuple):
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
 class Batch:
-    """The games in progress. Every leaf has the games as its first axis."""
+    """The games in progress are its `states`. Every leaf has the games as its first axis."""
 
     states: AnyState
     _seeds: jax.Array  # uint32[B, 2]: with `_dealt`, the key of a slot's next game
@@ -57,12 +57,19 @@ class Batch:
 
 
 class Transition(NamedTuple):
-    """One move in every game."""
+    """One move in every game. Each array has the games as its first axis.
+
+    Attributes:
+        state: before the move.
+        action: the move.
+        next_state: after it and before any restart, so it holds a finished game's result.
+        extra: what `act` returned beside the action, or None.
+    """
 
     state: AnyState
     action: jax.Array
-    next_state: AnyState  # before any restart, so it holds a finished game's result
-    extra: Any  # what the policy returned beside the action, or None
+    next_state: AnyState
+    extra: Any
 
 
 class BatchEnv:
@@ -135,8 +142,9 @@ class BatchEnv:
             batch: where to start.
             act: `act(key, state)`, for one game, returns an action, or an action and any arrays.
             num_moves: the length of the rollout.
-            record: what to keep of each move. By default a dict of `player`, `action`, `rewards`,
-                `terminated`, `truncated`, `illegal` and `extra`.
+            record: gets the `Transition` of the whole batch, unlike `act`, and returns what to keep
+                of it. By default a dict of `player`, `action`, `rewards`, `terminated`,
+                `truncated`, `illegal` and `extra`.
 
         Returns:
             The batch after the last move, and the records, stacked as [num_moves, num_envs, ...].

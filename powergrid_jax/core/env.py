@@ -21,10 +21,10 @@ class BuiltInEnv(Generic[StateT]):
     with `jax.vmap`. Those for set-ups, positions, results and pictures work on Python's values.
     """
 
-    game: ClassVar[str]  # as files and flags name it
-    # For code that takes any game: `step` ignores an illegal action itself, and on a CPU holds no
-    # scatter or sort.
+    game: ClassVar[str]
+    """Its name in files and flags."""
     is_packed = True
+    """It tells code for any game that `step` ignores illegal actions and has no scatter or sort."""
     _engine: ModuleType
     _observations: ModuleType
 
@@ -46,14 +46,17 @@ class BuiltInEnv(Generic[StateT]):
 
     @property
     def num_players(self) -> int:
+        """How many seats there are."""
         return self._rules.num_players
 
     @property
     def board_name(self) -> str:
+        """Such as "germany"."""
         return self._rules.board.name
 
     @functools.cached_property
     def action_names(self) -> tuple[str, ...]:
+        """A name for each action. An action is an index into these."""
         return tuple(self._rules.action_meanings)
 
     @functools.cached_property
@@ -63,16 +66,19 @@ class BuiltInEnv(Generic[StateT]):
 
     @property
     def num_actions(self) -> int:
+        """How many actions there are, legal or not."""
         return len(self.action_names)
 
     @functools.cached_property
     def observation_names(self) -> tuple[str, ...]:
+        """A name for each number that `observe` returns."""
         return self._observations.feature_names(
             self._settings["observation"], self._rules, self._shapes
         )
 
     @property
     def observation_size(self) -> int:
+        """How many numbers `observe` returns."""
         return len(self.observation_names)
 
     def init(self, key: jax.Array) -> StateT:
@@ -86,7 +92,7 @@ class BuiltInEnv(Generic[StateT]):
         return self._observations.observe(name, self._rules, table, observer)
 
     def random_action(self, key: jax.Array, state: StateT) -> jax.Array:
-        """Uniform over the legal actions."""
+        """One of the legal actions, each equally likely."""
         return self._engine.random_action(key, self._one_game(state))
 
     def nth_legal_action(self, state: StateT, n: jax.Array | int) -> jax.Array:
@@ -94,7 +100,10 @@ class BuiltInEnv(Generic[StateT]):
         return self._engine.nth_legal_action(self._one_game(state), as_index("n", n))
 
     def resample_hidden(self, key: jax.Array, state: StateT) -> StateT:
-        """The same table, with a fresh draw of all that the player to move cannot see."""
+        """The same table, with a fresh draw of all that the player to move cannot see.
+
+        The result does not depend on what was hidden, so a search from it cannot cheat.
+        """
         return self._engine.resample_hidden(key, self._one_game(state))
 
     def winners(self, state: StateT) -> list[int]:

@@ -22,15 +22,24 @@ class Judgement(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class SavedGame:
-    """A game that has been checked, move by move."""
+    """A game that has been checked, move by move.
 
-    env: Any  # of the game that the file belongs to
+    Attributes:
+        env: the game that the file belongs to.
+        setup: what `env.from_setup` turns into the first state.
+        actions: their names, forced moves included.
+        last_state: where the game stands.
+        players: who played each seat, if the file says.
+        judgements: by index into `actions`, a policy's five likeliest `choices` and its `values`.
+        earlier_players: who played before `players`, by the number of moves after which they left.
+    """
+
+    env: Any
     setup: dict[str, Any]
-    actions: tuple[str, ...]  # forced moves included
+    actions: tuple[str, ...]
     last_state: AnyState
-    players: tuple[str, ...] | None  # who played each seat, if the file says
-    judgements: dict[int, Judgement]  # by index into `actions`
-    # Those who played before `players`, by the number of moves after which they left.
+    players: tuple[str, ...] | None
+    judgements: dict[int, Judgement]
     earlier_players: dict[int, tuple[str, ...]] = dataclasses.field(default_factory=dict)
 
     def players_at(self, index: int) -> tuple[str, ...] | None:

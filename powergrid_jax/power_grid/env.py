@@ -123,7 +123,11 @@ def _shared(rules: Rules) -> Rules:
 
 
 class Env(BuiltInEnv[State]):
-    """A game of Power Grid, from `make`."""
+    """A game of Power Grid, from `make`. Two are equal if they are the same game.
+
+    The methods that take a key, an action or a seat are pure functions of one game, which work
+    under `jit`, `vmap`, `scan` and `shard_map`. The others work on plain Python values.
+    """
 
     game = "power-grid"
     _engine = engine
@@ -161,11 +165,18 @@ class Env(BuiltInEnv[State]):
 
     @property
     def fuels(self) -> tuple[str, ...]:
+        """The four fuels' names, in the order of all arrays."""
         return self._rules.figures.fuels
 
     @property
     def figures(self) -> dict[str, Any]:
-        """The numbers that a player looks up, for this board and number of players."""
+        """The numbers that a player looks up, for this board and number of players.
+
+        They are `start_money`, `income` (by cities powered), `house_costs`, `step2_cities`,
+        `end_cities`, `max_plants`, `hybrid_fuels` (indices into `fuels`), `market_size` (at the
+        start), `regions_used`, `fuel_prices` (by fuel, then unit), `refill` (by Step, then fuel),
+        `left_out` (plants that are not in the game), `discount` and `obsolete_plants`.
+        """
         names = ("start_money", "income", "house_costs", "step2_cities", "end_cities", "max_plants")
         more = ("hybrid_fuels", "regions_used", "fuel_prices", "refill", "left_out")
         flags = ("discount", "obsolete_plants")
@@ -189,7 +200,11 @@ class Env(BuiltInEnv[State]):
 
     @property
     def special_rules(self) -> dict[str, dict[str, Any]]:
-        """The board's, by name, each with its figures for this number of players."""
+        """The board's special rules by name, each with its figures for this number of players.
+
+        Cities, regions and fuels go by index. `north_market` has its refill as `fuel_refill`, by
+        Step, and `mines` adds the `yields`.
+        """
         return {name_of(rule): dataclasses.asdict(rule) for rule in special_rules(self._rules)}
 
     @property
@@ -232,13 +247,17 @@ class Env(BuiltInEnv[State]):
         return parts.observe_parts(self._rules, self._one_game(state)._table, observer)
 
     def plant_cards(self, state: State) -> Faces:
-        """`needs`, `powers` and `fuels`, by plant number. They can depend on the regions."""
+        """`needs`, `powers` and `fuels`, by plant number. They can depend on the regions.
+
+        `fuels` has a flag for each fuel. All three are 0 for a mine.
+        """
         return self._rules.cards.faces(self._one_game(state)._table.regions)
 
     def routes_from(self, state: State, city: jax.Array | int) -> jax.Array:
         """int32[cities]: the cheapest route from `city` to each other; 0 if out of play.
 
-        The result means nothing during a draft, or for a traced city out of range.
+        Another island costs more than any route. The result means nothing during a draft,
+        or for a traced city out of range.
         """
         rules, table = self._rules, self._one_game(state)._table
         start = index_below("city", city, rules.num_cities)
@@ -309,7 +328,10 @@ class Env(BuiltInEnv[State]):
         return positions.position(self._rules, table)
 
     def standings(self, state: State) -> list[dict[str, int]]:
-        """A row for each seat of a terminated game, best first, with all the tie-breaks."""
+        """A row for each seat of a terminated game, best first, with all the tie-breaks.
+
+        Its keys are `place`, `seat`, `powered`, `money`, `cities` and `highest_plant`.
+        """
         if not self._one_game(state).terminated:
             raise ValueError("standings need a game that has terminated")
         return positions.standings(self._rules, state._table)

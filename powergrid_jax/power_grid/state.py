@@ -32,7 +32,8 @@ class State:
     _legal: Bits
     _moved: Bool  # the last step changed the game
     _finished_round: Int  # the seat whose turn in the bureaucracy that step ended, or NOBODY
-    illegal: jax.Array  # bool: the last action was not legal, and changed nothing
+    illegal: jax.Array
+    """bool: the last action was not legal, and changed nothing."""
     _rules: Rules = dataclasses.field(metadata={"static": True})
     _reward: Reward = dataclasses.field(metadata={"static": True})
 
@@ -87,12 +88,12 @@ class State:
     @property
     @derived
     def places(self) -> jax.Array:
-        """int32[P]: how many seats would then be ahead, after all tie-breaks."""
+        """int32[P]: how many seats would be ahead if the game ended now, after all tie-breaks."""
         return jnp.stack(scoring.places(self._rules, self._table))
 
     @property
     def round(self) -> jax.Array:
-        """int32, from 1."""
+        """int32, from 1. A truncated game stands at the start of round `max_rounds` + 1."""
         return jnp.asarray(self._table.round)
 
     @property
@@ -144,7 +145,10 @@ class State:
     @property
     @derived
     def fuelled_capacity(self) -> jax.Array:
-        """int32[P]: how many they can power together with the fuel that the seat holds."""
+        """int32[P]: how many cities the seat's plants can power with the fuel that it holds.
+
+        Before a discard, only `capacity` counts the new plant.
+        """
         rules = self._rules
         return jnp.stack([scoring.could_power(rules, self._table, seat) for seat in rules.seats])
 
@@ -170,13 +174,16 @@ class State:
     @property
     @derived
     def num_cities(self) -> jax.Array:
-        """int32[P]."""
+        """int32[P]: how many cities each seat has a house in."""
         return self._table.num_cities.unpack()
 
     @property
     @derived
     def powered(self) -> jax.Array:
-        """int32[P]: cities powered in the present or the latest bureaucracy."""
+        """int32[P]: cities powered in the present or the latest bureaucracy.
+
+        A printed game ends before a bureaucracy, so for its result read `scores`.
+        """
         return self._table.powered.unpack()
 
     @property
@@ -249,7 +256,7 @@ class State:
 
     @property
     def high_bidder(self) -> jax.Array:
-        """int32: a seat, or -1."""
+        """int32: the seat with the standing bid, or -1."""
         return jnp.asarray(self._table.auction.leader)
 
     @property

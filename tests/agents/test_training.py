@@ -240,6 +240,18 @@ def test_a_policy_of_format_2_and_a_checkpoint_of_format_2_to_5_open(version, tm
         assert loop.trainer.config.names_version == version - 1
 
 
+def test_a_policy_of_format_3_and_a_checkpoint_of_format_6_keep_their_revision(tmp_path):
+    run, env = (
+        shutil.copytree(FIXTURES / "run-v6", tmp_path / "run"),
+        pg.make("recharged", "usa", 2),
+    )
+    assert not agents.load(run, env).away
+    assert "revision" in agents.load(run, pg.make("recharged", "usa", 2, revision=1)).away
+    with prepare(None, out=run, resume=True) as loop:
+        (games,) = loop._checkpoint.restore(loop.trainer.shapes()).games
+        assert games.batch.states.special["trust_houses_left"].shape == (1, 4)
+
+
 def test_a_league_of_format_4_keeps_its_later_opponents_to_its_first_games():
     arrays = {f"games/{n}/number": np.zeros(1) for n in range(3)} | {"key": np.zeros((1, 2))}
     config = {"opponents": ["expert", "random"], "league_games": 2}

@@ -97,16 +97,18 @@ def test_names_stay_text_and_the_page_needs_no_other_file(tmp_path):
 
 
 def test_no_name_in_a_scatter_plot_covers_another(monkeypatch):
-    boxes = []
+    drawings = []
 
     def measure(figure, *_, **__):
         figure.draw_without_rendering()
-        boxes.extend(Text.get_window_extent(name) for name in figure.axes[0].texts)
+        drawings.append([Text.get_window_extent(name) for name in figure.axes[0].texts])
 
     monkeypatch.setattr(charts.Figure, "savefig", measure)
     points = np.repeat([0.0, 1.0, 1.01], 14)
     charts.scatter("", {"": (points, points)}, range(80, 122), ["a"] * 42, ["a"], ("x", "y"))
-    assert [box.count_overlaps(boxes) for box in boxes] == [1] * 42
+    assert drawings
+    for boxes in drawings:
+        assert [box.count_overlaps(boxes) for box in boxes] == [1] * 42
 
 
 def test_short_names_keep_the_kind_of_agent_and_no_home_folder():
@@ -164,11 +166,13 @@ def test_a_folder_of_format_1_gives_the_ratings_that_it_gave(old):
     assert json.loads((old / "settings.json").read_text())["names_version"] == 1
 
 
-def test_a_folder_of_format_2_keeps_its_figures(tmp_path, capsys):
-    kept = shutil.copytree(FIXTURES / "round-robin-v2", tmp_path / "kept")
+@pytest.mark.parametrize(("version", "game"), [(2, "the figures end_cities=6"), (6, "the Trust")])
+def test_a_kept_folder_keeps_its_game(version, game, tmp_path, capsys):
+    saved = FIXTURES / f"round-robin-v{version}"
+    kept = shutil.copytree(saved, tmp_path / "kept")
     assert tournament.main(["round-robin", "--out", str(kept), "--resume"]) == 0
-    assert "the figures end_cities=6" in capsys.readouterr().out
-    assert table(kept, "line-ups") == table(FIXTURES / "round-robin-v2", "line-ups")
+    assert game in capsys.readouterr().out
+    assert table(kept, "line-ups") == table(saved, "line-ups")
 
 
 def test_results_are_never_overwritten_changed_or_shared(old, capsys):

@@ -173,7 +173,7 @@ def test_processes_on_one_machine_share_out_its_gpus_and_all_compile(hosts, gpus
 
 @pytest.mark.parametrize(("status", "requeued"), [(0, False), (130, True), (1, False)])
 def test_the_script_for_slurm_fails_only_if_the_run_does(status, requeued, tmp_path):
-    page = (ROOT / "docs" / "training.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs" / "trainer.md").read_text(encoding="utf-8")
     script = re.search(r"```sh\n(#!/bin/bash.*?)```", page, re.DOTALL)[1]
     stand_ins = f"srun() {{ return {status}; }}; scontrol() {{ echo requeued; }}\n"
     done = subprocess.run(["bash", "-c", stand_ins + script], cwd=tmp_path, capture_output=True)

@@ -138,7 +138,7 @@ def test_a_run_keeps_its_own_copy_of_its_opponents(old_run, tmp_path):
         (PowerGrid, 2, "champion", "champion-v2"),
         (PowerGrid, 2, "search:budget=8", "search:policy=champion-v2,budget=8"),
         (PowerGrid, 2, "search:policy=champion-v1", "search:policy=champion-v1"),
-        (TicketToRide, 2, "champion", "champion"),
+        (TicketToRide, 2, "champion", "champion-v1"),
         (PowerGrid, 3, "champion", "champion-v3"),
         (PowerGrid, 3, "mcts", "mcts:peek=true"),
         (TicketToRide, 1, "mcts:budget=9", "mcts:budget=9,peek=true"),

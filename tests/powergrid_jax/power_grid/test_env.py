@@ -1,7 +1,6 @@
 """The interface: its types, its errors, rewards and observations."""
 
 import dataclasses
-import re
 import subprocess
 import sys
 from collections import Counter
@@ -17,7 +16,6 @@ from scipy import stats
 
 import powergrid_jax as pg
 from tests.helpers import Game, each, one, random_states
-from tests.paths import ROOT
 
 
 @pytest.mark.parametrize(
@@ -217,15 +215,6 @@ def test_it_traces_without_rank_promotion(options):
 
     with jax.numpy_rank_promotion("raise"):
         assert jax.eval_shape(lambda: use_all(jax.random.key(0)))[0][0].ndim == 1
-
-
-def test_the_docs_list_every_public_name():
-    page = (ROOT / "docs" / "interface.md").read_text(encoding="utf-8")
-    listed = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", page))))
-    names = set(pg.Transition._fields)
-    for kind in (pg.Env, pg.State, pg.BatchEnv, pg.Batch, pg.SavedGame):
-        names |= {*vars(kind), *getattr(kind, "__dataclass_fields__", ())}
-    assert not {name for name in names - listed if not name.startswith("_")}
 
 
 def test_each_action_has_a_meaning():

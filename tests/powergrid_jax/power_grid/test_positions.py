@@ -143,7 +143,7 @@ def test_a_deck_gives_the_cards_in_its_order(options, step, deck):
 
 
 @pytest.mark.parametrize("options", [PAPER, SPAIN], ids=["paper", "printed"])
-def test_only_a_position_that_a_set_up_gives_can_be_saved(options, tmp_path):
+def test_a_position_is_saved_as_a_set_up_if_one_gives_it(options, tmp_path):
     env = pg.make(**options)
     first = env.init(jax.random.key(0))
     setup = env.setup(first)
@@ -151,9 +151,11 @@ def test_only_a_position_that_a_set_up_gives_can_be_saved(options, tmp_path):
     assert env.setup(env.from_position(env.position(first) | known)) == setup
     changes = [{"money": [50, 50, 51]}, {"fuel_market": {"coal": 1}}, {"step": 2}, {"mover": 1}]
     for change in (*changes, {"deck": [20, "step3", 21]}, {"pile": {"unseen": [20, "step3"]}}):
-        with pytest.raises(ValueError, match="comes from a position"):
-            pg.save_game(tmp_path / "game.json", env, env.from_position(change), [])
-    assert not list(tmp_path.iterdir())
+        state, path = env.from_position(change), tmp_path / "game.json"
+        pg.save_game(path, env, state, [])
+        assert list(json.loads(path.read_text(encoding="utf-8"))["setup"]) == ["position"]
+        assert env.position(pg.load_game(path).last_state) == env.position(state)
+        path.unlink()
 
 
 def test_a_typed_position_may_name_cities_and_leave_out_the_rest():
@@ -280,7 +282,7 @@ SALE = {"plant": 4, "bid": 6, "bidder": 0}
         ({"cities": [[0], [0], []]}, "has 2 houses, and Step 1 allows 1"),
         ({"cities": [[0, 0], [], []]}, "duplicate city 0"),
         ({"cities": [["Atlantis"], [], []]}, "unknown city 'Atlantis'"),
-        ({"cities": [[*range(0, 47, 5)], [], []]}, "no regions that can be in play together"),
+        ({"cities": [[*range(0, 47, 5)], [], []]}, "stand in 7 regions .* 3 players use only 3"),
         (
             {"cities": [[46], [], []], "regions": ["mid-atlantic", "north-east", "south-us"]},
             "outside the regions",

@@ -71,7 +71,7 @@ def test_saving_overwrites_nothing_and_writes_no_bad_game(tmp_path):
         (lambda game: game["moves"].append("pass_round"), "comes after the end of the game"),
         (lambda game: game["moves"].pop(), "result.position"),
         (lambda game: game["result"].update(winners=[7]), "result.winners: the file has [7]"),
-        (lambda game: game.update(version=3, more=1), "format 3 needs a newer"),
+        (lambda game: game.update(version=4, more=1), "format 4 needs a newer"),
         (lambda game: game.update(board="/etc/board.toml"), "unknown board"),
         (lambda game: game["options"].update(cheat=True), "unknown key 'cheat'"),
         (lambda game: game["setup"].update(deck=[]), "setup: deck"),

@@ -39,7 +39,7 @@ def test_a_file_as_people_type_it_is_the_same_board(tmp_path):
     ("change", "message"),
     [
         ({"version": 2, "ferries": []}, "board format 2 needs a newer"),
-        ({"route": []}, "did you mean 'routes'"),
+        ({"route": []}, "did you mean .*'routes'"),
         ({"engine": {"car": 3}}, "engine: unknown key 'car'"),
         ({"colors": ["red", "Red"]}, "duplicate colour"),
         ({"colors": ["red", "blue", "wild"]}, "has a meaning of its own"),

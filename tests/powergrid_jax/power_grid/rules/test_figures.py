@@ -205,7 +205,8 @@ def test_a_game_of_format_2_opens_and_only_new_keys_need_that_format(tmp_path):
 )
 def test_a_users_board_decides_the_format_of_a_saved_game(rules, change, version):
     board = tomllib.loads((FIXTURES / "board-v1.toml").read_text(encoding="utf-8")) | change
-    assert GameReplay.heading({"rules": rules, "board": board}) == {"version": version}
+    game = {"rules": rules, "board": board, "options": {}, "setup": {}}
+    assert GameReplay.heading(game) == {"version": version}
 
 
 def test_the_docs_explain_every_figure():

@@ -107,7 +107,7 @@ def test_recharged_keeps_outgrown_plants():
 
 
 def test_step_three_waits_for_the_end_of_the_auction_phase():
-    game = classic(deck=[]).at("choose").buy_plant(4)
+    game = classic(deck=[], revision=1).at("choose").buy_plant(4)
     assert (game["step"], game["market"], len(game.legal("auction"))) == (
         1,
         [3, 5, 6, 7, 8, 9, 10],
@@ -123,7 +123,7 @@ def test_higher_plants_move_into_the_offer_when_the_pile_runs_out_under_a_waitin
 
 
 def test_step_three_shuffles_the_plants_that_went_under_the_pile():
-    game = classic(deck=[20, 11])
+    game = classic(deck=[20, 11], revision=1)
     game.state = game.env.from_setup(game.setup | {"reshuffle": game.setup["reshuffle"][::-1]})
     for _ in range(3):  # 10, 20 and 11 go under
         game.at("run").finish_round()

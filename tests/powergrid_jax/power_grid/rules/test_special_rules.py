@@ -41,7 +41,8 @@ def test_benelux_cycles_once_more_unless_the_discounted_plant_was_scrapped():
 
 
 def test_nothing_goes_under_the_pile_in_benelux_if_that_cycle_turns_up_step_three():
-    game = Game("recharged", "benelux", deck=[11]).at("choose").buy_plant(3).finish_round()
+    game = Game("recharged", "benelux", deck=[11], revision=1)
+    game.at("choose").buy_plant(3).finish_round()
     assert (game["step"], game["market"]) == (3, [6, 7, 8, 9, 10, 11])
 
 
@@ -73,8 +74,8 @@ def test_three_plants_go_on_the_spanish_pile_when_step_two_begins():
     assert game.finish_round().buy_plant(9)["market"][-2:] == [22, 27]
 
 
-def test_a_house_in_wien_makes_garbage_cheaper_or_free():
-    game = Game("classic", "central-europe", within=["austria", "czechia", "slovakia"])
+def test_in_revision_one_a_house_in_wien_makes_garbage_cheaper_or_free():
+    game = Game("classic", "central-europe", within=["austria", "czechia", "slovakia"], revision=1)
     game.at("buy", plants=[[], [6], [14]], cities=[[], [], [game.city("Wien")]])
     game.set(fuel_market={"garbage": 24}, money=[0, 9, 1]).play("buy_garbage_4", "pass_round")
     assert game.play("buy_garbage_1")["money"] == [0, 7, 0]
@@ -132,7 +133,8 @@ def test_china_offers_its_whole_market_and_restocks_only_before_the_bureaucracy(
 
 
 def test_the_step_three_card_ends_chinas_restock_and_takes_effect_at_once():
-    game = Game("classic", "china", deck=["step3", 40, 42, 44]).at("build").finish_phase()
+    game = Game("classic", "china", deck=["step3", 40, 42, 44], revision=1)
+    game.at("build").finish_phase()
     assert (game["phase"], game["step"], game["market"]) == ("bureaucracy", 3, [6, 7, 40, 42])
     assert game.finish_round()["market"] == [7, 40, 42, 44]
 

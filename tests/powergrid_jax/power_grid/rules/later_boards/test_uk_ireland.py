@@ -62,7 +62,8 @@ def test_a_game_that_cannot_end_is_truncated():
 def test_the_step_three_card_shuffles_the_two_plants_under_it_with_those_put_under():
     def market_after(first):
         order = [first, *(n for n in isles().rules.figures.plant_numbers if n != first)]
-        game = isles(phase="bureaucracy", market=MARKET, deck=["step3", 40, 50], reshuffle=order)
+        pile = {"deck": ["step3", 40, 50], "reshuffle": order}
+        game = isles(phase="bureaucracy", step=2, market=MARKET, **pile)
         assert (game.finish_round()["step"], game["market"]) == (3, MARKET[1:-1])
         return game.buy_plant(21)["market"][-1]
 
