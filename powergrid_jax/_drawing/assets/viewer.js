@@ -98,7 +98,8 @@ $("scrub").max = last;
 
 if (notes) $("notes").append(...noteList(notes));
 $("notes").hidden = !notes;
-$("notes").onclick = (event) => event.target.closest(".note")?.hash === location.hash && follow();
+// A link to the present move changes no address, and so has to be followed here.
+$("notes").addEventListener("click", (event) => event.target.closest(".note")?.hash === location.hash && follow());
 
 function centreLog() {
   const { offsetTop = 0, offsetHeight = 0 } = lines[now - 1] ?? {};

@@ -121,11 +121,11 @@ def test_the_play_page_and_saved_games_give_it_the_memory_that_it_had(tmp_path):
     env, key = paper_game().env, jax.random.key(0)
     network = rl.network(env, GRU)
     policy = rl.policy(network, network.init(key))
-    game = game_against(env, env.from_setup(paper_game().setup), policy, policy, seat=2)
+    game = game_against(env, env.from_setup(paper_game().setup), policy, seat=2)
 
     def play(choices):
         for _ in range(choices):
-            game.choose(game.hint()["action"])
+            game.choose(game.opinion_of(policy))
             while not game.persons_turn:
                 game.advance()
 

@@ -154,7 +154,7 @@ def test_analyze_reports_on_each_agent(tmp_path, capsys):
     assert (timid["seats"], random["seats"]) == ("1", "2")
     assert float(timid["win rate"]) + 2 * float(random["win rate"]) == pytest.approx(1)
     assert [row["games"] for row in table(tmp_path, "wins-by-seat")] == ["10"] * 3 + ["20"] * 3
-    assert len(list((tmp_path / "figures").iterdir())) == 9
+    assert len(list((tmp_path / "figures").glob("*.svg"))) == 9
     assert analyze.main(["--out", str(tmp_path / "other")]) == 2
     assert "name an agent" in capsys.readouterr().err
 

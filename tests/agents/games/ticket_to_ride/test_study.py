@@ -134,7 +134,7 @@ def test_a_quick_study_runs_and_a_resume_repeats_nothing(learners, tmp_path, mon
     out, quick = ["--out", str(tmp_path)], "--game ticket-to-ride --quick --games 10 --jobs 1"
     assert reproduce.main([*out, *quick.split(), "--learners", *learners]) == 0
     assert [row["learner"] for row in table(tmp_path, "figure-8")] == list(learners)
-    assert len(list((tmp_path / "figures").iterdir())) == 9
+    assert len(list((tmp_path / "figures").glob("*.svg"))) == 9
     assert np.mean([float(row["win rate"]) for row in table(tmp_path, "figure-7")]) > 0.7
     steps = runner.logged_steps(tmp_path / "runs" / "base")
     assert 10_000 <= steps < 11_200

@@ -167,7 +167,7 @@ def test_changed_figures_are_named_in_both_forms():
     state = env.from_setup(paper_game().setup)
     for form in "svg", "text":
         assert "north-america, with changed figures" in env.render(state, form)
-        assert "Changed: start_money is 80." in env.render(state, form)
+        assert "Changed: each player starts with 80." in env.render(state, form)
         assert "hanged" not in paper_game().env.render(after(0), form)
 
 

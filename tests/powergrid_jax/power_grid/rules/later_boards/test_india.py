@@ -110,4 +110,4 @@ def test_programs_and_people_see_the_duty_and_the_outage():
     assert "The duty was 2 cities, but no further" in game.play("run_5_coal2", "pass_round").told
     game = building(6).finish_phase().play("run_22", "pass_round")
     assert "That makes 7 new houses, and so an outage in this round." in game.told
-    assert "for an income of 21. The outage cut that by 3 for each city." in game.told
+    assert "an income of 21. That is the usual 33, less 12 for the outage (3 for each" in game.told

@@ -80,6 +80,6 @@ def test_programs_and_people_see_the_jump():
     assert game.state.build_prices.sum(axis=1).tolist() == [10 * len(STARTS), 0, 0]
     assert "jump to Osaka for 10" in game.shown
     assert jump(game, "Osaka").told == (
-        "Seat 2 jumped to Osaka for 10. This plot costs 10, and not the usual 15. The jump needs "
-        "no route, and is now spent."
+        "Seat 2 jumped to Osaka for 10. This plot costs 10, and not the usual 15. The one jump "
+        "to another start city needs no route, and is now spent."
     )
