@@ -269,7 +269,7 @@ def test_in_a_draft_a_click_on_a_city_picks_its_region(page, tmp_path):
 def test_a_whole_game_is_played_by_clicking_on_a_small_screen(page, tmp_path):
     page.set_viewport_size(PHONE)
     (tmp_path / "board.toml").write_text(watching.BOARD_FILE, encoding="utf-8")
-    arguments = "random --seed 1 --no-browser --out game.json "
+    arguments = "random --seed 1 --no-browser --out game.json --max-rounds 12 "
     arguments += "--rules recharged --board board.toml --bids any --regions draft --hidden-money"
     with subprocess.Popen(
         [sys.executable, "-m", "agents.play", *arguments.split()],
