@@ -48,7 +48,7 @@ class MatchSetup:
                 f"seat, not {shown(lineup)}"
             )
         self.max_moves, self.agents = _checked_moves(max_moves), seat(spec, lineup)
-        self.spec = spec if start is None else spec.starting_with(start)
+        self.spec = spec.starting_with(start)
 
     def play(self, progress: bool, keep: int = 0) -> tuple[Results, list[Played]]:
         with progress_bar(self.games, "game", disable=not progress) as bar:
@@ -183,8 +183,7 @@ def plan_round_robin(
         raise ValueError(f"the entrants must be agents by name, or a list, not {shown(entrants)}")
     spec = spec_for(env)
     agents = seat(spec, list(entrants.values()), list(map(str, entrants)))
-    spec = spec if start is None else spec.starting_with(start)
-    return RoundRobin(spec, agents, games, seed, _checked_moves(max_moves))
+    return RoundRobin(spec.starting_with(start), agents, games, seed, _checked_moves(max_moves))
 
 
 def _checked_moves(max_moves: int | None) -> int | None:

@@ -212,8 +212,10 @@ class GameSpec:
 
     # The arena
 
-    def starting_with(self, start: Start) -> Self:
-        """The same game, with `start` in the place of its `init`."""
+    def starting_with(self, start: Start | None) -> Self:
+        """The same game, with any `start` in the place of its `init`."""
+        if start is None:
+            return self
         if not callable(start):
             raise ValueError(f"`start` must be a function of a key, not {shown(start)}")
         spec = copy.copy(self)

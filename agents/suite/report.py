@@ -150,7 +150,8 @@ def _cells(rows: list[dict[str, Any]]) -> list[list[str]]:
 
 
 def _text(task: str, rows: list[dict[str, Any]]) -> str:
-    return f"{task}\n{as_text([{name: row[name] for name in _cells(rows)[0]} for row in rows])}"
+    columns = _cells(rows)[0]
+    return f"{task}\n{as_text([{name: row[name] for name in columns} for row in rows])}"
 
 
 def _markdown(task: str, rows: list[dict[str, Any]]) -> str:
