@@ -42,7 +42,7 @@ from .runs.update import Update
 
 _AGENT_SETTINGS = ("opponents", "eval_opponents", "imitate")
 _LAYER_SETTINGS = Layers._fields
-_OPTIMIZER_SETTINGS = ("optimiser", "learning_rate", "anneal", "max_grad_norm")
+_OPTIMIZER_SETTINGS = ("optimiser", "learning_rate", "anneal", "max_grad_norm", "weight_decay")
 ALGORITHMS = {"ppo": PPO, "recurrent-ppo": RecurrentPPO, "mmd": MMD, "pqn": PQN}
 
 
@@ -88,7 +88,7 @@ class RunSetup:
             self.config, self._games, Learner(self._algorithm, self._optimizer), devices
         )
         if is_users(self.config.algorithm) or self._optimizer:
-            list(Update(trainer).traces())  # which names a mistake before anything compiles
+            Update(trainer)  # which names a mistake before anything compiles
         return trainer
 
     def eval_opponents(self) -> dict[str, Seating]:
@@ -118,9 +118,7 @@ class RunSetup:
             if chosen or changes:
                 what = f"`{next(iter(changes))}`" if changes else "game"
                 raise ValueError(f"`preset` {name} has its own games, and takes no {what}")
-            games, opponents = games()
-            self._given.setdefault("opponents", opponents)
-            return list(map(spec_for, games))
+            return list(map(spec_for, games()))
         specs = [spec_for(spec.variant(**changes)) for spec in specs] if changes else specs
         if changes.keys() & {"alpha", "beta"} and specs[0].settings["reward"] != "paper":
             raise ValueError("`alpha` and `beta` need `reward` paper")

@@ -44,7 +44,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--resume", action="store_true", help="go on with the run in --out, with its settings")
     about = (
         "settings that other flags override. paper: those of the game's paper. mixture: those "
-        "of the champion, with its 24 games of Power Grid"
+        "of the champion, with its 25 games of Power Grid"
     )
     add("--preset", metavar="NAME", help=about)
     flags.add_flags_of_all_games(parser, learning=True)

@@ -141,6 +141,9 @@ class Config(Settings, frozen=True):
         5e-3, "of the optimiser; with adam or --init-from, 0.001 unless given", 1e-12, 1
     )
     anneal: bool = setting(True, "lower the learning rate in a straight line to 0")
+    weight_decay: float = setting(
+        0.0, "each step shrinks the weights by this times the learning rate; for long runs", 0, 1
+    )
     gamma: float = setting(1.0, "discount for each of a seat's own decisions", 0, 1)
     gae_lambda: float = setting(0.99, "lambda of the advantage estimate, likewise", 0, 1)
     clip_range: float = setting(0.2, "of the probability ratio", 1e-6, 10)

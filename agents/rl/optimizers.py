@@ -26,17 +26,22 @@ _NEWTON_SCHULZ = [(3.4445, -4.7750, 2.0315)] * 5
 _WASTE_ON_A_CPU, _WASTE_ON_A_GPU = 200_000, 50_000_000
 
 
-def muon(learning_rate: Any, max_grad_norm: float = 0.5) -> optax.GradientTransformation:
+def muon(
+    learning_rate: Any, max_grad_norm: float = 0.5, weight_decay: float = 0.0
+) -> optax.GradientTransformation:
     """The trainer's default. `learning_rate` is a number or an Optax schedule."""
-    return _on_one_vector(learning_rate, max_grad_norm, with_muon=True)
+    return _on_one_vector(learning_rate, max_grad_norm, weight_decay, with_muon=True)
 
 
-def adam(learning_rate: Any, max_grad_norm: float = 0.5) -> optax.GradientTransformation:
-    return _on_one_vector(learning_rate, max_grad_norm, with_muon=False)
+def adam(
+    learning_rate: Any, max_grad_norm: float = 0.5, weight_decay: float = 0.0
+) -> optax.GradientTransformation:
+    """With a `weight_decay`, it is AdamW."""
+    return _on_one_vector(learning_rate, max_grad_norm, weight_decay, with_muon=False)
 
 
 def _on_one_vector(
-    learning_rate: Any, max_grad_norm: float, with_muon: bool
+    learning_rate: Any, max_grad_norm: float, weight_decay: float, with_muon: bool
 ) -> optax.GradientTransformation:
     clip = optax.clip_by_global_norm(max_grad_norm)
     scale = optax.scale_by_adam(_MOMENTUM, eps=1e-8 if with_muon else 1e-5, nesterov=with_muon)
@@ -51,6 +56,8 @@ def _on_one_vector(
         change, flat = scale.update(gradient, flat)
         if with_muon:
             change = _with_muon(as_tree(change), as_tree(_nesterov(gradient, flat)))
+        if weight_decay:
+            change += weight_decay * ravel_pytree(params)[0]
         rate = learning_rate(state.count) if callable(learning_rate) else learning_rate
         return as_tree(-rate * change), flat._replace(mu=as_tree(flat.mu), nu=as_tree(flat.nu))
 

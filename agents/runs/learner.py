@@ -69,7 +69,9 @@ class Learner:
         config = network.config
         settings = dict(config) | hyper._asdict() | {"layout": layout}
         built_in = optimizers.muon if config.optimiser == "muon" else optimizers.adam
-        optimizer = self._optimizer or built_in(hyper.learning_rate, config.max_grad_norm)
+        optimizer = self._optimizer or built_in(
+            hyper.learning_rate, config.max_grad_norm, config.weight_decay
+        )
         if self._splits_games:
             optimizer = _on_mean_gradients(optimizer)
         offered = dict(

@@ -83,11 +83,12 @@ class Loop:
     def compile(self, progress: bool = False) -> None:
         kinds = len(self.trainer.games)
         shown = progress and kinds > 1 and cluster.is_first()
-        bar = progress_bar(kinds + 1, "program", "Compiling", disable=not shown)
+        # Each game is traced and then compiled. One more program learns.
+        bar = progress_bar(2 * kinds + 1, "part", "Compiling", disable=not shown)
         pool = ThreadPoolExecutor(max(_FEWEST_COMPILERS, num_cores()))
         with contextlib.closing(bar), contextlib.ExitStack() as stack:
             stack.callback(pool.shutdown, cancel_futures=True)  # so that Ctrl-C need not wait
-            self._update = Update(self.trainer)
+            self._update = Update(self.trainer, bar.update)
             self._update.compile(pool, bar.update)  # first, since the rollout takes longest
             self._state, self.progress = self._restore() if self._checkpoint else self._begin()
             self._update.wait()

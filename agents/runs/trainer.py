@@ -199,9 +199,10 @@ class Trainer:
         _, key, _ = jax.random.split(key_from_words(state.key), 3)
         chances = self._chances(number, state.league, hyper)
         players = Players(state.params, state.league.past, chances)
-        key, length = jax.random.fold_in(key, number), self.config.rollout_length
+        # As a constant array, the number does not keep two games from sharing a program.
+        key = jax.random.fold_in(key, jnp.asarray(np.array([number], np.int32))[0])
         games, trajectory, counts = self._rollouts[number].collect(
-            key, players, hyper, games, length
+            key, players, hyper, games, self.config.rollout_length
         )
         counted = counts._asdict() | {
             "decisions": trajectory.decided.sum(),

@@ -1,70 +1,67 @@
 """An update as programs that compile side by side: a rollout of each game, and the learning."""
 
 import functools
-from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, Future
+from collections.abc import Callable
+from concurrent.futures import Executor
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 
-from ..core.compiling import compiler_options
 from ..core.machine import release_memory
 from ..rl.config import Hyperparameters
+from .programs import Program, compile_all
 from .trainer import Metrics, Trainer, TrainState
 
 
 class Update:
     """Runs, benchmarks and the counts for a GPU all use these programs."""
 
-    def __init__(self, trainer: Trainer) -> None:
-        self._trainer = trainer
-        self._programs: list[Future[jax.stages.Compiled]] = []
+    def __init__(self, trainer: Trainer, on_traced: Callable[[], Any] = lambda: None) -> None:
+        """Traces the programs, which shows any mistake in the user's code."""
         # The system takes long to hand out fresh memory, so a rollout overwrites the last one's.
         self._observations = _observation_shapes(trainer)
+        self.programs: list[Program] = []
 
-    def traces(self) -> Iterator[jax.stages.Traced]:
-        """Traces the programs one at a time, which shows any mistake in the user's code."""
-        trainer, config = self._trainer, self._trainer.config
+        config = trainer.config
         hyper = jax.eval_shape(lambda: config.hyperparameters([0] * config.num_seeds))
         state, (of_state, of_played, of_metrics) = trainer.shapes(), trainer.shardings
         played, rest = [], state._replace(games=[])
         for play, games, old in zip(trainer.plays, state.games, self._observations, strict=True):
-            traced = jax.jit(
+            program = Program(
                 lambda games, rest, hyper, _, play=play: play(games, rest, hyper),
+                *(games, rest, hyper, old),
                 donate_argnums=(0, 3),
                 keep_unused=True,
                 out_shardings=(of_state.games, of_played),
-            ).trace(games, rest, hyper, old)
-            yield traced
-            shapes = traced.out_info[1]
+            )
+            self.programs.append(program)
+            on_traced()
+            shapes = program.traced.out_info[1]
             parts = zip(shapes, of_played, strict=True)
             played.append(
                 shapes._make(jax.tree.map(functools.partial(_placed, s), p) for p, s in parts)
             )
-        learn = jax.jit(trainer.learn, donate_argnums=0, out_shardings=(of_state, of_metrics))
-        yield learn.trace(state, hyper, played)
+        options = {"donate_argnums": 0, "out_shardings": (of_state, of_metrics)}
+        self.programs.append(Program(trainer.learn, state, hyper, played, **options))
+
+    def traces(self) -> list[jax.stages.Traced]:
+        return [program.traced for program in self.programs]
 
     def compile(self, pool: Executor, on_compiled: Callable[[], Any] = lambda: None) -> None:
-        """Starts the work. Tracing needs Python and compiling does not, so they overlap."""
-
-        def compiled(lowered: jax.stages.Lowered) -> jax.stages.Compiled:
-            program = lowered.compile(compiler_options())
-            on_compiled()
-            return program
-
-        self._programs = [pool.submit(compiled, traced.lower()) for traced in self.traces()]
+        """Starts the work."""
+        compile_all(self.programs, pool, on_compiled)
 
     def wait(self) -> None:
         """Waits until the programs are compiled."""
-        for program in self._programs:
-            program.result()
+        for program in self.programs:
+            program.compiled.result()
         release_memory()  # the compiler's, before the rollout's is taken
         zeros = functools.partial(jax.tree.map, lambda x: jnp.zeros_like(x, device=x.sharding))
         self._observations = zeros(self._observations)
 
     def __call__(self, state: TrainState, hyper: Hyperparameters) -> tuple[TrainState, Metrics]:
-        *plays, learn = (program.result() for program in self._programs)
+        *plays, learn = self.programs
         rest, by_game = (
             state._replace(games=[]),
             zip(plays, state.games, self._observations, strict=True),

@@ -15,6 +15,8 @@ from typing import Any
 
 import jax
 
+from powergrid_jax._xla.states import inlined
+
 MOST_BUILT_IN, MOST_OF_USERS = 32, 16  # programs that are kept for later calls
 
 _by_text: collections.OrderedDict[bytes, jax.stages.Compiled] = collections.OrderedDict()
@@ -48,7 +50,7 @@ def _jit(function: Callable[..., Any], structure: Any, options: Any, keep_unused
     def with_subject(weights: Any, *arguments: Any) -> Any:
         return function(jax.tree.unflatten(structure, weights), *arguments)
 
-    return jax.jit(with_subject, compiler_options=dict(options), keep_unused=keep_unused)
+    return inlined(with_subject, compiler_options=dict(options), keep_unused=keep_unused)
 
 
 _kept = functools.lru_cache(MOST_BUILT_IN)(_jit)
@@ -84,15 +86,20 @@ class _Retraced:
         # Without the unused arguments, the text would not show which of them the program reads.
         fresh = _jit(on_leaves, jax.tree.structure(self._subject), self._options, keep_unused=True)
         lowered = fresh.lower(self._weights, leaves)
-        text = lowered.as_text()
-        # The text shows neither the function behind a callback, nor a constant that JAX hoisted.
-        if "callback" in text or "jax.const" in text:
-            return lowered.compile(), result_structures[0]
         arrays = (leaf for leaf in (*self._weights, *leaves) if isinstance(leaf, jax.Array))
         places = sorted({repr(array.sharding) for array in arrays})
-        identity = text, lowered.args_info, lowered.out_info, places, self._options
-        digest = hashlib.sha256(repr(identity).encode())
-        return _compiled_once(digest.digest(), lowered), result_structures[0]
+        digest = fingerprint(lowered, places, self._options)
+        compiled = _compiled_once(digest, lowered) if digest else lowered.compile()
+        return compiled, result_structures[0]
+
+
+def fingerprint(lowered: jax.stages.Lowered, *more: Any) -> bytes | None:
+    """Programs with the same one can stand in for each other. None if that cannot be told."""
+    text = lowered.as_text()
+    # The text shows neither the function behind a callback, nor a constant that JAX hoisted.
+    if "callback" in text or "jax.const" in text:
+        return None
+    return hashlib.sha256(repr((text, lowered.args_info, lowered.out_info, more)).encode()).digest()
 
 
 def _compiled_once(digest: bytes, lowered: jax.stages.Lowered) -> jax.stages.Compiled:

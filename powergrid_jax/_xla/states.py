@@ -16,6 +16,9 @@ from powergrid_jax._xla.packed import Bool, Int
 S = TypeVar("S")
 T = TypeVar("T")
 
+# Inlined, a function's constants are its caller's, who can make arguments of a board's tables.
+inlined = functools.partial(jax.jit, inline=True)
+
 
 def derived(of_one_game: Callable[[S], T]) -> Callable[[S], T]:
     """Makes a function of one game read any batch. It costs nothing unless it is read."""
@@ -27,7 +30,7 @@ def derived(of_one_game: Callable[[S], T]) -> Callable[[S], T]:
             function = jax.vmap(function)
         return function(state)
 
-    return jax.jit(of_batch)
+    return inlined(of_batch)
 
 
 def as_stored(value: Int | Bool) -> jax.Array:

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from powergrid_jax._xla.fences import fence, fenced
 from powergrid_jax._xla.noise import random_bits
 from powergrid_jax._xla.packed import Bits, Bool, tied_to, when
-from powergrid_jax._xla.states import as_stored
+from powergrid_jax._xla.states import as_stored, inlined
 from powergrid_jax.power_grid.rewards import Reward
 from powergrid_jax.power_grid.rules import deal, moves, setup
 from powergrid_jax.power_grid.rules.paper import auction as paper_auction
@@ -22,18 +22,18 @@ from powergrid_jax.power_grid.state import State
 NO_ACTION = -1
 
 
-@jax.jit(static_argnums=(0, 1))
+@inlined(static_argnums=(0, 1))
 def init(rules: Rules, reward: Reward, key: jax.Array) -> State:
     return start(rules, reward, deal.deal(rules, key))
 
 
-@jax.jit(static_argnums=(0, 1))
+@inlined(static_argnums=(0, 1))
 def start(rules: Rules, reward: Reward, dealt: deal.Deal) -> State:
     first_state = fenced(lambda dealt: _as_state(rules, reward, setup.set_up(rules, dealt)))
     return tied_to(dealt.turn_order[0], first_state(dealt))
 
 
-@jax.jit(static_argnums=(0, 1))
+@inlined(static_argnums=(0, 1))
 def resume(rules: Rules, reward: Reward, key: jax.Array, table: Table, known: deal.Known) -> State:
     """The state of a position, with a draw of what that leaves open."""
     table = deal.complete(rules, key, table, known)
@@ -46,7 +46,7 @@ def _as_state(rules: Rules, reward: Reward, table: Table) -> State:
     return State(table, _legal(rules, table), no, jnp.int32(NOBODY), no, rules, reward)
 
 
-@jax.jit
+@inlined
 def step(state: State, action: jax.Array) -> State:
     return _step(state, fence(action))
 

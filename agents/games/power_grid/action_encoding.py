@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 import powergrid_jax as pg
+from powergrid_jax._xla.states import inlined
 from powergrid_jax.core.agent import Agent, check_one_game
 
 from .view import UNAVAILABLE, View
@@ -140,7 +141,7 @@ def as_agent(
     """The agent that plays by `script`, which gets the game as `look` shows it."""
     table = ActionTable(env)
 
-    @jax.jit
+    @inlined
     def act(key: jax.Array, state: pg.State) -> jax.Array:
         check_one_game(state)
         return script(key, look(env, state), table)

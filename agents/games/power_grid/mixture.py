@@ -1,4 +1,4 @@
-"""The games on which one network learns all rules, numbers of players and table options.
+"""The games on which the champion learns all rules, numbers of players and table options.
 
 Each costs a compile of its own, so one game varies several things at once. The boards brazil,
 france and italy are left out, to measure the network on maps that it never saw.
@@ -15,50 +15,54 @@ _GRID = 3, 2  # of regions
 _CITIES_IN_A_REGION = 7
 _CANDIDATES = 4  # places for a city, of which it takes the loneliest
 _COST_OF_A_REGIONS_WIDTH = 10, 40  # the least and the most
+_FUEL_START = {"coal": (12, 24), "oil": (12, 24), "garbage": (3, 18), "uranium": (1, 6)}
+_REFILL_FACTOR = 0.65, 1.35
 
 
-def mixture() -> tuple[list[pg.Env], list[list[str]]]:
-    """The games, and the opponents in each. Both come once for each share that they have."""
+def mixture() -> list[pg.Env]:
+    """Each game comes once for each share that it has."""
     make = pg.make
-    hidden: dict[str, Any] = {"hidden_money": True}
-    any_bids: dict[str, Any] = {"bids": "any"}
     rich = {"start_money": 80, "house_costs": [15, 20, 30], "plants": {13: {"powers": 3}}}
     short = {"start_money": 40, "end_cities": 12, "step2_cities": 5, "house_costs": [8, 12, 15]}
     poor = {"income": [8 + 8 * cities for cities in range(15)], "end_cities": 13, "max_plants": 4}
-    refill = {"coal": [4, 4, 4], "oil": [2, 3, 4], "garbage": [3, 4, 3], "uranium": [2, 2, 3]}
-    other_fuel = {"fuel_start": {"coal": 21, "garbage": 9, "uranium": 4}, "refill": refill}
-    scarce = {"fuel_start": {"coal": 16, "oil": 13, "garbage": 8}}
-    slow = {"coal": [4, 5, 5], "oil": [3, 4, 5], "garbage": [4, 5, 6], "uranium": [1, 2, 2]}
     shares = {
-        make("paper"): 17,  # the first two are home games of champion-v1
-        make("classic", "usa"): 2,
+        make("paper"): 20,
+        make("paper", num_players=5): 1,
+        make("classic", "germany"): 3,
         make("classic", "usa", 2): 1,
-        make("classic", "germany"): 2,
-        make("classic", "japan"): 1,
         make("classic", "uk-ireland"): 1,
-        make("classic", "india", 5): 2,
+        make("classic", "russia"): 1,
+        make("classic", "china", 5): 2,
+        make("classic", "japan", 5): 1,
+        make("classic", "india", 5): 1,
         make("classic", "korea", 5): 1,
-        make("classic", "baden-wurttemberg", 5, **hidden): 2,
-        make("classic", "central-europe", 5): 2,
-        make("classic", "russia", 5): 1,
+        make("classic", "australia", 5): 1,
         make("classic", "spain-portugal", 5): 1,
+        make("classic", "central-europe", 5): 1,
+        make("classic", "baden-wurttemberg", 5, hidden_money=True): 1,
         make("classic", "northern-europe", 6): 1,
-        make("recharged", "benelux", 5, **hidden): 1,
-        make("recharged", "china", 5): 1,
-        make("recharged", "australia", 5): 1,
-        make("recharged", "central-europe", 3, regions="draft", **any_bids): 1,
-        make("recharged", "quebec", **any_bids): 1,
-        make("paper", generated_board(1), 5, figures=rich): 1,
-        make("classic", generated_board(2), 4, figures=short): 1,
-        make("recharged", generated_board(3), 6, figures=poor): 1,
-        make("classic", generated_board(4), 4, figures=other_fuel): 1,
-        make("classic", generated_board(5), 5, figures=scarce): 3,
-        make("classic", generated_board(6), 5, figures={"refill": slow}): 2,
+        make("recharged", "germany", 2): 1,  # with the Trust
+        make("recharged", "usa", bids="any"): 1,
+        make("recharged", "quebec", 3, bids="any"): 1,
+        make("recharged", "benelux", 5, hidden_money=True, regions="draft"): 1,
+        make("paper", generated_board(1), 3, figures=rich): 1,
+        _with_other_fuel("classic", 2, 4, short): 1,
+        _with_other_fuel("recharged", 3, 6, poor): 1,
+        _with_other_fuel("classic", 4, 5, {}): 1,
+        _with_other_fuel("classic", 5, 5, {}): 1,
+        _with_other_fuel("classic", 6, 5, {}): 1,
     }
-    games = [env for env, share in shares.items() for _ in range(share)]
-    # A network in the other seats costs far more than a script.
-    at_home, homes = [*["expert"] * 6, "champion-v1"], list(shares)[:2]
-    return games, [at_home if env in homes else ["expert"] for env in games]
+    return [env for env, share in shares.items() for _ in range(share)]
+
+
+def _with_other_fuel(rules: str, seed: int, players: int, figures: dict[str, Any]) -> pg.Env:
+    """A generated map. Its supply of each fuel is drawn at random, so that it copies no board."""
+    board, random = generated_board(seed), np.random.default_rng([seed, players])
+    usual = np.transpose(pg.make(rules, board, players).figures["refill"])
+    refill = np.rint(usual * random.uniform(*_REFILL_FACTOR, (len(usual), 1))).astype(int)
+    start = {fuel: int(random.integers(*ends, endpoint=True)) for fuel, ends in _FUEL_START.items()}
+    supply = {"fuel_start": start, "refill": dict(zip(start, refill.tolist(), strict=True))}
+    return pg.make(rules, board, players, figures=figures | supply)
 
 
 def generated_board(seed: int) -> dict[str, Any]:

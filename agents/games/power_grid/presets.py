@@ -38,24 +38,24 @@ PRESETS: dict[str, dict[str, Any]] = {
         "value_coef": 0.7,
         "max_grad_norm": 0.5,
     },
-    # How champion-v3 learns.
+    # How champion-v4 learned, from random weights and by self-play.
     "mixture": {
-        "games": mixture,  # and their opponents
+        "games": mixture,
         "network": "general",
-        "scheme": "league",
-        "past_policies": 0,
-        "self_play_share": 0.04,  # a seventh of the samples, since all its seats are the learner's
-        "num_envs": 24_576,
-        "rollout_length": 48,
-        "stagger": False,
+        "hidden": (256, 256),
+        "total_steps": 1_000_000_000,
+        "num_envs": 47 * 128,  # for each share of the mixture
+        "rollout_length": 256,
         "keep": 0.375,
-        "minibatch_size": 6144,
-        "clip_range": 0.2,
-        "value_coef": 2.0,
-        "margin": 0.5,
-        "gae_lambda": 0.98,  # with less, errors in the values hold a strong policy back
-        "entropy_coef": 0.008,  # at 0.002 it stopped trying some good plants at all
-        "anneal_entropy": True,
-        "learning_rate": 4e-4,
+        "minibatch_size": 47 * 128,
+        "margin": 0.25,
+        "gae_lambda": 0.985,
+        "entropy_coef": 0.035,  # high and constant, so that it keeps meeting varied play
+        "anneal_entropy": False,
+        "learning_rate": 2.5e-3,
+        "weight_decay": 0.04,
+        "eval_opponents": ("expert:", "champion-v3:"),
+        "evaluations": 11,
+        "eval_games": 512,
     },
 }

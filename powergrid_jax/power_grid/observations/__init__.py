@@ -3,6 +3,7 @@
 import jax
 
 from powergrid_jax._xla.fences import fenced
+from powergrid_jax._xla.states import inlined
 from powergrid_jax.power_grid.observations import full, paper
 from powergrid_jax.power_grid.rules.ruleset import Rules
 from powergrid_jax.power_grid.rules.table import Table
@@ -10,7 +11,7 @@ from powergrid_jax.power_grid.rules.table import Table
 OBSERVATIONS = {"full": full.features, "paper": paper.features}
 
 
-@jax.jit(static_argnums=(0, 1))
+@inlined(static_argnums=(0, 1))
 def observe(name: str, rules: Rules, table: Table, seat: jax.Array) -> jax.Array:
     seat = seat.clip(0, rules.num_players - 1)
     return fenced(lambda *args: OBSERVATIONS[name](rules, *args).vector())(table, seat)

@@ -13,6 +13,7 @@ import numpy as np
 
 from powergrid_jax._xla.fences import fence, fenced
 from powergrid_jax._xla.packed import Bits, Int, as_int, total, union, when
+from powergrid_jax._xla.states import inlined
 from powergrid_jax.power_grid.observations.trust import trust_as_seat
 from powergrid_jax.power_grid.rules import auction, building, bureaucracy, fuel, scoring, turns
 from powergrid_jax.power_grid.rules import pile as piles
@@ -32,7 +33,7 @@ _MEMORY = sorted({name for special in SPECIAL_RULES.values() for name in special
 _PLACES = range(MAX_PLAYERS)
 
 
-@jax.jit(static_argnums=0)
+@inlined(static_argnums=0)
 def observe_parts(rules: Rules, table: Table, seat: jax.Array) -> dict[str, jax.Array]:
     def stack(table: Table, seat: jax.Array) -> dict[str, jax.Array]:
         return {

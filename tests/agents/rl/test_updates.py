@@ -18,8 +18,10 @@ from powergrid_jax._xla.loops import gpu_forms
 from tests.games import Nim
 
 BY_OPTAX = {
-    "muon": optax.contrib.muon(0.01, beta=0.9, consistent_rms=0.2),
-    "adam": optax.adam(0.01, eps=1e-5),
+    "muon": lambda decay: optax.contrib.muon(
+        0.01, beta=0.9, consistent_rms=0.2, weight_decay=decay, adam_weight_decay=decay
+    ),
+    "adam": lambda decay: optax.adamw(0.01, eps=1e-5, weight_decay=decay),
 }
 
 
@@ -28,12 +30,12 @@ def normal(seed, *shapes):
     return [jnp.asarray(random.standard_normal(shape, np.float32)) for shape in shapes]
 
 
-@pytest.mark.parametrize("name", BY_OPTAX)
-def test_the_optimisers_take_the_steps_of_optax(name):
+@pytest.mark.parametrize(("name", "decay"), [("muon", 0), ("muon", 0.5), ("adam", 0.5)])
+def test_the_optimisers_take_the_steps_of_optax(name, decay):
     shapes = (70, 60), (60,), (3, 7), (7, 7), (7, 1), (2, 3, 4), ()
-    theirs = optax.chain(optax.clip_by_global_norm(0.5), BY_OPTAX[name])
+    theirs = optax.chain(optax.clip_by_global_norm(0.5), BY_OPTAX[name](decay))
     found = []
-    for optimizer in (getattr(optimizers, name)(0.01), theirs):
+    for optimizer in (getattr(optimizers, name)(0.01, weight_decay=decay), theirs):
         params, update = normal(0, *shapes), jax.jit(optimizer.update)
         state = optimizer.init(params)
         for seed, scale in enumerate([1, 1e-3, 1], start=1):  # the second is not clipped
