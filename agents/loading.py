@@ -24,7 +24,7 @@ from .core.spec import BuiltIn, GameSpec, Option
 from .games import check_not_anothers_agent, check_same_game, spec_for
 from .search.mcts import mcts
 from .search.osla import osla
-from .search.rollout import BUDGET, HORIZON, rollout_search
+from .search.rollout import BUDGET, HORIZON, TEMPERATURE, rollout_search
 
 AgentLike: TypeAlias = str | os.PathLike[str] | Callable[..., Any]
 
@@ -41,6 +41,7 @@ def _search(
     policy: Any = "champion",
     budget: int = BUDGET,
     horizon: int = HORIZON,
+    temperature: float = TEMPERATURE,
     simulations: Any = "",
     network: Any = "",
     observe: Any = "",
@@ -53,9 +54,11 @@ def _search(
             "seats remember"
         )
     if simulations == "":
-        return rollout_search(spec, agent, budget, horizon)
-    if (budget, horizon) != (BUDGET, HORIZON):
-        raise ValueError("simulations selects the tree search, which takes no budget or horizon")
+        return rollout_search(spec, agent, budget, horizon, temperature)
+    if (budget, horizon, temperature) != (BUDGET, HORIZON, TEMPERATURE):
+        raise ValueError(
+            "simulations selects the tree search, which takes no budget, horizon or temperature"
+        )
     from .search.guided import guided_search  # late, since it needs Mctx
 
     options = names.read_options("search", f"simulations={simulations}", {"simulations": 0})

@@ -17,6 +17,7 @@ AnySpec = GameSpec | type[GameSpec]
 
 _FIRST_SIMULATIONS = 32  # of the tree search, which `search` was in version 1 of the names
 _LAST_TO_PEEK = 3  # the last version in which `mcts` saw what is hidden by default
+_LAST_WITH_GREEDY_RIVALS = 5  # in the playouts of `search`
 
 
 def keep_agents(spec: AnySpec, folder: Path, agents: Sequence[str]) -> None:
@@ -46,6 +47,8 @@ def kept_agent(
         options["policy"] = champion
     if version == 1:
         options["simulations"] = options["simulations"] or _FIRST_SIMULATIONS
+    if version <= _LAST_WITH_GREEDY_RIVALS and not options["simulations"]:
+        options["temperature"] = 0.0
     return _written(name, options)
 
 

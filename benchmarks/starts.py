@@ -21,7 +21,7 @@ from powergrid_jax.agents.run_setup import RunSetup
 from powergrid_jax.agents.runs.update import Update
 from powergrid_jax.agents.search.mcts import MOVES_PER_TEST, Mcts
 from powergrid_jax.agents.search.playouts import TICKS_PER_TEST, Playouts
-from powergrid_jax.agents.search.rollout import HORIZON, PLAYOUTS_ON_A_GPU
+from powergrid_jax.agents.search.rollout import HORIZON, PLAYOUTS_ON_A_GPU, TEMPERATURE
 from tqdm import tqdm
 
 import powergrid_jax as pg
@@ -78,10 +78,11 @@ def search() -> Starts:
 
 def playouts() -> Starts:
     """With a share of what a block of them needs once."""
-    spec, (_, states, wanted) = PowerGrid(pg.make()), _batch(PLAYOUTS_ON_A_GPU)
+    spec, (keys, states, wanted) = PowerGrid(pg.make()), _batch(PLAYOUTS_ON_A_GPU)
     with gpu_forms(True):
-        play = Playouts(spec, policy_agent(read_policy("champion", spec), spec), HORIZON).returns
-        starts = h100.count(play, states, np.zeros(PLAYOUTS_ON_A_GPU, np.int32), wanted)
+        policy = policy_agent(read_policy("champion", spec), spec)
+        play = Playouts(spec, policy, HORIZON, TEMPERATURE).returns
+        starts = h100.count(play, keys, states, np.zeros(PLAYOUTS_ON_A_GPU, np.int32), wanted)
     return starts.per(TICKS_PER_TEST)
 
 

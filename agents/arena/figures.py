@@ -23,6 +23,7 @@ FORMATS = ("svg", "pdf", "png")
 FONT_SIZE = 9  # points, which a page shows as 12 px
 _MARKERS = "osD^vP"  # so that lines differ in print without colour too
 _LONGEST_LABEL = 32
+_ACROSS = 3  # panels
 _STYLE: Any = {
     "text.parse_math": False,  # users' names stay text
     "font.size": FONT_SIZE,
@@ -45,6 +46,7 @@ class Band(NamedTuple):
     middle: Sequence[float]
     low: Sequence[float]
     high: Sequence[float]
+    is_level: bool = False  # for comparison, so it is dashed
 
 
 @contextlib.contextmanager
@@ -61,6 +63,14 @@ def new_figure(title: str, width: float, height: float) -> Figure:
     if lines:
         figure.suptitle("\n".join(lines), x=0.01, ha="left", fontsize=11, fontweight="bold")
     return figure
+
+
+def panels(title: str, count: int) -> tuple[Figure, list[Axes]]:
+    """A figure with so many panels, in rows."""
+    across = min(count, _ACROSS)
+    down = -(-count // across)
+    figure = new_figure(title, 0.7 + 3.5 * across, 0.3 + 2.7 * down)
+    return figure, [figure.add_subplot(down, across, place + 1) for place in range(count)]
 
 
 def rendered(figure: Figure, kind: str) -> bytes:
@@ -87,10 +97,10 @@ def draw_bands(axes: Axes, bands: Mapping[str, Band], order: Sequence[str]) -> d
     """Learning curves. A name's look follows from its place in `order`. Returns their lines."""
     looks = dict(zip(order, zip(itertools.cycle(COLOURS), itertools.cycle(_MARKERS)), strict=False))
     lines = {}
-    for name, (x, middle, low, high) in bands.items():
+    for name, (x, middle, low, high, is_level) in bands.items():
         colour, marker = looks[name]
         few: Any = {"marker": marker, "markersize": 4, "clip_on": False} if len(x) < 30 else {}
-        (lines[name],) = axes.plot(x, middle, color=colour, **few)
+        (lines[name],) = axes.plot(x, middle, color=colour, **({"ls": "--"} if is_level else few))
         if len(x) == 1:
             axes.vlines(x, low, high, color=colour)
         else:

@@ -16,7 +16,7 @@ from .policy import POLICY_FILE
 from .spec import Option
 
 # Folders record it. Raise it when a built-in name, such as `champion`, goes to another player.
-NAMES_VERSION = 5
+NAMES_VERSION = 6
 
 
 class Kind(enum.Enum):

@@ -24,7 +24,6 @@ _TITLES = {
     "moves": "Moves",
     "seconds": "Seconds of training",
 }
-_ACROSS = 3  # panels
 
 
 def plot(
@@ -55,7 +54,7 @@ def plot(
     x, *wanted = (Entry(name).choice("metric", columns) for name in (x, *wanted))
 
     with figures.styled():
-        figure, grid = _panels("", len(wanted))
+        figure, grid = figures.panels("", len(wanted))
         lines: dict[str, Any] = {}
         for axes, metric in zip(grid, wanted, strict=True):
             bands = {name: band for name, own in rows.items() if (band := _band(own, x, metric))}
@@ -87,7 +86,7 @@ def learning_curve(rows: Iterable[Row], title: str, par: float, returns: bool = 
 
     with figures.styled():
         spread = f" (mean and range of {seeds} seeds)" * (seeds > 1)
-        figure, (wins, *grid) = _panels(title + spread, 1 + len(others))
+        figure, (wins, *grid) = figures.panels(title + spread, 1 + len(others))
         rated = [row | {"rates": rates} for row, rates in zip(rows, by_rival, strict=True)]
         bands = {
             f"against {r}": _band(list(map(flat, rated)), "steps", f"rates/{r}") for r in rivals
@@ -110,13 +109,6 @@ def learning_curve(rows: Iterable[Row], title: str, par: float, returns: bool = 
 
 def _in_training(row: Row) -> dict[str, float]:
     return {rival: result["wins"] / result["games"] for rival, result in row["results"].items()}
-
-
-def _panels(title: str, count: int) -> tuple[Figure, list[Any]]:
-    across = min(count, _ACROSS)
-    down = -(-count // across)
-    figure = figures.new_figure(title, 0.7 + 3.6 * across, 0.4 + 2.6 * down)
-    return figure, [figure.add_subplot(down, across, place + 1) for place in range(count)]
 
 
 def _rows_of(runs: Any) -> list[Row]:

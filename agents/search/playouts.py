@@ -34,7 +34,12 @@ class _Games(NamedTuple):
 
 
 class Playouts:
-    """A tick is one pass of the network, which sees only the mover's view, and its likeliest move.
+    """A tick is one pass of the network, which sees only the mover's view, and a move.
+
+    The seat that made the first move plays the policy's likeliest moves. Its rivals are sampled at
+    the `temperature`, since real ones do not play just what the policy would. Each keeps the same
+    Gumbel noise for an action throughout. So it has habits, such as bidding high, and these are the
+    same whichever first move is tried with that key.
 
     A playout is worth the return that the policy was trained for: the rewards on the way, plus its
     value with the shaping added back. That is exact once the game has terminated. Otherwise it is
@@ -42,17 +47,23 @@ class Playouts:
     every kind of network has learned its values, and a mean has less noise than the last alone.
     """
 
-    def __init__(self, spec: GameSpec, policy: "PolicyAgent", horizon: int) -> None:
+    def __init__(
+        self, spec: GameSpec, policy: "PolicyAgent", horizon: int, temperature: float
+    ) -> None:
+        self._temperature = temperature
         self._wrapper, self._policy, self._values = spec.wrapper, policy, Values(spec, policy)
         self.horizon = horizon if self._values.are_learned else max(horizon, _TO_THE_END)
 
-    def returns(self, states: AnyState, actions: jax.Array, wanted: jax.Array) -> jax.Array:
+    def returns(
+        self, keys: jax.Array, states: AnyState, actions: jax.Array, wanted: jax.Array
+    ) -> jax.Array:
         """float32[B], for a batch of states and the action to begin with in each."""
         seats = jax.vmap(self._wrapper.status)(states).mover
         zeros = jnp.zeros(len(actions), jnp.float32)
+        noise = jax.vmap(self._noise)(keys, seats)
 
         def tick(games: _Games) -> _Games:
-            return self._tick(games, seats, actions)
+            return self._tick(games, seats, actions, noise)
 
         def some_ticks(games: _Games) -> _Games:
             return repeat(TICKS_PER_TEST, tick, games, len(actions))
@@ -62,14 +73,25 @@ class Playouts:
         end = lax.while_loop(lambda g: ~g.done.all(), some_ticks if on_gpu() else tick, start)
         return end.total / end.estimates.clip(min=1)
 
-    def _tick(self, games: _Games, seats: jax.Array, first_actions: jax.Array) -> _Games:
+    def _noise(self, key: jax.Array, seat: jax.Array) -> jax.Array:
+        """float32[seats, actions]: what is added to the logits in one playout."""
+        seats, actions = self._wrapper.num_players, self._wrapper.num_actions
+        gumbel = jax.random.gumbel(key, (seats, actions), jnp.float32)
+        return jnp.where((jnp.arange(seats) == seat)[:, None], 0, self._temperature * gumbel)
+
+    def _tick(
+        self, games: _Games, seats: jax.Array, first_actions: jax.Array, noise: jax.Array
+    ) -> _Games:
         states, network = games.states, self._policy.network
         status = jax.vmap(self._wrapper.status)(states)
         ends = ~games.done & (status.finished | (games.tick == self.horizon))
         observers = jnp.where(ends, seats, status.mover)
         observation, choices = jax.vmap(network.observe)(states, observers)
         logits, values, *_ = network.run(self._policy.params, observation)
-        likeliest = jnp.take_along_axis(choices, logits.argmax(axis=1)[:, None], axis=1)[:, 0]
+        logits += jax.vmap(lambda own, mover, actions: own[mover, actions])(
+            noise, observers, choices
+        )
+        chosen = jnp.take_along_axis(choices, logits.argmax(axis=1)[:, None], axis=1)[:, 0]
 
         done = games.done | ends
         decides = ~done & (status.mover == seats)
@@ -77,7 +99,7 @@ class Playouts:
         counts = decides & (2 * games.tick >= self.horizon) & self._values.are_learned
         alone = ends & (status.terminated | (games.estimates == 0))
 
-        actions = jnp.where(done, WAIT, jnp.where(games.tick == 0, first_actions, likeliest))
+        actions = jnp.where(done, WAIT, jnp.where(games.tick == 0, first_actions, chosen))
         states, paid = with_forced_moves(self._wrapper, states, actions)
         rewards = jnp.take_along_axis(paid, seats[:, None], axis=1)[:, 0]
         return _Games(

@@ -1,8 +1,9 @@
 """Rollout search (Tesauro and Galperin, 1996): try a policy's likeliest moves by playing them out.
 
-All moves are played in the same worlds, each a fresh draw of what the mover cannot see, so that
-their differences have little noise. Most moves are soon seen to be no better than the policy's
-own. Only the others go on to further rounds, each of which doubles the number of worlds.
+All moves are played in the same worlds, so that their differences have little noise. A world is a
+fresh draw of what the mover cannot see, and of how its rivals play. Most moves are soon seen to be
+no better than the policy's own. Only the others go on to further rounds, each of which doubles the
+number of worlds.
 """
 
 import math
@@ -28,6 +29,7 @@ if TYPE_CHECKING:  # flax takes a second or two, and the scripts do without it
 
 BUDGET, MAX_BUDGET = 32, 4096  # playouts for one decision
 HORIZON, MAX_HORIZON = 96, 10_000  # decisions in a playout, by all seats together
+TEMPERATURE, MAX_TEMPERATURE = 1.0, 100  # of the rivals' moves in a playout
 PLAYOUTS_AT_ONCE, PLAYOUTS_ON_A_GPU = 256, 16_384
 _MOST_RETURNS = 1 << 21  # that are kept at once, for all games
 # For each nat by which the policy prefers its own move, another must gain this much, and this many
@@ -61,7 +63,12 @@ class RolloutSearch:
     """Its methods take a batch. What they find for a game does not depend on the others."""
 
     def __init__(
-        self, spec: GameSpec, policy: "PolicyAgent", budget: int = BUDGET, horizon: int = HORIZON
+        self,
+        spec: GameSpec,
+        policy: "PolicyAgent",
+        budget: int = BUDGET,
+        horizon: int = HORIZON,
+        temperature: float = TEMPERATURE,
     ) -> None:
         if not 2 <= budget <= MAX_BUDGET:
             raise ValueError(
@@ -71,8 +78,12 @@ class RolloutSearch:
             raise ValueError(
                 f"the horizon of search is from 1 to {MAX_HORIZON:,} decisions, not {horizon:,}"
             )
+        if not 0 <= temperature <= MAX_TEMPERATURE:
+            raise ValueError(
+                f"the temperature of search is from 0 to {MAX_TEMPERATURE}, not {temperature}"
+            )
         self._wrapper, self._policy, self._budget = spec.wrapper, policy, budget
-        self._playouts = Playouts(spec, policy, horizon)
+        self._playouts = Playouts(spec, policy, horizon, temperature)
         # The first round takes an eighth of the budget, with four times as many moves as worlds.
         self.width = min(max(2, math.isqrt(budget // 2)), spec.wrapper.num_actions)
         self._first_worlds = max(1, budget // 8 // self.width)
@@ -128,7 +139,8 @@ class RolloutSearch:
             own_keys = jax.vmap(jax.random.fold_in)(keys[where[0]], worlds)
             own_states = jax.tree.map(lambda leaf: leaf[where[0]], states)
             drawn = jax.vmap(self._wrapper.resample_hidden)(own_keys, own_states)
-            return self._playouts.returns(drawn, actions[where], wanted)
+            noise_keys = jax.vmap(jax.random.fold_in, in_axes=(0, None))(own_keys, 1)
+            return self._playouts.returns(noise_keys, drawn, actions[where], wanted)
 
         first_round = shape[0] * shape[1] * self._first_worlds
         block = min(first_round, PLAYOUTS_ON_A_GPU if on_gpu() else PLAYOUTS_AT_ONCE)
@@ -168,8 +180,14 @@ class RolloutSearch:
         return jax.tree.map(lambda new, old: jnp.where(race.due > 0, new, old), judged, race)
 
 
-def rollout_search(spec: GameSpec, policy: "PolicyAgent", budget: int, horizon: int) -> Searcher:
-    search = RolloutSearch(spec, policy, budget, horizon)
+def rollout_search(
+    spec: GameSpec,
+    policy: "PolicyAgent",
+    budget: int,
+    horizon: int,
+    temperature: float = TEMPERATURE,
+) -> Searcher:
+    search = RolloutSearch(spec, policy, budget, horizon, temperature)
     returns = search.width * budget // 2
     games = min(1024, _MOST_RETURNS // returns)
     return Searcher(spec.wrapper, search.actions, games, 32 * returns, Traits(away=policy.away))

@@ -62,6 +62,8 @@ def _parser() -> argparse.ArgumentParser:
     own.add_argument("agents", nargs="+", metavar="AGENT", help=about)
     about = "how many each one learned from, counting those of all seats"
     own.add_argument("--moves", type=cli.whole_number, default=0, metavar="N", help=about)
+    about = "how long each one trained, on all its cores together"
+    own.add_argument("--core-minutes", type=cli.whole_number, default=0, metavar="N", help=about)
     own.add_argument("--name", help="of the method (default: the first agent's)")
     own.add_argument("--out", type=as_path, metavar="FILE", help="a new result file")
 
@@ -118,7 +120,8 @@ def _run(options: argparse.Namespace) -> int:
 def _score(options: argparse.Namespace) -> int:
     if options.out:
         cli.check_new_file(options.out)
-    result = running.score(options.task, options.agents, moves=options.moves, name=options.name)
+    given = {name: getattr(options, name) for name in ("moves", "core_minutes", "name")}
+    result = running.score(options.task, options.agents, **given)
     for agent, score in zip(options.agents, result.scores, strict=True):
         cli.say(f"{agent}: {score}")
     if options.out:

@@ -19,11 +19,13 @@ from .scores import with_interval
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from ..arena.figures import Band
+
 Results: TypeAlias = Mapping[str, Any] | Sequence[Any]  # each a Result, or the path of one
 Named = list[tuple[str, Result]]
 
 _TABLES = {".txt": "text", ".md": "markdown", ".tex": "latex", ".csv": "csv"}
-_ACROSS = 3  # panels
+_FURTHEST = 3  # times the longest curve; a point beyond that would squeeze the curves
 
 
 def table(results: Results, form: str = "text") -> str:
@@ -57,13 +59,12 @@ def plot(
         task: {_marked(name, own): own for name, own in named}
         for task, named in _by_task(results).items()
     }
-    across, lines = min(len(by_task), _ACROSS), dict[str, Any]()
-    down, order = -(-len(by_task) // across), [name for own in by_task.values() for name in own]
+    order, lines = [name for own in by_task.values() for name in own], dict[str, Any]()
     with figures.styled():
-        figure = figures.new_figure("", 0.7 + 3.4 * across, 0.2 + 2.8 * down)
-        for place, (task, named) in enumerate(by_task.items(), start=1):
-            axes = figure.add_subplot(down, across, place)
-            bands = {name: figures.Band(*own.curve.values()) for name, own in named.items()}
+        figure, grid = figures.panels("", len(by_task))
+        for axes, (task, named) in zip(grid, by_task.items(), strict=True):
+            longest = max((r.budget for r in named.values() if len(r.scored_at) > 1), default=0)
+            bands = {name: _band(own, longest) for name, own in named.items()}
             lines |= figures.draw_bands(axes, bands, list(dict.fromkeys(order)))
             axes.set(title=task, xlabel="Moves", ylabel="Score (mean win rate)")
             figures.in_percent(axes.yaxis)
@@ -113,6 +114,16 @@ def _by_task(results: Results) -> dict[str, Named]:
 def _marked(name: str, result: Result) -> str:
     """A curve must not hide what the table's notes say."""
     return f"{name} ({result.marks[0]})" if result.marks else name
+
+
+def _band(result: Result, longest: int) -> "Band":
+    """A single score that has no place beside the `longest` curve is drawn as a level."""
+    from ..arena.figures import Band
+
+    moves, *scores = result.curve.values()
+    if len(moves) == 1 and longest and not 0 < moves[0] <= _FURTHEST * longest:
+        return Band([0, longest], *(own * 2 for own in scores), is_level=True)
+    return Band(moves, *scores)
 
 
 def _core_minutes(result: Result) -> float | None:

@@ -1,5 +1,6 @@
 """What a run on a task may do, and what it is marked for."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,6 +8,7 @@ from powergrid_jax._io.entries import joined
 
 from ..core.network import is_users
 from ..flags import table_flags
+from ..games import spec_for
 from ..rl.config import Config
 from .tasks import Task
 
@@ -44,11 +46,15 @@ def _is_raw(name: str, value: Any) -> bool:
 
 def marks(task: Task, config: Config) -> list[str]:
     """A phrase for each way in which the run had more than self-play from random weights."""
+    spec, rivals = spec_for(task.env), set(task.rivals)
+    if spec.champion() in map(spec.other_champion, rivals & spec.other_champions.keys()):
+        rivals.add("champion")
 
     def named(agent: str) -> str:
-        name = agent.partition(":")[0]
-        is_rival = name in task.rivals or name in ("champion", "search")  # which run a rival
-        return f"{agent} (a rival)" if is_rival else agent
+        name, _, options = agent.partition(":")
+        if name == "search":
+            name = found[1] if (found := re.search(r"policy=([^,]*)", options)) else "champion"
+        return f"{agent} (a rival)" if name in rivals else agent
 
     helpers = {
         "started from": [config.init_from],

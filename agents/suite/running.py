@@ -106,24 +106,27 @@ def score(
     agents: Sequence[AgentLike],
     *,
     moves: int = 0,
+    core_minutes: int = 0,
     name: str | None = None,
     progress: bool = True,
 ) -> Result:
     """Scores agents that were trained elsewhere, one for each seed, to stand beside the baselines.
 
-    `moves` is how many each one learned from, counting those of all seats.
+    `moves` is how many each one learned from, counting those of all seats, and `core_minutes` is
+    how long that took.
     """
     task = tasks.task(task)
     if not isinstance(agents, list | tuple) or not 1 <= len(agents) <= MAX_SEEDS:
         raise ValueError(f"the agents must be a list of 1 to {MAX_SEEDS}, one for each seed")
     moves = cli.checked_count("moves", moves, 0, 10**15)
+    core_seconds = 60 * cli.checked_count("core_minutes", core_minutes, 0, 10**12)
     result = _new_result(task, name or player_name(label(agents[0])), moves)
     result.marks = ["not trained by the suite"]
     for agent in agents:  # so that a mistake in the last shows at once
         task.seat(agent)
     for number, agent in enumerate(agents):
         point = Point.of(moves, task.score(agent, progress=progress))
-        result.seeds.append(Seed(seed=number, curve=[point]))
+        result.seeds.append(Seed(seed=number, curve=[point], core_seconds=core_seconds))
     return result
 
 

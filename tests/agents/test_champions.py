@@ -22,6 +22,8 @@ GAMES = {
     "usa": FOLDER / "ticket-to-ride-usa.json",
 }
 CASES = [
+    "power_grid/champions/v4 paper",
+    "power_grid/champions/v4 korea",
     "power_grid/champions/v3 paper",
     "power_grid/champions/v3 korea",
     "power_grid/champions/v2 paper",

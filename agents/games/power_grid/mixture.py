@@ -1,7 +1,7 @@
 """The games on which the champion learns all rules, numbers of players and table options.
 
-Each costs a compile of its own, so one game varies several things at once. The boards brazil,
-france and italy are left out, to measure the network on maps that it never saw.
+Games with other rules or shapes cost a compile each, so one game varies several things at once. The
+boards brazil, france and italy are left out, to measure the network on maps that it never saw.
 """
 
 import itertools

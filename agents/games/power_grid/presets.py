@@ -43,7 +43,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "games": mixture,
         "network": "general",
         "hidden": (256, 256),
-        "total_steps": 1_000_000_000,
+        "total_steps": 600_000_000,
         "num_envs": 47 * 128,  # for each share of the mixture
         "rollout_length": 256,
         "keep": 0.375,

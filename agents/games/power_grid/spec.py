@@ -41,13 +41,14 @@ class PowerGrid(GameSpec):
         "expert": BuiltIn("the strongest script; weights names a tuned file", scripted.expert),
     }
     other_champions: ClassVar = {
-        "champion-v3": "today's champion, under a name that later releases keep for it",
-        "champion-v2": "the network that it started from",
+        "champion-v4": "today's champion, under a name that later releases keep for it",
+        "champion-v3": "an earlier one, which the suite has as a rival",
+        "champion-v2": "the network that champion-v3 started from",
         "champion-paper": "an earlier, quicker network, trained on paper",
         "champion-classic": "another, trained on classic",
         "champion-v1": "whichever of those two suits the rules",
     }
-    former_champions: ClassVar = {n: f"champion-v{min(n, 3)}" for n in range(1, 5)}
+    former_champions: ClassVar = {n: f"champion-v{min(n, 3)}" for n in range(1, 6)}
     networks = ("general", "scoring", "flat")
     options = tuple(inspect.signature(pg.make).parameters)
     presets = PRESETS
@@ -106,7 +107,7 @@ class PowerGrid(GameSpec):
         return Scoring(self.wrapper, architecture)
 
     def champion(self) -> Path:
-        return self.other_champion("champion-v3")
+        return self.other_champion("champion-v4")
 
     def other_champion(self, name: str) -> Path:
         by_rules = "paper" if self.game.settings["rules"] == "paper" else "classic"

@@ -43,7 +43,7 @@ class TicketToRide(GameSpec):
         "champion-v2": "today's champion, under a name that later releases keep for it",
         "champion-v1": "an earlier one, which is weaker on usa",
     }
-    former_champions: ClassVar = dict.fromkeys(range(1, 5), "champion-v1")
+    former_champions: ClassVar = dict.fromkeys(range(1, 5), "champion-v1") | {5: "champion-v2"}
     networks = ("flat", "scoring")
     options = ("rules", "board", "num_players", "revision", "observation", "reward", *_RULES)
     presets = PRESETS

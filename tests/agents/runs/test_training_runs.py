@@ -136,8 +136,10 @@ def test_a_run_keeps_its_own_copy_of_its_opponents(old_run, tmp_path):
         (PowerGrid, 1, "search:simulations=4", "search:policy=champion-v1,simulations=4"),
         (PowerGrid, 1, "expert", "expert"),
         (PowerGrid, 2, "champion", "champion-v2"),
-        (PowerGrid, 2, "search:budget=8", "search:policy=champion-v2,budget=8"),
-        (PowerGrid, 2, "search:policy=champion-v1", "search:policy=champion-v1"),
+        (PowerGrid, 2, "search:budget=8", "search:policy=champion-v2,budget=8,temperature=0"),
+        (PowerGrid, 2, "search:policy=champion-v1", "search:policy=champion-v1,temperature=0"),
+        (PowerGrid, 5, "search", "search:policy=champion-v3,temperature=0"),
+        (PowerGrid, 5, "champion", "champion-v3"),
         (TicketToRide, 2, "champion", "champion-v1"),
         (PowerGrid, 3, "champion", "champion-v3"),
         (PowerGrid, 3, "mcts", "mcts:peek=true"),
@@ -153,9 +155,10 @@ def test_an_old_folder_keeps_the_players_that_its_names_meant(spec, version, nam
     assert kept(NAMES_VERSION) == snapshots._read(spec, name)
 
 
-def test_every_earlier_version_of_the_names_has_its_champion():
-    assert list(PowerGrid.former_champions) == list(range(1, NAMES_VERSION))
-    assert set(PowerGrid.former_champions.values()) <= set(PowerGrid.other_champions)
+@pytest.mark.parametrize("spec", [PowerGrid, TicketToRide])
+def test_every_earlier_version_of_the_names_has_its_champion(spec):
+    assert list(spec.former_champions) == list(range(1, NAMES_VERSION))
+    assert set(spec.former_champions.values()) <= set(spec.other_champions)
 
 
 def test_a_kept_agent_is_found_in_a_folder_named_after_its_settings(tmp_path):
@@ -214,7 +217,7 @@ def test_weights_that_are_not_in_c_order_are_saved_rightly(tmp_path):
         ("--scheme ensemble", "needs --opponents"),
         ("--scheme generations --opponents expert", "takes no --opponents"),
         ("--init-from champion --network scoring", "has --network general, which cannot change"),
-        ("--init-from champion --hidden 128 128", "has --hidden (192, 128), which cannot change"),
+        ("--init-from champion --hidden 128 128", "has --hidden (256, 256), which cannot change"),
         ("--scheme knockout", "valid choices: self, fixed, ensemble, generations, league"),
         ("--also-players 7", "7"),
         ("--observation paper", "needs --network flat"),

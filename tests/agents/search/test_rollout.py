@@ -87,7 +87,7 @@ def test_it_finds_what_beats_its_policy_and_searches_only_where_it_is_to_move():
     takes_one = policy(spec, lambda _: (jnp.array([1, 0, -1]), jnp.zeros(())))
     stones = np.arange(1, 12)
     states = jax.vmap(lambda n: spec.wrapper.step(Nim().at(n + 1, 1), 0))(stones)
-    act = jax.vmap(rollout_search(spec, takes_one, 32, 96))
+    act = jax.vmap(rollout_search(spec, takes_one, 32, 96, 0))
     # Whoever leaves an even number wins, if both go on taking one.
     assert act(keys(11), states, stones > 0).tolist() == (1 - stones % 2).tolist()
     assert act(keys(11), states, stones == 4).tolist() == (stones == 4).tolist()
@@ -109,9 +109,42 @@ def test_it_sees_no_hidden_card_and_nor_do_the_rivals_that_it_plays_out():
         GameSpec(Cards(pay)),
         np.array([[own, other] for own in range(3) for other in range(3)]),
     )
-    act = jax.vmap(rollout_search(spec, policy(spec, think), 512, 8), in_axes=(None, 0))
+    act = jax.vmap(rollout_search(spec, policy(spec, think), 512, 8, 0), in_axes=(None, 0))
     actions = act(jax.random.key(0), jax.vmap(spec.game.holding)(deals))
     assert actions.reshape(3, 3).tolist() == [[0, 0, 0], [2, 2, 2], [2, 2, 2]]
+
+
+def test_rivals_are_sampled_and_keep_their_habits_while_the_searcher_plays_its_best():
+    def pay(state, action):
+        """The digits of the return are the actions after the first: rival, own, rival."""
+        return jnp.array([0, 1, 10, 100])[state.moves] * action, state.moves == 3
+
+    spec, odds = GameSpec(Cards(pay)), np.array([0.6, 0.3, 0.1])
+    playouts = Playouts(spec, policy(spec, lambda _: (jnp.log(odds), jnp.zeros(()))), 8, 0.5)
+    states, play = jax.vmap(spec.game.init)(keys(2000)), jax.jit(playouts.returns)
+    found, after_another = (
+        np.int32(play(keys(2000, 1), states, np.full(2000, first), np.ones(2000, bool)))
+        for first in (0, 1)
+    )
+    np.testing.assert_array_equal(found, after_another)
+    shares = [np.mean(found == digits) for digits in (0, 101, 202)]
+    assert sum(shares) == pytest.approx(1)
+    np.testing.assert_allclose(shares, odds**2 / (odds**2).sum(), atol=0.03)
+
+
+def test_it_does_not_count_on_a_rivals_likeliest_move():
+    def pay(state, action):
+        """Seat 0 folds, or dares. A dare wins a little if the rival folds, and else loses much."""
+        answer = jnp.where(action == 0, 1, -9)
+        return jnp.where(state.moves == 0, 0, answer), (state.moves > 0) | (action == 0)
+
+    spec = GameSpec(Cards(pay))
+    timid, state = (
+        policy(spec, lambda _: (jnp.array([1, 0, 0]), jnp.zeros(()))),
+        spec.game.init(keys(1)[0]),
+    )
+    by_temperature = [rollout_search(spec, timid, 512, 8, t)(keys(1)[0], state) for t in (0, 1)]
+    assert [bool(action) for action in by_temperature] == [True, False]
 
 
 class Shaped(GameSpec):
@@ -142,9 +175,9 @@ def test_a_playout_is_worth_the_return_that_the_policy_learned(horizon, trained,
         observes_own_seat = seen["cards"][0] >= 0
         return jnp.array([1, 0, 0]), jnp.where(observes_own_seat, 10, -7) * seen["moves"]
 
-    playouts = Playouts(spec, policy(spec, think, **trained), horizon)
+    playouts = Playouts(spec, policy(spec, think, **trained), horizon, 0)
     states = jax.vmap(spec.game.holding)(np.zeros((1, 2), np.int32))
-    found = jax.jit(playouts.returns)(states, np.array([2]), np.array([True]))
+    found = jax.jit(playouts.returns)(keys(1), states, np.array([2]), np.array([True]))
     assert found.tolist() == pytest.approx([expected])
 
 
@@ -244,6 +277,8 @@ def test_a_policy_file_keeps_what_its_values_mean(tmp_path):
     [
         ("budget=1", "from 2 to 4,096 playouts, not 1"),
         ("horizon=0", "from 1 to 10,000 decisions, not 0"),
+        ("temperature=-1", "from 0 to 100, not -1"),
+        ("temperature=nan", "from 0 to 100, not nan"),
         ("simulations=0", "1 to 1,024 simulations, not 0"),
         ("simulations=many", "simulations of search is a whole number"),
         ("simulations=8,budget=8", "the tree search, which takes no budget"),
@@ -258,7 +293,10 @@ def test_bad_options_get_a_message(options, message):
 def test_it_teaches_a_policy_what_beats_that_policy():
     game = GameSpec(Nim())
     takes_one = policy(game, lambda _: (jnp.array([1, 0, -1]), jnp.zeros(())))
-    teacher, quick = rollout_search(game, takes_one, 32, 16), {"evaluations": 0, "progress": False}
+    teacher, quick = (
+        rollout_search(game, takes_one, 32, 16, 0),
+        {"evaluations": 0, "progress": False},
+    )
     run = agents.train(game.game, imitate=teacher, num_envs=64, total_steps=20_000, **quick)
     learned = [int(run.policy(jax.random.key(0), Nim().at(stones))) for stones in range(3, 9)]
     assert learned == [0, 1, 0, 1, 0, 1]

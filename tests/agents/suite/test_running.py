@@ -100,12 +100,27 @@ def test_a_run_that_breaks_a_tasks_rules_is_refused_and_leaves_nothing(
 
 
 def test_any_help_in_training_is_marked():
-    config = Config(opponents=["expert", "planner"], scheme="league", init_from="champion")
+    config = Config(opponents=["expert", "planner"], scheme="league", init_from="champion-v3")
     assert rules.marks(suite.task(PAPER), config) == [
-        "started from champion (a rival)",
+        "started from champion-v3 (a rival)",
         "trained with expert (a rival) and planner",
     ]
     assert rules.marks(suite.task(PAPER), Config()) == []
+
+
+@pytest.mark.parametrize(
+    ("task", "teacher", "is_rival"),
+    [
+        (PAPER, "champion", False),
+        (PAPER, "search:budget=8", False),
+        (PAPER, "search:policy=champion-v3,budget=8", True),
+        ("trains-2p-v1", "champion", True),
+        ("trains-2p-v1", "search", True),
+    ],
+)
+def test_a_rival_is_known_under_another_name(task, teacher, is_rival):
+    (mark,) = rules.marks(suite.task(task), Config(imitate=teacher))
+    assert mark.endswith("(a rival)") == is_rival
 
 
 def test_a_resume_imports_no_code_from_the_file(tmp_path):
@@ -136,12 +151,22 @@ def test_the_baselines_are_whole_and_the_scoreboard_is_made_of_them():
     assert all("ppo" in own for own in published.values())
     assert published[PAPER].keys() >= {"mmd", "pqn"}
     assert "recurrent-ppo" in published["wbc-5p-v1"]
+    champions = [own.pop("champion-v4") for own in published.values() if "champion-v4" in own]
+    assert champions[0].task == PAPER
+    assert all(own.marks and own.budget and own.seeds[0].core_seconds for own in champions)
     for result in (own for named in published.values() for own in named.values()):
         assert (len(result.finished), result.notes) == (5, [])
         assert result.command.startswith(f"powergrid suite run {result.task} --seeds 5")
         assert 0 < result.interval[0] < result.mean < result.interval[1] < 1
     page = (ROOT / "docs" / "suite.md").read_text(encoding="utf-8")
     assert suite.table(report.beside_baselines([]), "markdown") in page
+
+
+def test_an_agent_that_trained_far_longer_is_a_level_in_the_plot():
+    ppo, champion = (suite.baseline(PAPER, name) for name in ("ppo", "champion-v4"))
+    curve, level = suite.plot([ppo, champion]).axes[0].lines
+    assert list(curve.get_xdata()) == ppo.scored_at
+    assert level.get_xydata().tolist() == [[0, champion.mean], [ppo.budget, champion.mean]]
 
 
 def test_the_report_sets_a_result_beside_ppo_and_keeps_names_as_text(tmp_path, capsys):

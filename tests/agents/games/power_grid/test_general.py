@@ -76,8 +76,7 @@ def test_a_generated_map_can_be_played_with_any_of_its_regions(seed):
 
 def test_the_champion_learned_every_option_but_not_three_boards():
     metadata = agents.load("champion", pg.make()).metadata
-    mixed = [PowerGrid(env).settings | {"revision": 1} for env in dict.fromkeys(mixture()[0])]
-    assert metadata.settings == mixed
+    assert metadata.settings == [PowerGrid(env).settings for env in dict.fromkeys(mixture())]
     learned = {
         key: {str(game.get(key)) for game in metadata.settings} for key in metadata.settings[0]
     }
