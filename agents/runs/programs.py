@@ -46,7 +46,7 @@ class Program:
             return jax.core.eval_jaxpr(jaxpr, constants, *jax.tree.leaves(arguments))
 
         shardings = jax.tree.broadcast(self._options["out_shardings"], self.traced.out_info)
-        options = self._options | {"out_shardings": jax.tree.leaves(shardings)}
+        options: dict[str, Any] = self._options | {"out_shardings": jax.tree.leaves(shardings)}
         lists = map(jax.tree.leaves, self._arguments)
         return jax.jit(on_leaves, **options).lower(*lists, self._tables)
 

@@ -120,10 +120,10 @@ def _band(result: Result, longest: int) -> "Band":
     """A single score that has no place beside the `longest` curve is drawn as a level."""
     from ..arena.figures import Band
 
-    moves, *scores = result.curve.values()
+    moves, score, low, high = result.curve.values()
     if len(moves) == 1 and longest and not 0 < moves[0] <= _FURTHEST * longest:
-        return Band([0, longest], *(own * 2 for own in scores), is_level=True)
-    return Band(moves, *scores)
+        return Band([0, longest], score * 2, low * 2, high * 2, is_level=True)
+    return Band(moves, score, low, high)
 
 
 def _core_minutes(result: Result) -> float | None:
