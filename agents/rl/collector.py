@@ -22,8 +22,9 @@ from ..networks import make_network
 from ..networks.agent import PolicyAgent
 from .defaults import with_defaults
 from .games import Record, TrainingGame, one_for_each_seat
+from .in_progress import Games, Players
 from .networks import Network
-from .rollout import Games, Players, Rollout
+from .rollout import Rollout
 from .trajectory import Trajectory
 
 _OF_A_NETWORK = (*Layers._fields, "precision", "rival_values", "shaping", "margin", "gamma")
@@ -120,8 +121,8 @@ class Collector:
 
     def check(self, games: Games) -> None:
         """Outside `jit`: raises an opponent's illegal move or exception, which stops its game."""
-        self._rollout.raise_failure()
-        self._rollout.check_moves(jax.device_get(games))
+        self._rollout.mover.raise_failure()
+        self._rollout.mover.check_moves(jax.device_get(games))
 
 
 def _check_names(what: str, settings: dict[str, Any], valid: Sequence[str]) -> None:

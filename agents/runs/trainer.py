@@ -22,10 +22,11 @@ from ..networks.agent import PolicyAgent
 from ..rl.algorithm import DEVICES
 from ..rl.config import Config, Hyperparameters
 from ..rl.games import TrainingGame
+from ..rl.in_progress import Games, Players
 from ..rl.league import League, Scheme
 from ..rl.minibatches import lay_out
 from ..rl.networks import Network
-from ..rl.rollout import Games, Players, Rollout
+from ..rl.rollout import Rollout
 from ..rl.trajectory import Trajectory
 from .devices import check_memory, choose_devices
 from .learner import Learner
@@ -122,13 +123,13 @@ class Trainer:
     def raise_failure(self) -> None:
         """After an update: raises what a host agent raised in it, if anything."""
         for rollout in self._rollouts:
-            rollout.raise_failure()
+            rollout.mover.raise_failure()
 
     def check_moves(self, state: TrainState) -> None:
         """For a state on the host: raises an error if a game stands still at an illegal move."""
         for rollout, games in zip(self._rollouts, state.games, strict=True):
             for index in range(self.config.num_seeds):
-                rollout.check_moves(jax.tree.map(operator.itemgetter(index), games))
+                rollout.mover.check_moves(jax.tree.map(operator.itemgetter(index), games))
 
     def _check(self) -> None:
         first = self.games[0].network

@@ -1,14 +1,15 @@
 """What a run on a task may do, and what it is marked for."""
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
 from powergrid_jax._io.entries import joined
 
+from ..core.names import read_options
 from ..core.network import is_users
 from ..flags import table_flags
 from ..games import spec_for
+from ..loading import built_in
 from ..rl.config import Config
 from .tasks import Task
 
@@ -53,7 +54,7 @@ def marks(task: Task, config: Config) -> list[str]:
     def named(agent: str) -> str:
         name, _, options = agent.partition(":")
         if name == "search":
-            name = found[1] if (found := re.search(r"policy=([^,]*)", options)) else "champion"
+            name = str(read_options(name, options, built_in(spec)[name].options)["policy"])
         return f"{agent} (a rival)" if name in rivals else agent
 
     helpers = {

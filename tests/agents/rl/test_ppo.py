@@ -16,7 +16,7 @@ from agents.rl import minibatches
 from agents.rl.advantages import advantages, filled_values
 from agents.rl.config import Config
 from agents.rl.imitation import NO_CHOICE
-from agents.rl.rollout import Players
+from agents.rl.in_progress import Players
 from agents.rl.trajectory import rotate
 from agents.run_setup import RunSetup
 

@@ -114,6 +114,7 @@ def test_any_help_in_training_is_marked():
         (PAPER, "champion", False),
         (PAPER, "search:budget=8", False),
         (PAPER, "search:policy=champion-v3,budget=8", True),
+        (PAPER, "search:budget=8, policy = champion-v3", True),
         ("trains-2p-v1", "champion", True),
         ("trains-2p-v1", "search", True),
     ],
