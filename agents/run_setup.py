@@ -82,11 +82,10 @@ class RunSetup:
         """The spec of the first game."""
         return self._specs[0]
 
-    def trainer(self, devices: Sequence[Any] = ()) -> Trainer:
+    def trainer(self, devices: Sequence[Any] = (), progress: bool = False) -> Trainer:
         """Give `devices` only to compile for hardware that is not here."""
-        trainer = Trainer(
-            self.config, self._games, Learner(self._algorithm, self._optimizer), devices
-        )
+        learner = Learner(self._algorithm, self._optimizer)
+        trainer = Trainer(self.config, self._games, learner, devices, progress)
         if is_users(self.config.algorithm) or self._optimizer:
             Update(trainer)  # which names a mistake before anything compiles
         return trainer

@@ -67,14 +67,18 @@ def train(
         raise ValueError(f"`on_update` must be a function of one row, not {shown(on_update)}")
     own = {"network": network, "observe": observe, "reward": reward, "start": start}
     own |= {"algorithm": algorithm, "optimizer": optimizer, "record": record}
-    with prepare(env, opponents=opponents, out=out, **own, **settings) as loop:
+    with prepare(env, opponents=opponents, out=out, progress=progress, **own, **settings) as loop:
         loop.compile(progress=progress)
         return loop.run(threading.Event(), on_update or (lambda _: None), progress)
 
 
 @contextlib.contextmanager
 def prepare(
-    env: Any, out: str | os.PathLike[str] | None = None, resume: bool = False, **keywords: Any
+    env: Any,
+    out: str | os.PathLike[str] | None = None,
+    resume: bool = False,
+    progress: bool = False,
+    **keywords: Any,
 ) -> Iterator[Loop]:
     """Checks all, and holds the folder's lock. Bad settings leave no folder behind."""
     if resume and out is None:
@@ -98,11 +102,8 @@ def prepare(
             elif folder:
                 folder.check_unused()
             setup = RunSetup(env, given, checkpoint)
-            trainer, eval_opponents, params = (
-                setup.trainer(),
-                setup.eval_opponents(),
-                setup.first_params(),
-            )
+            trainer = setup.trainer(progress=progress and cluster.is_first())
+            eval_opponents, params = setup.eval_opponents(), setup.first_params()
             tensorboard.check_possible(setup.config, folder is not None)
             if folder and not resume:
                 lock(folder)

@@ -74,7 +74,7 @@ def _train(options: argparse.Namespace) -> int:
     keywords["game"] = game
     if not (options.out or options.resume or cluster.is_asked_for(keywords)):
         keywords["out"] = folders.new_folder("ppo")
-    with prepare(None, **keywords) as loop:
+    with prepare(None, progress=True, **keywords) as loop:
         trainer, path = loop.trainer, shlex.quote(str(keywords["out"]))
         path = f"./{path}" if path in built_in(trainer.games[0].spec) else path
         devices = trainer.devices

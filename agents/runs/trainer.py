@@ -18,6 +18,7 @@ from powergrid_jax.core.chance import key_from_seed, key_from_words
 from ..core import tensorfiles
 from ..core.compiling import compiler_options
 from ..core.network import Params
+from ..core.progress import progress_bar
 from ..networks.agent import PolicyAgent
 from ..rl.algorithm import DEVICES
 from ..rl.config import Config, Hyperparameters
@@ -32,6 +33,7 @@ from .devices import check_memory, choose_devices
 from .learner import Learner
 
 Metrics = dict[str, Any]
+_MANY_KINDS = 5  # of game. Checking one traces its features, which takes about a second.
 
 
 class TrainState(NamedTuple):
@@ -68,11 +70,12 @@ class Trainer:
         games: Sequence[TrainingGame],
         learner: Learner,
         devices: Sequence[jax.Device] = (),
+        progress: bool = False,
     ) -> None:
         """Give `devices` only to compile for hardware that is not here."""
         self.config, self.games, self.learner = config, games, learner
         self.network = Network(config, [g.spec for g in games], [g.network for g in games])
-        self._check()
+        self._check(progress)
         self.layout = lay_out(config, [game.share for game in games], learner.needs_sequences)
         self.devices = list(devices) or choose_devices(config, self.layout, games)
         if not devices:
@@ -131,21 +134,27 @@ class Trainer:
             for index in range(self.config.num_seeds):
                 rollout.mover.check_moves(jax.tree.map(operator.itemgetter(index), games))
 
-    def _check(self) -> None:
+    def _check(self, progress: bool) -> None:
+        shown = progress and len(self.games) >= _MANY_KINDS
+        with progress_bar(len(self.games), "kind", "Checking", disable=not shown) as bar:
+            for game in self.games:
+                self._check_game(game)
+                bar.update()
         first = self.games[0].network
-        for game in self.games:
-            game.check()
-            network = game.network
-            _ = network.values_rivals  # which checks the outputs of a user's network
-            if network is not first:
-                reason = network.incompatibility(first.feature_names, first.wrapper.action_names)
-                weights = tensorfiles.by_name(first.param_shapes)
-                if reason := reason or tensorfiles.incompatibility(weights, network.param_shapes):
-                    both = f"{self.games[0].spec.describe()} and {game.spec.describe()}"
-                    raise ValueError(f"one set of weights cannot play both {both}: {reason}")
         if self.config.num_seeds > 1 and not self.config.init_from:
             first.check_seeds()
         self.learner.check_network(first)
+
+    def _check_game(self, game: TrainingGame) -> None:
+        game.check()
+        network, first = game.network, self.games[0].network
+        _ = network.values_rivals  # which checks the outputs of a user's network
+        if network is not first:
+            reason = network.incompatibility(first.feature_names, first.wrapper.action_names)
+            weights = tensorfiles.by_name(first.param_shapes)
+            if reason := reason or tensorfiles.incompatibility(weights, network.param_shapes):
+                both = f"{self.games[0].spec.describe()} and {game.spec.describe()}"
+                raise ValueError(f"one set of weights cannot play both {both}: {reason}")
 
     def _on_devices(self, function: Callable[..., Any], given: Any, returned: Any) -> Any:
         return jax.shard_map(

@@ -1,5 +1,6 @@
 """`train`, with a user's network, observation, reward, start, agents and game."""
 
+import functools
 import json
 import shutil
 import signal
@@ -79,6 +80,14 @@ def test_games_that_one_set_of_weights_cannot_play_are_refused():
         ValueError, match=r"cannot play both classic on usa.* and classic on russia"
     ):
         agents.train(boards, network="flat")
+
+
+@pytest.mark.parametrize(("kinds", "progress"), [(5, True), (5, False), (1, True)])
+def test_checking_many_kinds_of_game_shows_progress(kinds, progress, capsys):
+    nim = Nim()
+    starts = [functools.partial(nim.at, stones, 0) for stones in range(5, 5 + kinds)]
+    with prepare([nim] * kinds, start=starts, progress=progress):
+        assert ("Checking" in capsys.readouterr().err) == (progress and kinds > 1)
 
 
 def test_a_first_policy_brings_its_network_and_its_kind_of_observation(tmp_path):
