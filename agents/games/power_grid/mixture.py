@@ -26,10 +26,12 @@ def mixture() -> list[pg.Env]:
     short = {"start_money": 40, "end_cities": 12, "step2_cities": 5, "house_costs": [8, 12, 15]}
     poor = {"income": [8 + 8 * cities for cities in range(15)], "end_cities": 13, "max_plants": 4}
     shares = {
-        make("paper"): 20,
+        make("paper"): 34,
         make("paper", num_players=5): 1,
         make("classic", "germany"): 3,
+        make("classic", "germany", 5): 2,
         make("classic", "usa", 2): 1,
+        make("classic", "usa", 5): 1,
         make("classic", "uk-ireland"): 1,
         make("classic", "russia"): 1,
         make("classic", "china", 5): 2,

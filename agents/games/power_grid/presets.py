@@ -43,16 +43,16 @@ PRESETS: dict[str, dict[str, Any]] = {
         "games": mixture,
         "network": "general",
         "hidden": (256, 256),
-        "total_steps": 600_000_000,
-        "num_envs": 47 * 128,  # for each share of the mixture
+        "total_steps": 1_200_000_000,
+        "num_envs": 64 * 128,  # for each share of the mixture
         "rollout_length": 256,
         "keep": 0.375,
-        "minibatch_size": 47 * 128,
+        "minibatch_size": 64 * 128,
         "margin": 0.25,
         "gae_lambda": 0.985,
         "entropy_coef": 0.035,  # high and constant, so that it keeps meeting varied play
         "anneal_entropy": False,
-        "learning_rate": 2.5e-3,
+        "learning_rate": 2e-3,
         "weight_decay": 0.04,
         "eval_opponents": ("expert:", "champion-v3:"),
         "evaluations": 11,
