@@ -44,7 +44,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "network": "general",
         "hidden": (256, 256),
         "total_steps": 1_200_000_000,
-        "num_envs": 64 * 128,  # for each share of the mixture
+        "num_envs": 64 * 128,  # 128 games for each of the mixture's 64 shares
         "rollout_length": 256,
         "keep": 0.375,
         "minibatch_size": 64 * 128,
